@@ -1,0 +1,3 @@
+from hf_lld.cli.main import main
+
+raise SystemExit(main())

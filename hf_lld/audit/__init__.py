@@ -1,0 +1,1 @@
+"""Judge each label by all the other rows."""

@@ -1,0 +1,54 @@
+"""Parse the command line, run a command, and turn failures into one line."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from hf_lld.distributed import is_main_process
+from hf_lld.errors import InputError
+from hf_lld.version import __version__
+
+COMMANDS = ("train", "predict", "audit", "insert", "train_insertion")
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hf-lld",
+        description="Train text classifiers on noisy labels, find the wrong ones, and insert sentences.",
+    )
+    parser.add_argument("--version", action="version", version=f"hf-lld {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"hf_lld.cli.{name}")
+        command = commands.add_parser(name.replace("_", "-"), help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    _show_only_our_notices()
+    try:
+        arguments.run(arguments)
+    except (InputError, OSError) as error:
+        print(f"hf-lld: error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("hf-lld: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _show_only_our_notices() -> None:
+    # Set before the libraries are imported, and only where the user has not chosen.
+    for library in ("TRANSFORMERS", "DATASETS", "HF_HUB"):
+        os.environ.setdefault(f"{library}_VERBOSITY", "error")
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    logger = logging.getLogger("hf_lld")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)

@@ -1,0 +1,1 @@
+"""The LLD paper's maths: co-occurrence, PPMI, word weights, text similarity and the pair term."""

@@ -1,0 +1,1 @@
+"""Find where a sentence belongs in a passage."""

@@ -1,0 +1,1 @@
+"""`evaluate` modules that work offline."""

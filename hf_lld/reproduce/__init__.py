@@ -1,0 +1,1 @@
+"""The papers' experiments, recorded run by run."""

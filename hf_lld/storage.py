@@ -1,0 +1,71 @@
+"""Writing results so that an interrupted run never leaves one that looks whole."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hf_lld.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_path(destination: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `destination` only if the block finishes."""
+    destination = Path(destination)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    partial = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        partial.replace(destination)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(destination: PathLike, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
+    with atomic_path(destination) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(destination: PathLike, content: Any) -> None:
+    """Write strict JSON, whole or not at all."""
+    write_text(destination, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def require_writable(destination: PathLike) -> None:
+    """Refuse, before long work starts, a path whose folder cannot be made or written to."""
+    existing = next(parent for parent in Path(destination).absolute().parents if parent.exists())
+    if not existing.is_dir():
+        raise InputError(f"Cannot write to {destination}: {existing} is a file. Choose another place.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write to {destination}: no permission for {existing}. Choose another place.")
+
+
+def require_unused_folder(folder: PathLike, advice: str = "Choose a new folder or empty this one.") -> None:
+    """Refuse an output folder that holds anything, or that cannot be written."""
+    folder = Path(folder)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"The output folder {folder} is a file. Choose a new folder.")
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"The output folder {folder} is not empty. {advice}")
+    require_writable(folder / "result")
+
+
+def require_known_format(found: int, newest: int, what: str) -> None:
+    """Refuse a stored format that a later release wrote."""
+    if found > newest:
+        raise InputError(f"{what} has format version {found}, and this hf_lld reads up to {newest}. Upgrade hf_lld.")
+
+
+def cache_folder() -> Path:
+    """Where downloads and frozen features are kept: `HF_LLD_CACHE`, or `hf_lld` in the Hugging Face home."""
+    if chosen := os.environ.get("HF_LLD_CACHE"):
+        return Path(chosen).expanduser()
+    from huggingface_hub.constants import HF_HOME
+
+    return Path(HF_HOME) / "hf_lld"

@@ -1,0 +1,1 @@
+"""Kim's (2014) convolutional sentence classifier."""

@@ -1,0 +1,1 @@
+"""A config and a trainer for each method of learning from noisy labels."""

@@ -1,0 +1,26 @@
+"""Real `accelerate launch` runs with two CPU processes."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+
+
+def launch_two_processes(*command, timeout=300):
+    """Run a script, or `"-m", module`, with its arguments. Returns the completed process."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    # Despite its name, --multi_gpu is what starts a process group; --cpu would start a single process.
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+    launcher += ["--num_machines", "1", "--mixed_precision", "no", "--dynamo_backend", "no"]
+    launcher += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port)]
+    environment = {**os.environ, "ACCELERATE_USE_CPU": "true", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(REPOSITORY)}
+    if sys.platform == "linux":
+        environment["GLOO_SOCKET_IFNAME"] = "lo"
+    return subprocess.run(
+        [*launcher, *map(str, command)], env=environment, capture_output=True, text=True, timeout=timeout
+    )
