@@ -1,0 +1,62 @@
+"""Adadelta that does no work for the words that a batch does not hold."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.optim.optimizer import ParamsT
+
+
+class RowSkippingAdadelta(torch.optim.Optimizer):
+    """Takes the steps of `torch.optim.Adadelta`, but skips the rows of a parameter whose gradient is zero.
+
+    Such a row does not move, and its two running averages only decay. The decay is noted, and applied when the row next
+    has a gradient. A batch holds few of the vocabulary's words, so this spares nearly all of the embedding table.
+
+    Args:
+        params: Parameters, or groups of them.
+        lr: The factor on each step.
+        rho: The decay of the running averages.
+        eps: Added under both square roots.
+        weight_decay: The l2 penalty. It gives every row a gradient, so nothing is then skipped.
+    """
+
+    def __init__(
+        self, params: ParamsT, lr: float = 1.0, rho: float = 0.95, eps: float = 1e-6, weight_decay: float = 0.0
+    ) -> None:
+        super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Take one step."""
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    self._update(parameter, parameter.grad, group)
+        return loss
+
+    def _update(self, parameter: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]) -> None:
+        rho, eps = group["rho"], group["eps"]
+        if group["weight_decay"]:
+            gradient = gradient.add(parameter, alpha=group["weight_decay"])
+        is_table = parameter.ndim == 2
+        state = self.state[parameter]
+        if not state:
+            state["squared_gradient"] = torch.zeros_like(parameter)
+            state["squared_step"] = torch.zeros_like(parameter)
+            state["pending_decay"] = parameter.new_ones((len(parameter), 1) if is_table else ())
+        state["pending_decay"] *= rho
+
+        # Two reductions are several times faster than `any`, which first makes a boolean copy.
+        rows = ((gradient.amax(dim=1) != 0) | (gradient.amin(dim=1) != 0)).nonzero()[:, 0] if is_table else ...
+        gradient, decay = gradient[rows], state["pending_decay"][rows]
+        squared_gradient = (state["squared_gradient"][rows] * decay).addcmul_(gradient, gradient, value=1 - rho)
+        previous_squared_step = state["squared_step"][rows] * (decay / rho)
+        step = (previous_squared_step + eps).div_(squared_gradient + eps).sqrt_().mul_(gradient)
+
+        state["squared_gradient"][rows] = squared_gradient
+        state["squared_step"][rows] = previous_squared_step.mul_(rho).addcmul_(step, step, value=1 - rho)
+        state["pending_decay"][rows] = 1
+        parameter[rows] -= step.mul_(group["lr"])

@@ -1,0 +1,73 @@
+"""An untrained TextCNN and its tokenizer, made for a set of training texts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from transformers import PreTrainedTokenizerFast
+
+from hf_lld.errors import InputError
+from hf_lld.storage import PathLike
+from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
+from hf_lld.textcnn.tokenization import Preprocessing, build_word_tokenizer
+from hf_lld.textcnn.word_vectors import load_word_vectors
+
+
+def build_textcnn(
+    texts: Iterable[str],
+    label_names: Sequence[str],
+    *,
+    word_vectors: PathLike | None = None,
+    preprocessing: Preprocessing = "standard",
+    **config_options: Any,
+) -> tuple[TextCNNForSequenceClassification, PreTrainedTokenizerFast]:
+    """Build a TextCNN whose vocabulary is the words of `texts`. Call `transformers.set_seed` first to fix its weights.
+
+    Args:
+        texts: The training texts.
+        label_names: The classes, in the order of the model's outputs.
+        word_vectors: A word2vec or GloVe file, or a model's Hub id or folder. Words that it lacks start at random,
+            with the variance of the others. By default all words start at random, in U[-0.25, 0.25].
+        preprocessing: `"standard"`, or `"sst"` for text that is already tokenized.
+        config_options: Fields of [`TextCNNConfig`], such as `static_embeddings=True`.
+
+    Returns:
+        The model and its tokenizer.
+
+    Example:
+
+    ```python
+    >>> model, tokenizer = build_textcnn(["A fine film.", "A dull film."], ["negative", "positive"])
+    ```
+    """
+    names = [str(name) for name in label_names]
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise InputError(f"TextCNN needs two or more distinct label names, and got {names}. Check the label column.")
+    tokenizer = build_word_tokenizer(texts, preprocessing=preprocessing)
+    if word_vectors is not None:
+        vectors, found = _pretrained_vectors(word_vectors, tokenizer)
+        if config_options.setdefault("embedding_size", vectors.shape[1]) != vectors.shape[1]:
+            raise InputError(f"The vectors of {word_vectors} have width {vectors.shape[1]}. Leave embedding_size out.")
+    config = TextCNNConfig(
+        vocab_size=len(tokenizer),
+        pad_token_id=tokenizer.pad_token_id,
+        id2label=dict(enumerate(names)),
+        label2id={name: index for index, name in enumerate(names)},
+        **config_options,
+    )
+    model = TextCNNForSequenceClassification(config)
+    table = model.embeddings.weight.data
+    if word_vectors is not None:
+        table *= vectors[found].std(correction=0) / table.std()
+        table[found] = vectors[found]
+    # Training never meets the unknown token, so a random vector would only add noise to predictions.
+    table[tokenizer.all_special_ids] = 0
+    return model, tokenizer
+
+
+def _pretrained_vectors(source: PathLike, tokenizer: PreTrainedTokenizerFast) -> tuple[torch.Tensor, torch.Tensor]:
+    vectors, found = load_word_vectors(source, tokenizer.convert_ids_to_tokens(list(range(len(tokenizer)))))
+    found[tokenizer.all_special_ids] = False
+    if not found.any():
+        raise InputError(f"{source} has a vector for none of the texts' words. Choose vectors for their language.")
+    return torch.from_numpy(vectors), torch.from_numpy(found)
