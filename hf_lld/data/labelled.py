@@ -1,0 +1,181 @@
+"""Texts and labels from a table: finding their columns and checking them."""
+
+import logging
+from dataclasses import dataclass
+
+from hf_lld.data.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+from hf_lld.data.labels import clean_labels, report_stray_labels
+from hf_lld.data.tables import Table, read_table
+from hf_lld.data.wording import counted, listed
+from hf_lld.errors import InputError
+from hf_lld.storage import PathLike
+
+logger = logging.getLogger(__name__)
+
+MAX_TEXT_CHARACTERS = 1_000_000
+_SAMPLE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """
+    A table's texts and labels. Position `i` of each list is data row `i`, counted from 0.
+
+    Args:
+        table (`Table`):
+            All the columns.
+        text_column (`str`):
+            The column that holds the texts.
+        label_column (`str` or `None`):
+            The column that holds the labels, if there is one.
+        texts (`list[str]`):
+            The texts as typed, empty ones included.
+        typed_labels (`list[str]`):
+            The labels as typed.
+        labels (`list[str | None]`):
+            The labels with one spelling for each class, and `None` for unlabelled rows.
+    """
+
+    table: Table
+    text_column: str
+    label_column: str | None
+    texts: list[str]
+    typed_labels: list[str]
+    labels: list[str | None]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def read_rows(
+    source: PathLike,
+    *,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    split: str = "train",
+    need_labels: bool = True,
+    minus_one_is_label: bool = False,
+) -> TextRows:
+    """
+    Read texts and labels from anything that `read_table` reads.
+
+    Args:
+        source (`str` or `os.PathLike`):
+            A file, a folder or a Hub dataset.
+        text_column (`str`, *optional*):
+            Found by its name, or else by its content, if not given.
+        label_column (`str`, *optional*):
+            Found likewise.
+        encoding (`str`, *optional*):
+            Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
+        split (`str`, *optional*, defaults to `"train"`):
+            The split to read, if the source has several.
+        need_labels (`bool`, *optional*, defaults to `True`):
+            Whether a table without labels is an error.
+        minus_one_is_label (`bool`, *optional*, defaults to `False`):
+            Whether -1 is a class rather than the mark of an unlabelled row.
+    """
+    table = read_table(source, encoding=encoding, split=split)
+    if label_column is not None:
+        label_column = _require_column(table, label_column, "label")
+    if text_column is not None:
+        text_column = _require_column(table, text_column, "text")
+    else:
+        text_column = _find_text_column(table, label_column)
+    if text_column == label_column:
+        raise InputError(f"--text-column and --label-column both name {text_column!r}. Name two different columns.")
+    if label_column is None:
+        label_column = _find_label_column(table, text_column, need_labels)
+
+    texts = table.columns[text_column]
+    _check_texts(texts, text_column, table.source)
+    typed_labels = [""] * len(table) if label_column is None else table.columns[label_column]
+    labels: list[str | None] = [None] * len(table)
+    if any(map(str.strip, typed_labels)):
+        labels = clean_labels(typed_labels, minus_one_is_label=minus_one_is_label)
+        report_stray_labels(labels)
+    if need_labels and not any(labels):
+        raise InputError(
+            f"No row of {table.source} has a label in the column {label_column!r}. "
+            f"Label some rows, or choose among {listed(table.columns)} with --label-column."
+        )
+    # Copies, so that the lists are plain and changing them leaves the table as it was read.
+    return TextRows(table, text_column, label_column, list(texts), list(typed_labels), labels)
+
+
+def _require_column(table: Table, name: str, role: str) -> str:
+    if (column := table.find_column(name)) is None:
+        raise InputError(
+            f"{table.source} has no column {name!r}. Its columns are {listed(table.columns, 30)}. "
+            f"Choose one with --{role}-column."
+        )
+    return column
+
+
+def _columns_with_known_names(table: Table, tiers: tuple[tuple[str, ...], ...], taken: str | None) -> list[str]:
+    for tier in tiers:
+        if found := [name for name in table.columns if name != taken and name_key(name) in tier]:
+            return found
+    return []
+
+
+def _find_text_column(table: Table, label_column: str | None) -> str:
+    if named := _columns_with_known_names(table, TEXT_NAMES, label_column):
+        return _only(named, table, "text")
+    labels = [label_column] if label_column else _columns_with_known_names(table, LABEL_NAMES, None)
+    samples = {name: _sample(values) for name, values in table.columns.items() if name not in labels}
+    lengths = {
+        name: sum(character.isalpha() for value in sample for character in value[:1000]) / len(sample)
+        for name, sample in samples.items()
+        if sample
+    }
+    longest = max(lengths.values(), default=0)
+    column = _only([name for name, length in lengths.items() if length > longest / 2], table, "text")
+    logger.warning(f"Reading the texts of {table.source} from {column!r}. Choose another column with --text-column.")
+    return column
+
+
+def _find_label_column(table: Table, text_column: str, need_labels: bool) -> str | None:
+    named = _columns_with_known_names(table, LABEL_NAMES, text_column)
+    if not need_labels:
+        return named[0] if len(named) == 1 else None
+    if named:
+        return _only(named, table, "label")
+    candidates = [name for name, values in table.columns.items() if name != text_column and _repeats(values)]
+    column = _only(candidates, table, "label")
+    logger.warning(f"Reading the labels of {table.source} from {column!r}. Choose another column with --label-column.")
+    return column
+
+
+def _sample(values: list[str]) -> list[str]:
+    """Spread over the table, which may be sorted by class."""
+    return [value for value in values[:: max(1, len(values) // _SAMPLE_ROWS)] if value.strip()]
+
+
+def _repeats(values: list[str]) -> bool:
+    filled = [value for value in values if value.strip()]
+    return 2 <= len(set(filled)) <= 0.75 * len(filled)
+
+
+def _only(candidates: list[str], table: Table, role: str) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    problem = f"could have its {role}s in any of {listed(candidates)}" if candidates else f"has no {role} column"
+    raise InputError(
+        f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. Choose one with --{role}-column."
+    )
+
+
+def _check_texts(texts: list[str], column: str, source: str) -> None:
+    if max(map(len, texts)) > MAX_TEXT_CHARACTERS:
+        row = next(row for row, text in enumerate(texts) if len(text) > MAX_TEXT_CHARACTERS)
+        raise InputError(
+            f"Row {row} of {source} has {len(texts[row]):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. "
+            "Shorten or split that text."
+        )
+    empty = [row for row, text in enumerate(texts) if not text or text.isspace()]
+    if len(empty) == len(texts):
+        raise InputError(f"The column {column!r} of {source} holds no text. Choose another with --text-column.")
+    if empty:
+        logger.warning(f"{source} has {counted(len(empty), 'row')} without text: {listed(empty, 5)} (counted from 0).")

@@ -1,0 +1,20 @@
+"""Counts and lists for one-line messages."""
+
+from collections.abc import Iterable
+
+_LONGEST_VALUE = 40
+
+
+def counted(count: int, noun: str) -> str:
+    """`"1 row"`, `"1,200 rows"`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    """The first few values, quoted and cut short."""
+    values = list(values)
+    shown = [
+        repr(value[:_LONGEST_VALUE] + "..." if isinstance(value, str) and len(value) > _LONGEST_VALUE else value)
+        for value in values[:most]
+    ]
+    return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
