@@ -1,0 +1,42 @@
+"""The Wikipedia and arXiv questions that the shipped insertion models are trained, validated and tested on."""
+
+import gzip
+import json
+from pathlib import Path
+
+from hf_lld.data.prose_questions import questions_from_prose, source_fraction
+from hf_lld.data.questions import Question
+from hf_lld.data.sentences import split_paragraphs
+
+SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
+# Longer paragraphs cost more to score and teach no more.
+MAX_PARAGRAPH_WORDS = 150
+# Paragraphs thick with names are mostly chronicles and credits, whose order a reader cannot work out.
+MAX_CAPITALISED_SHARE = 0.18
+
+
+def prose_split(data: Path, split: str) -> list[Question]:
+    """A split's questions, three from Wikipedia for each one from arXiv. No document is in two splits."""
+    wikipedia = _questions(data / "wikipedia/articles.jsonl.gz", "text", split)
+    arxiv = _questions(data / "arxiv/abstracts.jsonl.gz", "abstract", split)
+    mixed = []
+    for turn in range(len(wikipedia) // 12):
+        mixed += wikipedia[12 * turn : 12 * turn + 12] + arxiv[4 * turn : 4 * turn + 4]
+    return mixed
+
+
+def _questions(path: Path, column: str, split: str) -> list[Question]:
+    low, high = SPLITS[split]
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        records = [record for record in map(json.loads, lines) if low <= source_fraction(record["id"]) < high]
+    return questions_from_prose(
+        (record["id"], paragraph)
+        for record in records
+        for paragraph in split_paragraphs(record[column])
+        if _is_short_and_expository(paragraph.split())
+    )
+
+
+def _is_short_and_expository(words: list[str]) -> bool:
+    capitalised = sum(word[0].isupper() for word in words)
+    return len(words) <= MAX_PARAGRAPH_WORDS and capitalised <= MAX_CAPITALISED_SHARE * len(words)
