@@ -3,7 +3,7 @@
 import errno
 import json
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -61,7 +61,14 @@ def require_hub_access(repo_id: str) -> None:
             raise InputError(f"Your Hub account cannot push to {repo_id}. Push under one of: {', '.join(owners)}.")
 
 
-def push_folder(folder: PathLike, repo_id: str, *, repo_type: str = "model", private: bool | None = None) -> str:
+def push_folder(
+    folder: PathLike,
+    repo_id: str,
+    *,
+    repo_type: str = "model",
+    private: bool | None = None,
+    leave_out: Sequence[str] = (),
+) -> str:
     """
     Upload a folder in one commit, leaving out checkpoints and hidden files.
 
@@ -74,6 +81,8 @@ def push_folder(folder: PathLike, repo_id: str, *, repo_type: str = "model", pri
             `"model"` or `"dataset"`.
         private (`bool`, *optional*):
             Whether a new repository is private. By default the account's setting decides.
+        leave_out (`Sequence[str]`, *optional*):
+            Further files that must stay here.
 
     Returns:
         `str`: The repository's address.
@@ -85,7 +94,7 @@ def push_folder(folder: PathLike, repo_id: str, *, repo_type: str = "model", pri
             repo_id=repository.repo_id,
             repo_type=repo_type,
             folder_path=Path(folder),
-            ignore_patterns=list(_NOT_PUSHED),
+            ignore_patterns=[*_NOT_PUSHED, *leave_out],
             commit_message="Upload with hf_lld",
         )
     return str(repository)

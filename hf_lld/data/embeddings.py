@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hf_lld.data.feature_cache import cached_features, model_identity
+from hf_lld.hub import explain_load_errors
 
 # E5 models were trained with this prefix on every text, and most of their repositories do not declare it.
 E5_NAME = re.compile(r"(^|[/-])e5-(small|base|large)")
@@ -31,11 +32,13 @@ def embed_texts(texts: Sequence[str], encoder: str, *, across_processes: bool = 
     def model() -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return SentenceTransformer(encoder)
+        with explain_load_errors(encoder):
+            return SentenceTransformer(encoder)
 
     def encode(chunk: list[str]) -> list[np.ndarray]:
         vectors = model().encode([prefix + text for text in chunk], batch_size=32, show_progress_bar=False)
         return list(vectors.astype(np.float32)[:, None])
 
-    recipe = {"kind": "sentence vectors", "model": model_identity(encoder), "prefix": prefix}
+    with explain_load_errors(encoder):
+        recipe = {"kind": "sentence vectors", "model": model_identity(encoder), "prefix": prefix}
     return np.concatenate(cached_features(texts, encode, recipe=recipe, across_processes=across_processes))

@@ -1,0 +1,148 @@
+"""The front door: labels in, an audit out."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hf_lld.audit.correction import corrected_posterior
+from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.error_rate import estimate_error_rate
+from hf_lld.audit.judging import judge
+from hf_lld.audit.result import LabelAudit
+from hf_lld.audit.review_queue import review_queue
+from hf_lld.audit.reviewed_rows import Reviewed, reviewed_class_ids
+from hf_lld.data.cells import cell_text, plain_value
+from hf_lld.data.embeddings import embed_texts
+from hf_lld.data.labels import clean_labels, label_ids, label_names
+from hf_lld.errors import InputError
+
+
+def audit_labels(
+    texts: Iterable[str] | np.ndarray | None = None,
+    labels: Iterable[Any] | None = None,
+    *,
+    embeddings: Any = None,
+    encoder: str | None = DEFAULT_ENCODER,
+    reviewed: Reviewed | None = None,
+) -> LabelAudit:
+    """Find the labels that are probably wrong. Needs no noise rate and trains no network.
+
+    Args:
+        texts: One text a row. May be left out if there are `embeddings`.
+        labels: One label a row: names or numbers. A blank, `None`, -1 or -100 marks a row without one.
+        embeddings: `(rows, width)` vectors of your own, used in place of the encoder's.
+        encoder: A sentence-transformers model, whose vectors are cached. `None` judges by the words alone, which
+            works in any language.
+        reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. They are
+            trusted, they correct the other rows, and they give an estimate of the true error rate.
+
+    Example:
+
+    ```python
+    audit = audit_labels(dataset["text"], dataset["label"])
+    audit.flagged.nonzero()  # the rows to look at
+    audit.save("audit")  # issues.csv, summary.json, report.html
+    ```
+    """
+    if embeddings is None and getattr(texts, "ndim", 1) == 2:
+        texts, embeddings = None, texts
+    if labels is None or (texts is None and embeddings is None):
+        raise InputError("audit_labels needs labels, and texts or embeddings: audit_labels(texts, labels).")
+    given = list(plain_value(labels))
+    text_list = None if texts is None else _checked_texts(texts, len(given))
+    vectors = None if embeddings is None else _checked_embeddings(embeddings, len(given))
+    cleaned = clean_labels(given)
+    names = label_names(cleaned)
+    return audit_class_ids(
+        text_list,
+        label_ids(cleaned, names),
+        names,
+        embeddings=vectors,
+        encoder=encoder,
+        reviewed=reviewed_class_ids(reviewed, names, len(given), text_list),
+        typed_labels=given,
+    )
+
+
+def audit_class_ids(
+    texts: Sequence[str] | None,
+    labels: np.ndarray,
+    names: Sequence[str],
+    *,
+    encoder: str | None,
+    embeddings: np.ndarray | None = None,
+    reviewed: np.ndarray | None = None,
+    typed_labels: Sequence[Any] | None = None,
+) -> LabelAudit:
+    """`audit_labels` for checked input, with `labels` and `reviewed` as positions in `names`, or -1."""
+    if embeddings is not None:
+        encoder = None
+    elif encoder and texts is not None:
+        embeddings = embed_texts(texts, encoder)
+    judgement = judge(texts, embeddings, labels, len(names))
+    evidence = judgement.evidence
+
+    # Reviews never move this ranking, so it is the same one that chose the rows to review.
+    labelled = np.flatnonzero(labels >= 0)
+    ranking = labelled[np.argsort(evidence.posterior[labelled, labels[labelled]], kind="stable")]
+    reviewed = np.full(len(labels), -1) if reviewed is None else reviewed
+    checked = reviewed >= 0
+    probabilities, suspicious, error_rate = judgement.probabilities, evidence.posterior, None
+    if checked.any():
+        probabilities = suspicious = corrected_posterior(evidence, reviewed)
+        # Even a review seldom meets a class so rare, and must not relabel it away.
+        spared = labelled[judgement.unconfirmed[labels[labelled]] & ~checked[labelled]]
+        spared = spared[~np.isin(labels[spared], labels[checked & (reviewed != labels)])]
+        probabilities[spared] = evidence.posterior[spared]
+    if checked[ranking].any():
+        error_rate = estimate_error_rate(checked[ranking], (checked & (reviewed != labels))[ranking])
+
+    scores, suggested = _scores_and_suggestions(suspicious, labels)
+    return LabelAudit(
+        texts=texts,
+        labels=[names[label] if label >= 0 else "" for label in labels] if typed_labels is None else typed_labels,
+        classes=list(names),
+        given=labels,
+        suggested=suggested,
+        scores=scores,
+        probabilities=probabilities,
+        channel=judgement.channel,
+        reviewed=reviewed,
+        encoder=encoder or None,
+        _groups=evidence.groups,
+        _queue=review_queue(ranking, evidence.groups, np.flatnonzero(checked)),
+        _error_rate=error_rate,
+        _unconfirmed=judgement.unconfirmed,
+        _informed=judgement.informed,
+    )
+
+
+def _scores_and_suggestions(posterior: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    others = np.where(np.arange(posterior.shape[1]) == labels[:, None], 0, posterior)
+    # Summing the other classes keeps small scores apart, where 1 - p would round them all to 0.
+    scores = np.where(labels >= 0, others.sum(axis=1, dtype=np.float64).clip(0, 1), 0)
+    return scores, np.where((scores > 0.5) | (labels < 0), others.argmax(axis=1), labels)
+
+
+def _checked_texts(texts: Any, rows: int) -> list[str]:
+    if isinstance(texts, str):
+        raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
+    checked = [text if isinstance(text, str) else cell_text(text) for text in texts]
+    if len(checked) != rows:
+        raise InputError(f"Got {len(checked):,} texts and {rows:,} labels. Give one label for each text.")
+    return checked
+
+
+def _checked_embeddings(embeddings: Any, rows: int) -> np.ndarray:
+    if hasattr(embeddings, "detach"):
+        embeddings = embeddings.detach().float().cpu()
+    vectors = np.asarray(embeddings)
+    if vectors.ndim != 2 or len(vectors) != rows or not vectors.size or vectors.dtype.kind not in "fiub":
+        raise InputError(
+            f"Expected embeddings as a dense array of numbers of shape ({rows}, width); got shape {vectors.shape} "
+            f"of {vectors.dtype}."
+        )
+    if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        raise InputError(f"The embedding of row {finite.argmin()} holds NaN or infinity. Encode that row again.")
+    return vectors

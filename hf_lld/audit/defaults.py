@@ -1,0 +1,4 @@
+"""Light to import, so that the command line can show them."""
+
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,0 +1,58 @@
+"""The true share of wrong labels, from reviewed rows that need not be a random sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FIRST_STRATUM = 25
+MIN_REVIEWED = 5
+DRAWS = 20_000
+
+
+@dataclass(frozen=True)
+class ErrorRate:
+    """An estimate, its 95% interval, and whether the reviewed rows reach the least suspect part of the data."""
+
+    estimate: float
+    low: float
+    high: float
+    representative: bool
+
+
+def estimate_error_rate(reviewed: np.ndarray, wrong: np.ndarray) -> ErrorRate:
+    """Stratify by suspicion, so that reviewing many suspects does not inflate the rate.
+
+    Args:
+        reviewed: For each labelled row, most suspect first, whether it was reviewed. The order must not depend on
+            the review.
+        wrong: Whether the review changed its label.
+    """
+    generator = np.random.default_rng(0)
+    errors = np.full(DRAWS, float(wrong.sum()))
+    rate, representative = np.ones(DRAWS), True
+    strata = _strata(reviewed)
+    for stratum in strata:
+        seen, found = int(reviewed[stratum].sum()), int(wrong[stratum].sum())
+        if seen >= MIN_REVIEWED or len(strata) == 1:
+            rate = generator.beta(found + 1 / 3, seen - found + 1 / 3, DRAWS)
+        else:
+            # All that is known of these rows is that they are less suspect than the last ones.
+            rate = rate * generator.beta(found + 1 / 2, seen - found + 1 / 2, DRAWS)
+        representative = seen >= min(MIN_REVIEWED, len(reviewed[stratum]))
+        errors += generator.binomial(len(reviewed[stratum]) - seen, rate)
+    low, middle, high = np.quantile(errors / len(reviewed), [0.025, 0.5, 0.975]).tolist()
+    return ErrorRate(middle, low, high, representative)
+
+
+def _strata(reviewed: np.ndarray) -> list[slice]:
+    """Bands that double in size from the top, up to a quarter of the rows, joined until each has a few reviewed."""
+    strata, start, end = [], 0, 0
+    widest = max(len(reviewed) // 4, FIRST_STRATUM)
+    while end < len(reviewed):
+        end += int(np.clip(end, FIRST_STRATUM, widest))
+        if len(reviewed) - end < widest / 2:
+            end = len(reviewed)
+        if reviewed[start:end].sum() >= MIN_REVIEWED or end == len(reviewed):
+            strata.append(slice(start, end))
+            start = end
+    return strata

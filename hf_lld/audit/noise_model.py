@@ -1,0 +1,180 @@
+"""From views to beliefs about the true class, and the channel that turns true classes into given labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
+from scipy.special import softmax
+
+MAX_ROWS = 50_000
+MAX_CELLS = 1_000_000
+LOGIT_RANGE = 25
+MIN_ODDS = 1e-5
+MAX_ODDS = 0.95
+
+# A larger rate with sharper beliefs fits almost as well as the truth. These weak priors settle such near-ties.
+SHARPNESS_SCALE = 5.0
+BIAS_SCALE = 1.0
+RATE_PENALTY = 2.0
+# Log-likelihood, in nats, that the views must gain over class frequencies before a rate means anything.
+MIN_SIGNAL = 5.0
+# A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
+ROUTE_PRICE = 3.0
+MIN_ROWS_PER_ROUTE = 5
+
+
+@dataclass
+class NoiseModel:
+    """A softmax over the weighted views gives the true class, which `channel` then turns into a label.
+
+    Attributes:
+        view_weights: `(views,)`.
+        class_bias: `(classes,)`.
+        channel: `channel[true, given]` is the probability of that label for that true class.
+        informed: Whether the views predict labels better than chance.
+    """
+
+    view_weights: np.ndarray
+    class_bias: np.ndarray
+    channel: np.ndarray
+    informed: bool = True
+
+    def beliefs(self, views: np.ndarray) -> np.ndarray:
+        """The probability of each true class, `(rows, classes)`, before a row's own label is seen."""
+        logits = np.tensordot(self.view_weights.astype(views.dtype), views, axes=1)
+        logits += self.class_bias.astype(views.dtype)
+        # Bounded, so that no label is ever impossible.
+        return softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -LOGIT_RANGE), axis=1)
+
+
+def uniform_channel(rate: float, classes: int) -> np.ndarray:
+    """The paper's noise: a wrong label is any other class with equal probability."""
+    return np.where(np.eye(classes, dtype=bool), 1 - rate, rate / (classes - 1))
+
+
+def posterior(beliefs: np.ndarray, labels: np.ndarray, channel: np.ndarray) -> np.ndarray:
+    """Bayes' rule: the probability of each true class once the label is seen. A negative label tells nothing."""
+    likelihoods = np.vstack([channel.T, np.ones(len(channel))]).astype(beliefs.dtype)
+    joint = likelihoods[np.maximum(labels, -1)]
+    joint *= beliefs
+    joint /= joint.sum(axis=1, keepdims=True)
+    return joint
+
+
+def fit_noise_model(views: np.ndarray, labels: np.ndarray) -> NoiseModel:
+    """Fit by likelihood to `views` of shape `(views, rows, classes)` and the rows' labels, given in random order."""
+    classes = views.shape[2]
+    counts = np.bincount(labels, minlength=classes) + 0.5
+    log_frequencies = np.log(counts / counts.sum())
+    limit = min(MAX_ROWS, MAX_CELLS // classes)
+    views, labels = views[:, :limit], labels[:limit]
+
+    no_routes = np.zeros((classes, classes), dtype=bool)
+    start = NoiseModel(1 / _spread(views) / len(views), log_frequencies, uniform_channel(0.1, classes))
+    uniform, cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, start)
+    if -log_frequencies[labels].sum() - cost < MIN_SIGNAL:
+        return NoiseModel(np.zeros(len(views)), log_frequencies, np.eye(classes), informed=False)
+
+    confusion = np.zeros((classes, classes))
+    np.add.at(confusion, (uniform.beliefs(views).argmax(axis=1), labels), 1)
+    routes = _busy_routes(confusion)
+    if not routes.any():
+        return uniform
+    observed = (confusion + 1 / classes) / (confusion.sum(axis=1, keepdims=True) + 1)
+    start = NoiseModel(uniform.view_weights, uniform.class_bias, np.where(routes, observed / 2, uniform.channel))
+    routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start)
+    return routed if cost - routed_cost > ROUTE_PRICE * routes.sum() else uniform
+
+
+def _spread(views: np.ndarray) -> np.ndarray:
+    return np.maximum(views.std(axis=(1, 2), dtype=np.float64), 1e-6)
+
+
+def _busy_routes(confusion: np.ndarray) -> np.ndarray:
+    """The cells with clearly more rows than they would have if all wrong labels were equally likely."""
+    wrong = confusion * ~np.eye(len(confusion), dtype=bool)
+    expected = confusion.sum(axis=1, keepdims=True) * wrong.sum() / confusion.sum() / (len(confusion) - 1)
+    return (wrong >= MIN_ROWS_PER_ROUTE) & (wrong > expected + 3 * np.sqrt(expected) + 2)
+
+
+def _maximise_likelihood(
+    views: np.ndarray, labels: np.ndarray, log_frequencies: np.ndarray, routes: np.ndarray, start: NoiseModel
+) -> tuple[NoiseModel, float]:
+    """Return the best model with these routes, and its negative log-likelihood, priors included.
+
+    The channel is held as odds against the true class: one number shared by all cells, and one for each route.
+    """
+    count, rows, classes = views.shape
+    spread = _spread(views)
+    # Class-major, since NumPy is slow to reduce over a short last axis.
+    scaled = np.ascontiguousarray((views / spread[:, None, None]).transpose(0, 2, 1), dtype=np.float32)
+    flat = scaled.reshape(count, -1)
+    shared = ~np.eye(classes, dtype=bool) & ~routes
+    by_label = sparse.csr_array((np.ones(rows, np.float32), (labels, np.arange(rows))), shape=(classes, rows))
+
+    def unpack(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights, bias, shared_odds, route_odds = np.split(parameters, np.cumsum([count, classes, 1]))
+        odds = np.eye(classes) + shared * shared_odds / (classes - 1)
+        odds[routes] = route_odds
+        return weights, bias, odds / odds.sum(axis=1, keepdims=True)
+
+    def cost_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, bias, channel = unpack(parameters)
+        logits = (weights.astype(np.float32) @ flat).reshape(classes, rows) + bias.astype(np.float32)[:, None]
+        beliefs = np.exp(np.maximum(logits - logits.max(axis=0), -LOGIT_RANGE))
+        beliefs /= beliefs.sum(axis=0)
+        truths = beliefs * channel.astype(np.float32).take(labels, axis=1)
+        evidence = truths.sum(axis=0)
+        truths /= evidence
+
+        bias_shift = bias - log_frequencies
+        rate = 1 - channel.trace() / classes
+        cost = -np.log(evidence).sum(dtype=np.float64) + RATE_PENALTY * rate
+        cost += (weights @ weights / SHARPNESS_SCALE**2 + bias_shift @ bias_shift / BIAS_SCALE**2) / 2
+
+        by_logit = beliefs - truths
+        by_channel = -(by_label @ truths.T).T / channel - np.eye(classes) * RATE_PENALTY / classes
+        by_odds = (by_channel - (by_channel * channel).sum(axis=1, keepdims=True)) * channel.diagonal()[:, None]
+        gradient = [
+            flat @ by_logit.ravel() + weights / SHARPNESS_SCALE**2,
+            by_logit.sum(axis=1) + bias_shift / BIAS_SCALE**2,
+            [by_odds[shared].sum() / (classes - 1)],
+            by_odds[routes],
+        ]
+        return cost, np.concatenate(gradient)
+
+    odds = start.channel / start.channel.diagonal()[:, None]
+    initial = np.concatenate(
+        [start.view_weights * spread, start.class_bias, [odds[shared].mean() * (classes - 1)], odds[routes]]
+    )
+    # The true class stays each row's likeliest label; otherwise classes could swap names.
+    lower = np.concatenate([np.zeros(count), np.full(classes, -np.inf), np.full(1 + routes.sum(), MIN_ODDS)])
+    upper = np.concatenate(
+        [np.full(count + classes, np.inf), [MAX_ODDS * (classes - 1)], np.full(routes.sum(), MAX_ODDS)]
+    )
+    # Rough inverse square roots of the curvature, which save most of the optimiser's steps.
+    class_scale = np.sqrt(classes / rows)
+    unit = np.concatenate(
+        [
+            np.full(count, rows**-0.5),
+            np.full(classes, 2 * class_scale),
+            [0.5 * rows**-0.5],
+            np.full(routes.sum(), class_scale / 2),
+        ]
+    )
+
+    def in_units(point: np.ndarray) -> tuple[float, np.ndarray]:
+        cost, gradient = cost_and_gradient(point * unit)
+        return cost, gradient * unit
+
+    found = minimize(
+        in_units,
+        np.clip(initial, lower, upper) / unit,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(lower / unit, upper / unit),
+        options={"maxiter": 200, "ftol": 1e-8, "gtol": 1e-3},
+    )
+    weights, bias, channel = unpack(found.x * unit)
+    return NoiseModel(weights / spread, bias, channel), float(found.fun)

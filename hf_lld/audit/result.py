@@ -1,0 +1,125 @@
+"""What an audit found."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hf_lld.audit.error_rate import ErrorRate
+from hf_lld.audit.summary import summarise
+from hf_lld.data.cells import cell_text
+from hf_lld.data.table_writing import write_table
+from hf_lld.storage import PathLike, write_json, write_text
+
+
+@dataclass(repr=False, eq=False)
+class LabelAudit:
+    """The result of [`audit_labels`]. Arrays have an entry for each row, in the order of the input.
+
+    Attributes:
+        texts: The texts, if any were given.
+        labels: The labels as they were given.
+        classes: The class names. `given`, `suggested` and `reviewed` are positions in this list, or -1 for none.
+        given: The given class.
+        suggested: The likeliest other class if the row is flagged or unlabelled, and else the given one.
+        scores: The probability that the label is wrong, supposing that at least 5% of labels are.
+        probabilities: `(rows, classes)`: the probability of each true class. [`ConsensusTrainer`] trains on these.
+        channel: `channel[true, given]`: how often each true class gets each label, counting random-looking errors.
+        reviewed: The class that a review gave.
+        encoder: The sentence encoder, if one was used.
+    """
+
+    texts: Sequence[str] | None
+    labels: Sequence[Any]
+    classes: list[str]
+    given: np.ndarray
+    suggested: np.ndarray
+    scores: np.ndarray
+    probabilities: np.ndarray
+    channel: np.ndarray
+    reviewed: np.ndarray
+    encoder: str | None
+    _groups: np.ndarray
+    _queue: np.ndarray
+    _error_rate: ErrorRate | None
+    _unconfirmed: np.ndarray
+    _informed: bool
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        rate = f"{summary['estimated_noise_rate']:.1%}"
+        if interval := summary["noise_rate_interval"]:
+            estimate = f"About {rate} of labels are wrong (95% interval {interval[0]:.1%} to {interval[1]:.1%})."
+        else:
+            estimate = f"Errors that look random affect about {rate} of labels."
+        flagged = f"Flagged {summary['flagged_rows']:,} of {summary['labelled_rows']:,} labelled rows."
+        return " ".join([flagged, estimate, *summary["notes"]])
+
+    @property
+    def flagged(self) -> np.ndarray:
+        """Whether each label is more likely wrong than right."""
+        return (self.given >= 0) & (self.suggested != self.given)
+
+    @property
+    def suggested_labels(self) -> list[Any]:
+        """`suggested` in the form of the given labels: numbers if those were numbers."""
+        classes, first_rows = np.unique(self.given, return_index=True)
+        examples = {position: self.labels[row] for position, row in zip(classes, first_rows, strict=True)}
+        forms = [examples.get(position, name) for position, name in enumerate(self.classes)]
+        forms = [name if isinstance(form, str) else form for form, name in zip(forms, self.classes, strict=True)]
+        return [forms[position] for position in self.suggested]
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`: the estimated noise, class by class, confused pairs and conflicting copies."""
+        return summarise(self)
+
+    def issues(self) -> dict[str, list[Any]]:
+        """The columns of `issues.csv`, most suspect row first. `pandas.DataFrame` and `Dataset.from_dict` take them."""
+        order, suggested = np.argsort(-self.scores, kind="stable").tolist(), self.suggested_labels
+        return {
+            "row": order,
+            "text": [""] * len(self) if self.texts is None else [self.texts[row] for row in order],
+            "label": [self.labels[row] for row in order],
+            "suggested_label": [suggested[row] for row in order],
+            "score": [float(f"{score:.7g}") for score in self.scores[order].tolist()],
+            "flagged": self.flagged[order].tolist(),
+        }
+
+    def save(self, folder: PathLike, *, source: str | None = None) -> None:
+        """Write `issues.csv`, `report.html` and, last, `summary.json`. `source` names the data in the last two."""
+        issues, summary = self.issues(), {**self.summary, "source": source}
+        order = issues["row"]
+        page_rows = {
+            **{name: issues[name] for name in ("row", "text", "score", "flagged")},
+            "label": [cell_text(label) for label in issues["label"]],
+            **{name: getattr(self, name)[order].tolist() for name in ("given", "suggested", "reviewed")},
+        }
+        from hf_lld.audit.report import render_report
+
+        page = render_report(summary, page_rows, self._queue.tolist())
+        flagged = ["true" if flag else "false" for flag in issues["flagged"]]
+        write_table(Path(folder) / "issues.csv", {**issues, "flagged": flagged})
+        write_text(Path(folder) / "report.html", page)
+        write_json(Path(folder) / "summary.json", summary)
+
+    def select(self, rows: np.ndarray) -> "LabelAudit":
+        """The verdicts on some of the rows, renumbered from 0: to train on one part of what was audited."""
+        arrays = ("given", "suggested", "scores", "probabilities", "reviewed", "_groups")
+        positions = np.full(len(self), -1)
+        positions[rows] = np.arange(len(rows))
+        queue = positions[self._queue]
+        return dataclasses.replace(
+            self,
+            texts=None if self.texts is None else [self.texts[row] for row in rows],
+            labels=[self.labels[row] for row in rows],
+            _queue=queue[queue >= 0],
+            **{name: getattr(self, name)[rows] for name in arrays},
+        )

@@ -1,0 +1,76 @@
+"""Reading the labels that a person has checked."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hf_lld.audit.representations import normalise
+from hf_lld.data.cells import cell_text
+from hf_lld.data.labels import label_ids
+from hf_lld.data.table_writing import unescape_formula
+from hf_lld.data.tables import read_table
+from hf_lld.data.wording import listed
+from hf_lld.errors import InputError
+from hf_lld.storage import PathLike
+
+Reviewed = PathLike | Mapping[int, Any]
+
+
+def reviewed_class_ids(
+    reviewed: Reviewed | None, names: Sequence[str], rows: int, texts: Sequence[str] | None, accept_ids: bool = False
+) -> np.ndarray:
+    """The reviewed class of each of the data's rows, or -1. A line with a blank label was not reviewed.
+
+    Args:
+        reviewed: A table with the columns `row`, `label` and optionally `text`, or `{row: label}`.
+        names: The classes.
+        rows: How many rows the data has.
+        texts: The data's texts, to check the table's against.
+        accept_ids: Whether a label may also be a position in `names`.
+    """
+    classes = np.full(rows, -1, dtype=np.int64)
+    if reviewed is None:
+        return classes
+    source = "reviewed" if isinstance(reviewed, Mapping) else str(reviewed)
+    lines = [line for line in _lines(reviewed) if line[1].strip()]
+    labels = [label for _, label, _ in lines]
+    found = label_ids(labels, names)
+    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
+    if accept_ids:
+        found = np.where(found >= 0, found, label_ids(labels, [str(position) for position in range(len(names))]))
+
+    for (number, label, text), class_id in zip(lines, found.tolist(), strict=True):
+        digits = number.strip().removesuffix(".0")
+        if not (digits.isdecimal() and len(digits) < 19 and int(digits) < rows):
+            raise InputError(f"{source} names row {listed([number])}. The data's rows run from 0 to {rows - 1}.")
+        row = int(digits)
+        if class_id < 0:
+            raise InputError(f"{source} gives row {row} the label {listed([label])}. Use one of {listed(names)}.")
+        if text is not None and texts is not None and not _same_text(text, texts[row]):
+            raise InputError(
+                f"{source} has {listed([text])} for row {row}, and the data has {listed([texts[row]])}. "
+                "Use the data that was audited, with its rows in the same order."
+            )
+        if classes[row] not in (-1, class_id):
+            raise InputError(f"{source} gives row {row} both {names[classes[row]]!r} and {label!r}. Keep one.")
+        classes[row] = class_id
+    return classes
+
+
+def _lines(reviewed: Reviewed) -> list[tuple[str, str, str | None]]:
+    if isinstance(reviewed, Mapping):
+        return [(cell_text(row), cell_text(label), None) for row, label in reviewed.items()]
+    table = read_table(reviewed)
+    row, label, text = (table.find_column(name) for name in ("row", "label", "text"))
+    if row is None or label is None:
+        raise InputError(
+            f"{reviewed} needs the columns 'row' and 'label', and has {listed(table.columns)}. "
+            "Export it from the review queue of report.html."
+        )
+    texts = [None] * len(table) if text is None else table.columns[text]
+    return list(zip(table.columns[row], table.columns[label], texts, strict=True))
+
+
+def _same_text(reviewed: str, original: str) -> bool:
+    return normalise(original) in (normalise(reviewed), normalise(unescape_formula(reviewed)))

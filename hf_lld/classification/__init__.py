@@ -1,0 +1,1 @@
+"""From a file of labelled texts to a saved classifier, and from that to predictions."""

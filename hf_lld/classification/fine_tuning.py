@@ -1,0 +1,127 @@
+"""A trainer, set up the same way for every method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import DataCollatorWithPadding, set_seed
+
+from hf_lld.audit.result import LabelAudit
+from hf_lld.classification.models import new_classifier, tokenized
+from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.storage import PathLike
+from hf_lld.textcnn.settings import KIM_OPTIMIZER, KIM_TRAINING_ARGUMENTS
+from hf_lld.trainers.base import NoisyLabelTrainer
+from hf_lld.trainers.consensus_trainer import ConsensusTrainer
+from hf_lld.trainers.lld_trainer import LLDTrainer
+
+TRAINERS = {"consensus": ConsensusTrainer, "lld": LLDTrainer, "plain": NoisyLabelTrainer}
+SMALL_MODEL_PARAMETERS = 50_000_000
+SMALL_DATA_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class SplitRows:
+    """Texts, their class ids, and the positions of those to train on and to validate on."""
+
+    texts: Sequence[str]
+    labels: np.ndarray
+    names: Sequence[str]
+    train: np.ndarray
+    validation: np.ndarray
+
+    def texts_at(self, rows: np.ndarray) -> list[str]:
+        return [self.texts[row] for row in rows]
+
+
+def build_trainer(
+    recipe: Recipe, rows: SplitRows, output_dir: PathLike, audit: LabelAudit | None = None, **arguments: Any
+) -> Any:
+    """A trainer that checks the validation rows several times an epoch, and ends on the best checkpoint.
+
+    Args:
+        recipe: The model and the method.
+        rows: The data.
+        output_dir: Where checkpoints go.
+        audit: For consensus, the audit of all of `rows`. Checkpoints are then judged against what it believes.
+        arguments: Training arguments that replace those chosen here.
+    """
+    set_seed(recipe.seed)
+    model, tokenizer = new_classifier(recipe, rows.texts_at(rows.train), rows.names)
+    validation = np.array(sorted(rows.validation, key=lambda row: len(rows.texts[row])), dtype=np.int64)
+
+    def dataset(chosen: np.ndarray) -> Any:
+        return tokenized(rows.texts_at(chosen), tokenizer, label=rows.labels[chosen]) if len(chosen) else None
+
+    def compute_metrics(evaluation: Any) -> dict[str, float]:
+        predicted = evaluation.predictions
+        metrics = {"accuracy": float(np.mean(predicted == evaluation.label_ids))}
+        if audit is not None:
+            metrics["expected_accuracy"] = float(audit.probabilities[validation, predicted].mean())
+        return metrics
+
+    settings = {
+        "output_dir": str(output_dir),
+        "seed": recipe.seed,
+        "per_device_eval_batch_size": 64,
+        "train_sampling_strategy": "group_by_length",
+        "dataloader_pin_memory": torch.cuda.is_available(),
+        "use_cpu": not torch.accelerator.is_available(),
+        "save_total_limit": 2,
+        "report_to": "none",
+        **_optimisation(recipe, model.num_parameters(), len(rows.train)),
+    }
+    if len(validation):
+        settings["eval_strategy"] = "steps"
+        settings["load_best_model_at_end"] = True
+        settings["metric_for_best_model"] = "accuracy" if audit is None else "expected_accuracy"
+    trainer_class = TRAINERS[recipe.method]
+    config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
+    _schedule_checks(config, len(rows.train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
+
+    options: dict[str, Any] = {} if audit is None else {"audit": audit.select(rows.train)}
+    if recipe.model == TEXTCNN:
+        options["optimizer_cls_and_kwargs"] = (KIM_OPTIMIZER[0], {**KIM_OPTIMIZER[1], "lr": config.learning_rate})
+    return trainer_class(
+        model=model,
+        args=config,
+        data_collator=DataCollatorWithPadding(tokenizer),
+        train_dataset=dataset(rows.train),
+        eval_dataset=dataset(validation),
+        processing_class=tokenizer,
+        compute_metrics=compute_metrics,
+        preprocess_logits_for_metrics=_predicted_classes,
+        **options,
+    )
+
+
+def _optimisation(recipe: Recipe, parameters: int, rows: int) -> dict[str, Any]:
+    if recipe.model == TEXTCNN:
+        defaults = {**KIM_TRAINING_ARGUMENTS, "num_train_epochs": 10}
+    else:
+        defaults = {
+            "num_train_epochs": 3,
+            "per_device_train_batch_size": 16 if rows < SMALL_DATA_ROWS else 32,
+            "learning_rate": 5e-5 if parameters < SMALL_MODEL_PARAMETERS else 2e-5,
+            "warmup_steps": 0.1,
+            "weight_decay": 0.01,
+        }
+    chosen = {
+        "num_train_epochs": recipe.epochs,
+        "per_device_train_batch_size": recipe.batch_size,
+        "learning_rate": recipe.learning_rate,
+    }
+    return defaults | {name: value for name, value in chosen.items() if value is not None}
+
+
+def _schedule_checks(config: Any, rows: int, checks_per_epoch: int) -> None:
+    """Once an epoch is too seldom: a model can pass its best and start to memorise the noise within one."""
+    steps_per_epoch = math.ceil(rows / (config.train_batch_size * config.world_size))
+    config.eval_steps = config.save_steps = config.logging_steps = math.ceil(steps_per_epoch / checks_per_epoch)
+
+
+def _predicted_classes(logits: Any, _labels: Any) -> torch.Tensor:
+    return (logits[0] if isinstance(logits, tuple) else logits).argmax(dim=-1)

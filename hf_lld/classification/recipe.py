@@ -1,0 +1,50 @@
+"""How to fine-tune a classifier. Light to import, so that the command line can show its defaults."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hf_lld.errors import InputError
+
+DEFAULT_MODEL = "intfloat/e5-small-v2"
+TEXTCNN = "textcnn"
+METHODS = ("consensus", "lld", "plain")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """
+    Args:
+        model: A Hub id, a folder, or `"textcnn"`.
+        method: One of `METHODS`.
+        epochs: By default 3 for a transformer and 10 for TextCNN.
+        batch_size: Rows a step on each device. By default 32, 16 for under 2,000 rows, and Kim's 50 for TextCNN.
+        learning_rate: By default 5e-5 under 50M parameters, 2e-5 above, and Kim's 1.0 for TextCNN.
+        max_length: Longer texts are cut to this many tokens.
+        word_vectors: Where TextCNN's word vectors start from.
+        seed: Fixes the validation split, the initial weights and the order of rows.
+        settings: Further fields of the method's config.
+    """
+
+    model: str = DEFAULT_MODEL
+    method: str = METHODS[0]
+    epochs: float | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    max_length: int = 256
+    word_vectors: str | None = None
+    seed: int = 42
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"The method must be one of {', '.join(METHODS)}; got {self.method!r}.")
+        for name in ("epochs", "batch_size", "learning_rate", "max_length"):
+            if (value := getattr(self, name)) is not None and not 0 < value < float("inf"):
+                raise InputError(f"--{name.replace('_', '-')} must be above 0; got {value}.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"--seed must be from 0 to {2**32 - 1}; got {self.seed}.")
+        if self.word_vectors and self.model != TEXTCNN:
+            raise InputError(f"--word-vectors is for --model {TEXTCNN}; a transformer brings its own.")
+        if self.method == "plain" and self.settings:
+            flags = ", ".join(f"--{name.replace('_', '-')}" for name in self.settings)
+            raise InputError(f"{flags} would do nothing with --method plain. Use --method lld.")

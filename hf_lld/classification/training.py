@@ -1,0 +1,123 @@
+"""What `hf-lld train` does."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+import os
+from typing import Any
+
+import numpy as np
+from transformers import PrinterCallback, ProgressCallback
+
+from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.classification.card import classifier_card
+from hf_lld.classification.file_rows import FileRows, ScoredRows
+from hf_lld.classification.fine_tuning import TRAINERS, SplitRows, build_trainer
+from hf_lld.classification.models import require_model
+from hf_lld.classification.output_folder import OutputFolder
+from hf_lld.classification.prediction import classify
+from hf_lld.classification.progress import ProgressBar
+from hf_lld.classification.recipe import Recipe
+from hf_lld.data.wording import counted
+from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.metrics.intervals import wilson_interval
+from hf_lld.storage import write_json, write_text
+from hf_lld.trainers.model_card import method_settings
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+def train_from_file(
+    source: str,
+    output_dir: str,
+    recipe: Recipe,
+    *,
+    test: str | None = None,
+    reviewed: str | None = None,
+    validation_share: float = 0.1,
+    resume: bool = False,
+    **reading: Any,
+) -> dict[str, Any]:
+    """Fine-tune, and write the model, its card, `metrics.json` and, for consensus, the audit. Returns the metrics."""
+    data = FileRows.read(source, reviewed, **reading)
+    rows = SplitRows(data.file.texts, data.labels, data.names, *data.split(validation_share, recipe.seed))
+    scored = ScoredRows.read(test, data, **reading) if test else None
+    run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
+    folder = OutputFolder(output_dir, run, resume)
+    require_model(recipe)
+    # Building the config checks the method's settings, which should not wait for the audit.
+    TRAINERS[recipe.method].config_class(output_dir=os.devnull, **recipe.settings)
+    logger.info(
+        f"{counted(len(rows.train), 'row')} to train on and {len(rows.validation):,} to validate on, "
+        f"in {len(rows.names)} classes."
+    )
+
+    audit = None
+    if recipe.method == "consensus":
+        audit = data.audit(recipe.settings.get("encoder", DEFAULT_ENCODER))
+        logger.info(audit)
+    trainer = build_trainer(recipe, rows, folder.checkpoints, audit)
+    trainer.remove_callback(ProgressCallback)
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(ProgressBar())
+    # No process may write before all have found the folder unused.
+    wait_for_all()
+    if is_main_process():
+        folder.begin()
+    trainer.train(resume_from_checkpoint=folder.last_checkpoint())
+
+    model, tokenizer = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class
+    metrics = _training_metrics(trainer, recipe, data, rows)
+    if audit is not None:
+        metrics |= {name: audit.summary[name] for name in ("flagged_rows", "estimated_noise_rate")}
+    if scored is not None:
+        right = int(np.sum(classify(model, tokenizer, scored.texts)[0] == scored.labels))
+        metrics["test_rows"], metrics["test_rows_seen_in_training"] = len(scored.texts), scored.repeated
+        metrics["test_accuracy"] = right / len(scored.texts)
+        metrics["test_accuracy_interval"] = list(wilson_interval(right, len(scored.texts)))
+
+    wait_for_all()
+    if is_main_process():
+        with folder.results() as results:
+            write_text(results / "README.md", classifier_card(metrics, os.path.basename(source), audit))
+            model.save_pretrained(results)
+            tokenizer.save_pretrained(results)
+            write_json(results / "metrics.json", metrics)
+            if audit is not None:
+                audit.save(results, source=os.path.basename(source))
+    return metrics
+
+
+def _fingerprint(data: FileRows) -> str:
+    content = [data.file.texts, data.names, data.given.tolist(), data.reviewed.tolist()]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _training_metrics(trainer: Any, recipe: Recipe, data: FileRows, rows: SplitRows) -> dict[str, Any]:
+    state, args = trainer.state, trainer.args
+    kept_step = state.best_global_step or state.global_step
+    check = next((log for log in state.log_history if log["step"] == kept_step and "eval_accuracy" in log), {})
+    return {
+        "format_version": FORMAT_VERSION,
+        "model": recipe.model,
+        "method": recipe.method,
+        "seed": recipe.seed,
+        "settings": {
+            "epochs": args.num_train_epochs,
+            "batch_size": args.train_batch_size * args.world_size,
+            "learning_rate": args.learning_rate,
+            "max_length": trainer.processing_class.model_max_length,
+            **method_settings(args),
+        },
+        "labels": list(rows.names),
+        "train_rows": len(rows.train),
+        "validation_rows": len(rows.validation),
+        "unlabelled_rows": int(np.sum(rows.labels < 0)),
+        "reviewed_rows": int(np.sum(data.reviewed >= 0)),
+        "steps": state.global_step,
+        "kept_step": kept_step,
+        "validation_accuracy": check.get("eval_accuracy"),
+    }

@@ -1,0 +1,34 @@
+"""Flags that several commands share."""
+
+import argparse
+from typing import Any
+
+from hf_lld.audit.defaults import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+
+DATA_HELP = "a CSV, TSV, JSON Lines, Parquet or xlsx file, a folder, or a Hub dataset id"
+
+
+def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = True) -> None:
+    group = parser.add_argument_group("reading the data")
+    group.add_argument("--text-column", metavar="NAME", help="default: found by name or content")
+    if with_labels:
+        group.add_argument("--label-column", metavar="NAME", help="default: found by name or content")
+        group.add_argument("--minus-one-is-label", action="store_true", help="-1 is a class, not a missing label")
+    group.add_argument("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("text_column", "label_column", "minus_one_is_label", "encoding")
+    return {name: getattr(arguments, name) for name in names if name in arguments}
+
+
+def add_audit_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        type=lambda name: None if name.lower() == "none" else name,
+        default=DEFAULT_ENCODER,
+        metavar="MODEL",
+        help=f"the audit's sentence encoder (default: {DEFAULT_ENCODER}, for English). For other languages use "
+        f"{MULTILINGUAL_ENCODER}, or 'none' to judge by words alone",
+    )
+    parser.add_argument("--reviewed", metavar="FILE", help="checked labels (row,label), as report.html exports them")

@@ -1,0 +1,29 @@
+"""Label texts with a trained classifier."""
+
+import argparse
+
+from hf_lld.cli.options import DATA_HELP, add_reading_options, reading_options
+from hf_lld.data.wording import counted
+from hf_lld.distributed import is_main_process
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a folder from `hf-lld train`, or a Hub id")
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument(
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="gets the input's rows with predicted_label and confidence; its extension sets the format",
+    )
+    parser.add_argument("--split", default="test", help="of a data set that has several (default: %(default)s)")
+    add_reading_options(parser, with_labels=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hf_lld.classification.file_prediction import predict_file
+
+    reading = reading_options(arguments)
+    rows = predict_file(arguments.model, arguments.data, arguments.output, split=arguments.split, **reading)
+    if is_main_process():
+        print(f"Wrote {counted(rows, 'prediction')} to {arguments.output}")

@@ -1,0 +1,69 @@
+"""Train a text classifier on labels that are partly wrong."""
+
+import argparse
+
+from hf_lld.classification.recipe import METHODS, TEXTCNN, Recipe
+from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.distributed import is_main_process
+
+# The audit's files hold the training texts, which a push of the model must not publish.
+AUDIT_FILES = ("issues.csv", "report.html", "summary.json")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help=DATA_HELP)
+    add("--output-dir", required=True, metavar="DIR", help="a new or empty folder for the model")
+    add("--model", default=Recipe.model, help=f"a Hub id, a folder, or '{TEXTCNN}' (default: %(default)s)")
+    add("--method", choices=METHODS, default=Recipe.method, help="default: %(default)s")
+    add("--test", metavar="FILE", help="rows with right labels, scored once at the end")
+    add_audit_options(parser)
+    add("--resume", action="store_true", help="finish an interrupted run in DIR")
+    add("--push-to-hub", metavar="REPO_ID", help="upload the model when it is done; the audit stays here")
+
+    add = parser.add_argument_group("training").add_argument
+    add("--seed", type=int, default=Recipe.seed, metavar="N", help="default: %(default)s")
+    add("--epochs", type=float, metavar="N", help="default: 3, or 10 for TextCNN")
+    add("--batch-size", type=int, metavar="N", help="on each device (default: 32; 16 under 2,000 rows; TextCNN 50)")
+    add("--learning-rate", type=float, metavar="RATE", help="default: chosen by the model's size")
+    add("--max-length", type=int, default=Recipe.max_length, metavar="TOKENS", help="default: %(default)s")
+    add("--validation-share", type=float, default=0.1, metavar="SHARE", help="picks the checkpoint (default: 0.1)")
+    add("--word-vectors", metavar="SOURCE", help="for TextCNN: a word2vec or GloVe file, or a Hub model")
+    add("--guidance-weight", type=float, metavar="WEIGHT", help="of the LLD term (default: 1 for lld, 0 for consensus)")
+    add("--noise-rate", type=float, metavar="SHARE", help="picks the LLD term's threshold (default: 0.2)")
+    add_reading_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    settings = {name: getattr(arguments, name) for name in ("guidance_weight", "noise_rate")}
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if arguments.method == "consensus":
+        settings["encoder"] = arguments.encoder
+    names = ("model", "method", "epochs", "batch_size", "learning_rate", "max_length", "word_vectors", "seed")
+    recipe = Recipe(settings=settings, **{name: getattr(arguments, name) for name in names})
+
+    from hf_lld.classification.training import train_from_file
+    from hf_lld.hub import push_folder, require_hub_access
+
+    if arguments.push_to_hub:
+        require_hub_access(arguments.push_to_hub)
+    metrics = train_from_file(
+        arguments.data,
+        arguments.output_dir,
+        recipe,
+        test=arguments.test,
+        reviewed=arguments.reviewed,
+        validation_share=arguments.validation_share,
+        resume=arguments.resume,
+        **reading_options(arguments),
+    )
+    if not is_main_process():
+        return
+    if arguments.test:
+        low, high = metrics["test_accuracy_interval"]
+        print(f"Test accuracy: {metrics['test_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})")
+    print(f"Saved the model in {arguments.output_dir}")
+    if arguments.method == "consensus":
+        print(f"See the suspect labels in {arguments.output_dir.rstrip('/')}/report.html")
+    if arguments.push_to_hub:
+        print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub, leave_out=AUDIT_FILES)}")

@@ -1,0 +1,259 @@
+"""What every trainer for noisy labels shares: checks, unlabelled rows, loss scaling, logs and checkpoints."""
+
+import copy
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+import numpy as np
+import torch
+from transformers import PreTrainedModel, Trainer, TrainingArguments
+
+from hf_lld.errors import InputError
+from hf_lld.storage import write_text
+from hf_lld.trainers.batches import IGNORED, Batch, class_labels, select_rows, token_rows
+from hf_lld.trainers.joint_batch import without_filler
+from hf_lld.trainers.model_card import method_section
+from hf_lld.trainers.training_rows import (
+    TrainingRows,
+    check_labels,
+    collated_batches,
+    random_state_restored,
+    read_batches,
+    read_columns,
+)
+
+ROWS_PER_READ = 256
+MIN_STREAM_ROWS = 10_000
+MAX_STREAM_ROWS = 1_000_000
+
+
+@dataclasses.dataclass
+class Step:
+    """The labelled rows of one training batch on this process. There may be none."""
+
+    token_ids: list[np.ndarray]
+    labels: torch.Tensor
+    logits: torch.Tensor
+    outputs: Any
+    num_items_in_batch: Any
+
+
+class NoisyLabelTrainer(Trainer):
+    """A `Trainer` for single-label text classification whose subclasses change the training loss alone.
+
+    Every loss is a mean over the labelled rows of all processes, and gradient accumulation averages those means.
+    Subclasses fill in `_fit`, `_label_loss` and `_pair_term`.
+    """
+
+    config_class: ClassVar[type] = TrainingArguments
+
+    def __init__(self, model: Any = None, args: Any = None, *others: Any, **options: Any) -> None:
+        super().__init__(model, self._as_config(args), *others, **options)
+        # Classification heads accept `num_items_in_batch` and ignore it. Believing otherwise, the stock Trainer
+        # multiplies their loss by the number of accumulation steps and of processes.
+        self.model_accepts_loss_kwargs = False
+        self._term_totals: dict[str, Any] = defaultdict(float)
+        self._batches_since_log = 0
+        self._fitted_on: Any = None
+        self._refuse_other_tasks()
+
+    def _fit(self, rows: TrainingRows) -> None:
+        """Learn what the loss needs from the whole training set."""
+
+    def _label_loss(self, step: Step, cross_entropy: torch.Tensor) -> torch.Tensor:
+        """The loss on this process's labels, on the scale of the stock loss `cross_entropy`."""
+        return cross_entropy
+
+    def _pair_term(self, step: Step) -> torch.Tensor | None:
+        """A weighted loss over the joint batch. Every process calls this at every step."""
+        return None
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        self._ensure_fitted()
+        self._term_totals.clear()
+        self._batches_since_log = 0
+        return super().train(*args, **kwargs)
+
+    def compute_loss(
+        self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        if not model.training:
+            return self._evaluation_loss(model, inputs, return_outputs, num_items_in_batch)
+        self._ensure_fitted()
+        step, cross_entropy = self._forward_labelled_rows(model, inputs, num_items_in_batch)
+        loss = self._label_loss(step, cross_entropy) if len(step.labels) else cross_entropy
+
+        # A `compute_loss_func` is handed the row count of the whole update, and the Trainer trusts its scaling.
+        scales_itself = self.compute_loss_func is not None
+        window = getattr(self, "current_gradient_accumulation_steps", 1) if scales_itself else 1
+        share = 1.0 if scales_itself else self._share_of_joint_batch(step)
+        loss = loss * share
+        self._term_totals["cross_entropy"] += cross_entropy.detach() * share * window
+        if (pair_term := self._pair_term(step)) is not None:
+            loss = loss + pair_term / window
+            self._term_totals["pair_loss"] += pair_term.detach()
+        self._batches_since_log += 1
+        return (loss, step.outputs) if return_outputs else loss
+
+    def get_batch_samples(self, epoch_iterator: Iterator[Batch], *args: Any, **kwargs: Any) -> Any:
+        if self.args.world_size > 1:
+            epoch_iterator = without_filler(epoch_iterator, self.accelerator)
+        return super().get_batch_samples(epoch_iterator, *args, **kwargs)
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if "loss" in logs and self._batches_since_log:
+            for name, total in self._term_totals.items():
+                logs[name] = self.accelerator.reduce(total.float(), "mean").item() / self._batches_since_log
+            self._term_totals.clear()
+            self._batches_since_log = 0
+        super().log(logs, *args, **kwargs)
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        super().create_model_card(*args, **kwargs)
+        if self.is_world_process_zero():
+            card = Path(self.args.output_dir) / "README.md"
+            write_text(card, card.read_text(encoding="utf-8") + self._method_section())
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        super().save_model(output_dir, _internal_call)
+        card = Path(output_dir or self.args.output_dir) / "README.md"
+        if self.args.should_save and not _internal_call and not card.exists():
+            with _replaced(self.args, "output_dir", str(card.parent)):
+                self.create_model_card()
+
+    def _method_section(self) -> str:
+        return method_section(type(self).__name__, self.args)
+
+    def _save(self, *args: Any, **kwargs: Any) -> None:
+        if not isinstance(self.model, PreTrainedModel):
+            return super()._save(*args, **kwargs)
+        # By default weights are saved under the names they were downloaded with, such as `LayerNorm.gamma`, and the
+        # Trainer then skips them when it resumes or loads the best checkpoint.
+        with _replaced(self.model, "save_pretrained", partial(self.model.save_pretrained, save_original_format=False)):
+            return super()._save(*args, **kwargs)
+
+    @classmethod
+    def _as_config(cls, args: Any) -> Any:
+        """Give stock arguments our fields' defaults. Building them anew would rerun their set-up, and lose extras."""
+        if args is None:
+            return cls.config_class(output_dir="tmp_trainer")
+        if isinstance(args, cls.config_class):
+            return args
+        config = copy.copy(args)
+        if issubclass(cls.config_class, type(args)):
+            config.__class__ = cls.config_class
+        for field in dataclasses.fields(cls.config_class):
+            if field.name not in vars(args) and field.default is not dataclasses.MISSING:
+                setattr(config, field.name, field.default)
+        return config
+
+    @property
+    def _tokenizer(self) -> Any:
+        for holder in (self.processing_class, self.data_collator):
+            tokenizer = getattr(holder, "tokenizer", holder)
+            if hasattr(tokenizer, "all_special_ids"):
+                return tokenizer
+        return None
+
+    def _model_setting(self, name: str) -> Any:
+        return getattr(getattr(self.model, "config", None), name, None)
+
+    def _refuse_other_tasks(self) -> None:
+        task = "regression" if self._model_setting("num_labels") == 1 else self._model_setting("problem_type")
+        if task in ("regression", "multi_label_classification"):
+            raise InputError(
+                f"{type(self).__name__} needs one class for each text, and this model is set up for "
+                f"{task.replace('multi_label_', 'multi-label ')}. Use transformers.Trainer for that."
+            )
+
+    def _ensure_fitted(self) -> None:
+        if self._fitted_on is self.train_dataset and self.train_dataset is not None:
+            return
+        if self.train_dataset is None:
+            raise InputError(f"{type(self).__name__} needs a train_dataset to train.")
+        tokenizer = self._tokenizer
+        self._pad_token_id = tokenizer.pad_token_id if tokenizer is not None else self._model_setting("pad_token_id")
+        with random_state_restored():
+            rows = self._read_training_rows()
+            check_labels(rows.labels, self._model_setting("num_labels"))
+            self._fit(rows)
+        self._fitted_on = self.train_dataset
+
+    def _read_training_rows(self) -> TrainingRows:
+        if rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id):
+            return rows
+        is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
+        limit = self._stream_limit() if is_stream else len(self.train_dataset)
+        return read_batches(self._training_batches(ROWS_PER_READ, limit), self._pad_token_id)
+
+    def _training_batches(self, batch_size: int, limit: int) -> Iterator[Batch]:
+        """Batches as the training loader would make them, but unshuffled and not divided among processes."""
+        dataset, collate = self.train_dataset, self.data_collator
+        if isinstance(dataset, datasets.Dataset):
+            dataset = self._remove_unused_columns(dataset)
+        else:
+            collate = self._get_collator_with_removed_columns(collate)
+        return collated_batches(dataset, collate, batch_size, limit)
+
+    def _stream_limit(self) -> int:
+        """How much of a stream to read: what training will use, but enough to see every class."""
+        if self.args.max_steps <= 0:
+            return MAX_STREAM_ROWS
+        per_step = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
+        return int(np.clip(self.args.max_steps * per_step, MIN_STREAM_ROWS, MAX_STREAM_ROWS))
+
+    def _forward_labelled_rows(self, model: Any, inputs: Batch, num_items_in_batch: Any) -> tuple[Step, torch.Tensor]:
+        labels = class_labels(inputs)
+        labelled = labels != IGNORED
+        if not labelled.any():
+            # This process still has to join the backward pass.
+            outputs = model(**{name: value for name, value in inputs.items() if name != "labels"})
+            logits = _logits_of(outputs, position=0)[:0]
+            return Step([], labels[:0], logits, outputs, num_items_in_batch), logits.float().sum()
+        inputs = select_rows(inputs, labelled)
+        token_ids = token_rows(inputs, self._pad_token_id)
+        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        logits = _logits_of(outputs, position=int("labels" in inputs))
+        return Step(token_ids, labels[labelled], logits, outputs, num_items_in_batch), loss.mean()
+
+    def _evaluation_loss(self, model: Any, inputs: Batch, return_outputs: bool, num_items_in_batch: Any) -> Any:
+        labels = inputs.get("labels")
+        if labels is None or not (labels < 0).any():
+            return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
+        inputs = {**inputs, "labels": labels.masked_fill(labels == -1, IGNORED)}
+        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        if (labels < 0).all():
+            loss = torch.zeros_like(loss)
+        return (loss, outputs) if return_outputs else loss
+
+    def _share_of_joint_batch(self, step: Step) -> Any:
+        """The factor that turns an average of the processes' means into the mean over all their rows."""
+        if self.args.world_size == 1:
+            return 1.0
+        count = torch.tensor(float(len(step.labels)), device=step.logits.device)
+        return count / self.accelerator.reduce(count, "mean").clamp(min=1e-9)
+
+
+def _logits_of(outputs: Any, position: int) -> torch.Tensor:
+    if torch.is_tensor(outputs):
+        return outputs
+    return outputs["logits"] if isinstance(outputs, dict) else outputs[position]
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """Change one attribute of one object for a call into the Trainer that offers no argument for it."""
+    own = vars(owner)
+    before = {name: own[name]} if name in own else {}
+    own[name] = value
+    try:
+        yield
+    finally:
+        del own[name]
+        own.update(before)

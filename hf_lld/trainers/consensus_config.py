@@ -1,0 +1,31 @@
+"""Settings of the consensus method."""
+
+from dataclasses import dataclass
+
+from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.errors import InputError
+from hf_lld.trainers.lld_config import LLDConfig, setting
+
+
+@dataclass
+class ConsensusConfig(LLDConfig):
+    """[`LLDConfig`] with the settings of [`ConsensusTrainer`].
+
+    One inherited default differs: `guidance_weight` is 0, so the LLD pair term is added only on request.
+    """
+
+    guidance_weight: float = setting(0.0, "The weight of the LLD pair term. 0 leaves it out.")
+    encoder: str | None = setting(
+        DEFAULT_ENCODER, "The frozen sentence encoder of the audit. None judges by words alone, in any language."
+    )
+    final_audit_weight: float = setting(
+        0.5,
+        "The audit's share in each row's target at the last step. It falls from 1, and the rest comes from the "
+        "model's own judgement of the row. With reviewed rows it stays at 1.",
+    )
+    head_start: bool = setting(True, "Whether to fit the model's last layer to the audit before the first step.")
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.final_audit_weight <= 1:
+            raise InputError(f"final_audit_weight must be from 0 to 1; got {self.final_audit_weight}.")
+        super().__post_init__()

@@ -1,0 +1,67 @@
+"""Fitting a model's last layer on its own, so that fine-tuning starts from a classifier that already works."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from hf_lld.trainers.batches import Batch
+
+PENALTY = 0.5
+STEPS = 50
+
+
+@torch.no_grad()
+def last_layer_inputs(model: Any, batches: Iterable[Batch]) -> tuple[torch.nn.Linear, torch.Tensor] | None:
+    """Run the model, and return the layer that gives its logits, with what that layer took in.
+
+    Returns `None` if the logits are not the output of a plain, trainable linear layer with a bias.
+    """
+    calls: list[tuple[torch.nn.Linear, torch.Tensor, torch.Tensor]] = []
+
+    def remember(layer: Any, inputs: Any, output: torch.Tensor) -> None:
+        calls[:] = [(layer, inputs[0], output)]
+
+    layers = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
+    hooks = [layer.register_forward_hook(remember) for layer in layers]
+    features = []
+    try:
+        for batch in batches:
+            outputs = model(**batch)
+            logits = outputs["logits"] if isinstance(outputs, dict) else None
+            if not calls or logits is None:
+                return None
+            layer, inputs, output = calls[0]
+            is_plain = layer.bias is not None and layer.weight.requires_grad and layer.weight.ndim == 2
+            if not (is_plain and torch.equal(output.float(), logits.float())):
+                return None
+            features.append(inputs.float())
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return (layer, torch.cat(features)) if features else None
+
+
+def fit_layer(layer: torch.nn.Linear, features: torch.Tensor, targets: torch.Tensor) -> None:
+    """Add to the layer the ridge-penalised change that best fits `targets`, a probability for each class."""
+    mean = features.mean(dim=0)
+    scale = (features - mean).norm(dim=1).mean().clamp(min=1e-6)
+    standardised = (features - mean) / scale
+    with torch.no_grad():
+        before = torch.nn.functional.linear(features, layer.weight.float(), layer.bias.float())
+    change = torch.zeros_like(layer.weight, dtype=torch.float32, requires_grad=True)
+    shift = torch.zeros_like(layer.bias, dtype=torch.float32, requires_grad=True)
+    optimizer = torch.optim.LBFGS([change, shift], max_iter=STEPS, line_search_fn="strong_wolfe")
+
+    def cost() -> torch.Tensor:
+        optimizer.zero_grad()
+        logits = before + standardised @ change.T + shift
+        value = torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
+        value = (value + PENALTY * change.square().sum() + 0.01 * shift.square().sum()) / len(features)
+        value.backward()
+        return value
+
+    optimizer.step(cost)
+    with torch.no_grad():
+        layer.weight += (change / scale).to(layer.weight)
+        layer.bias += (shift - change @ mean / scale).to(layer.bias)

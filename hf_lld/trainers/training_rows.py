@@ -1,0 +1,129 @@
+"""One look at the whole training set before the first step."""
+
+import logging
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import datasets
+import numpy as np
+import pyarrow as pa
+import torch
+from transformers import DataCollatorWithPadding, DefaultDataCollator, default_data_collator
+
+from hf_lld.errors import InputError
+from hf_lld.trainers.batches import UNLABELLED, Batch, class_labels, token_rows, without_padding
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class TrainingRows:
+    """The training set as the model will see it.
+
+    Attributes:
+        token_ids: Each row's tokens, without padding.
+        labels: Each row's class, or a negative number if it has none.
+    """
+
+    token_ids: list[np.ndarray]
+    labels: np.ndarray
+
+
+def collated_batches(
+    dataset: Any, collate: Callable[[list[Any]], Batch], batch_size: int, limit: int
+) -> Iterator[Batch]:
+    """Any kind of dataset in its own order. Of more than `limit` rows: an even sample, or a stream's beginning."""
+    examples: Iterator[Any]
+    if isinstance(dataset, torch.utils.data.IterableDataset):
+        examples = islice(dataset, limit)
+    elif isinstance(dataset, datasets.Dataset) and len(dataset) <= limit:
+        examples = iter(dataset)
+    else:
+        positions = np.linspace(0, len(dataset), min(limit, len(dataset)), endpoint=False).round().astype(int)
+        examples = (dataset[position] for position in positions.tolist())
+    while chunk := list(islice(examples, batch_size)):
+        yield _collate_or_explain(collate, chunk)
+
+
+def read_batches(batches: Iterator[Batch], pad_token_id: int | None) -> TrainingRows:
+    token_ids: list[np.ndarray] = []
+    labels: list[int] = []
+    for batch in batches:
+        token_ids += token_rows(batch, pad_token_id)
+        labels += class_labels(batch).tolist()
+    return TrainingRows(token_ids, np.array(labels, dtype=np.int64))
+
+
+def read_columns(dataset: Any, collator: Any, pad_token_id: int | None) -> TrainingRows | None:
+    """Read straight from Arrow, ten times as fast. Returns `None` unless that must give the collator's result."""
+    only_pads = collator is default_data_collator or type(collator) in (DataCollatorWithPadding, DefaultDataCollator)
+    if not (only_pads and isinstance(dataset, datasets.Dataset) and dataset.format["type"] != "custom"):
+        return None
+    visible = dataset.format["columns"]
+    label_column = next((name for name in ("label", "labels") if name in visible), None)
+    if label_column is None or "input_ids" not in visible or not len(dataset):
+        return None
+    wanted = [name for name in ("input_ids", "attention_mask", label_column) if name in visible]
+    table = dataset.select_columns(wanted).with_format("arrow")[:]
+    labels, token_type = table[label_column], getattr(table["input_ids"].type, "value_type", pa.null())
+    if not pa.types.is_integer(labels.type) or labels.null_count or not pa.types.is_integer(token_type):
+        return None
+    token_ids = table["input_ids"].to_numpy()
+    masks = table["attention_mask"].to_numpy() if "attention_mask" in wanted else [None] * len(token_ids)
+    return TrainingRows(
+        [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)],
+        labels.to_numpy().astype(np.int64),
+    )
+
+
+def check_labels(labels: np.ndarray, num_labels: int | None) -> None:
+    """Refuse labels that cannot be trained on, and count the rows that have none."""
+    unlabelled = np.isin(labels, UNLABELLED)
+    if unlabelled.all():
+        raise InputError(f"The training set has no labelled rows ({len(labels)} rows in all). Check its label column.")
+    outside = ~unlabelled & ((labels < 0) | (labels >= (num_labels or np.inf)))
+    if outside.any():
+        row = int(outside.argmax())
+        raise InputError(
+            f"Training row {row} has label {labels[row]}, and the model has {num_labels} outputs. "
+            "Number the classes from 0, and load the model with num_labels set to their count."
+        )
+    if len(classes := np.unique(labels[~unlabelled])) == 1:
+        raise InputError(f"Every training row has label {classes[0]}. A classifier needs two classes or more.")
+    if unlabelled.any():
+        logger.warning("Set aside %d of %d training rows that have no label.", unlabelled.sum(), len(labels))
+
+
+def decode(token_ids: list[np.ndarray], tokenizer: Any) -> list[str]:
+    """The texts behind token ids, as far as the tokenizer kept them."""
+    return tokenizer.batch_decode([row.tolist() for row in token_ids], skip_special_tokens=True)
+
+
+def _collate_or_explain(collate: Callable[[list[Any]], Batch], examples: list[Any]) -> Batch:
+    try:
+        return collate(examples)
+    except (ValueError, TypeError, RuntimeError) as error:
+        labels = [example.get("label", example.get("labels", 0)) for example in examples if hasattr(example, "get")]
+        for label in labels:
+            if label is None or isinstance(label, str):
+                raise InputError(
+                    f"A training label is {label!r}. Labels must be class ids, with -100 for a row that has none; "
+                    "Dataset.class_encode_column turns names into ids."
+                ) from error
+        raise
+
+
+@contextmanager
+def random_state_restored() -> Iterator[None]:
+    """Datasets, collators and dropout draw random numbers, and an extra pass must not change the run that follows."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
