@@ -15,7 +15,7 @@ MAX_PASSAGE_CHARACTERS = 500_000
 MAX_SENTENCE_CHARACTERS = 1_000
 
 SQUARE = re.compile(r"\[\s*[■▪◼⬛]\ufe0f?\s*\]|[■▪◼⬛]\ufe0f?")
-BRACKETED_CAPITAL = re.compile(r"\[\s*([A-Z])\s*\]")
+BRACKETED_CAPITAL = re.compile(r"\[\s*([A-Z]{1,3})\s*\]")
 BRACKETED_SMALL = re.compile(r"\[\s*([a-z])\s*\]")
 PARENTHESISED_CAPITAL = re.compile(r"\(([A-Z])\)")
 PARENTHESISED_SMALL = re.compile(r"\(([a-z])\)")
@@ -127,20 +127,22 @@ def _cut_at_slots(passage: str) -> tuple[str, ...]:
 
 
 def _find_markers(passage: str) -> list[tuple[int, int]]:
-    # "[T]he" in a quotation is no marker.
-    capitals = [
-        found for found in BRACKETED_CAPITAL.finditer(passage) if not passage[found.end() : found.end() + 1].islower()
-    ]
+    capitals: list[re.Match[str]] = []
+    for found in BRACKETED_CAPITAL.finditer(passage):
+        # Neither "[T]he" in a quotation nor an acronym such as "[UN]" is a marker.
+        is_prose = passage[found.end() : found.end() + 1].islower() or (len(found[1]) > 1 and len(capitals) < 26)
+        capitals += [] if is_prose else [found]
+    squares = [found.span() for found in SQUARE.finditer(passage)]
+    # Prose uses the other forms for footnotes and lists too, so they count only between sentences.
+    small, *parenthesised = (
+        [found for found in form.finditer(passage) if _stands_between_sentences(passage, found)]
+        for form in (BRACKETED_SMALL, PARENTHESISED_CAPITAL, PARENTHESISED_SMALL)
+    )
+    if capitals and (small or squares):
+        raise InputError(f"the passage mixes {capitals[0][0]} with {small[0][0] if small else '■'}. Use one style.")
     if capitals:
         return _in_order(capitals)
-    if squares := [found.span() for found in SQUARE.finditer(passage)]:
-        return squares
-    # Prose uses these forms for footnotes and lists too, so they count only as a series between sentences.
-    for form in (BRACKETED_SMALL, PARENTHESISED_CAPITAL, PARENTHESISED_SMALL):
-        series = [found for found in form.finditer(passage) if _stands_between_sentences(passage, found)]
-        if len(series) > 1:
-            return _in_order(series)
-    return []
+    return squares or next((_in_order(series) for series in (small, *parenthesised) if len(series) > 1), [])
 
 
 def _stands_between_sentences(passage: str, marker: re.Match[str]) -> bool:

@@ -26,6 +26,7 @@ PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n\s*|\u2029\s*")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _DOTTED_OR_INITIAL = re.compile(r"[^\W\d](\.[^\W\d])*")
+_INITIAL_STOP = re.compile(r"(?<= [A-Z])\.(?= +[A-Z][a-z])")
 _LEADING, _TRAILING = frozenset(LEADING_ABBREVIATIONS.split()), frozenset(TRAILING_ABBREVIATIONS.split())
 _OPENERS = frozenset(SENTENCE_OPENERS.split())
 
@@ -52,7 +53,8 @@ def sentence_ends(text: str) -> list[int]:
     for start, stop in pairwise(starts):
         # One character stands for one, so that offsets still refer to `text`.
         paragraph = re.sub(r"\s", " ", text[start:stop]).translate(_STRAIGHT_QUOTES)
-        spans = list(_punkt().span_tokenize(paragraph))
+        # Punkt never cuts after a single letter, as in "vitamin C. However", so it is shown a plainer ending.
+        spans = list(_punkt().span_tokenize(_INITIAL_STOP.sub("!", paragraph)))
         for (first, end), (following, last) in pairwise(spans):
             if _is_boundary(paragraph[first:end], paragraph[following:last]):
                 ends.append(start + end)
