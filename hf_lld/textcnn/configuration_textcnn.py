@@ -45,7 +45,7 @@ class TextCNNConfig(PreTrainedConfig):
         if self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This TextCNN has format version {self.format_version}, and this hf_lld reads up to "
-                f"{FORMAT_VERSION}. Upgrade hf_lld."
+                f"{FORMAT_VERSION}; upgrade hf_lld."
             )
         self.filter_widths = list(self.filter_widths)
         if not self.filter_widths or min(self.filter_widths) < 1:

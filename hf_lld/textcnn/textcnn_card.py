@@ -56,17 +56,15 @@ from the configuration, so it says nothing of the training data or of accuracy.
 def write_card_if_missing(folder: str | os.PathLike[str], config: TextCNNConfig) -> None:
     """Write README.md, unless the folder has one that is more than transformers' blank form."""
     path = Path(folder) / "README.md"
-    tags = TAGS
     if path.exists():
         content = path.read_text(encoding="utf-8", errors="replace")
         if not _is_blank_form(content):
             return
         metadata = ModelCard(content).data
-        tags = [*(metadata.tags or []), *TAGS]
     else:
         metadata = ModelCardData(library_name="transformers")
-    metadata.tags = list(dict.fromkeys(tags))
-    metadata.pipeline_tag = "text-classification"
+    metadata["tags"] = list(dict.fromkeys([*(metadata.get("tags") or []), *TAGS]))
+    metadata["pipeline_tag"] = "text-classification"
     card = CARD.format(
         metadata=metadata.to_yaml(),
         config=config,

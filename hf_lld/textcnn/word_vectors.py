@@ -56,7 +56,7 @@ def _from_file(path: Path, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray
     known = other_case | exact
     found = np.array([word in known for word in words], dtype=bool)
     vectors = np.zeros((len(words), width), dtype=np.float32)
-    for row in np.flatnonzero(found):
+    for row in np.flatnonzero(found).tolist():
         vectors[row] = known[words[row]]
     return vectors, found
 

@@ -60,7 +60,7 @@ def test_a_newer_format_is_refused(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     config = json.loads((STORED / "config.json").read_text())
     (tmp_path / "config.json").write_text(json.dumps({**config, "format_version": 2}))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade hf_lld"):
+    with pytest.raises(ValueError, match=r"format version 2.*upgrade hf_lld"):
         AutoModelForSequenceClassification.from_pretrained(tmp_path)
 
 
