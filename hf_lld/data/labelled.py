@@ -1,7 +1,9 @@
 """Texts and labels from a table: finding their columns and checking them."""
 
 import logging
+import re
 from dataclasses import dataclass
+from itertools import compress
 
 from hf_lld.data.column_names import LABEL_NAMES, TEXT_NAMES, name_key
 from hf_lld.data.labels import clean_labels, report_stray_labels
@@ -14,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 1_000_000
 _SAMPLE_ROWS = 1_000
+_TOTAL = re.compile(r"\s*(Grand )?(Totals?|Sum):?\s*|\s*TOTALS?:?\s*")
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,8 @@ def read_rows(
     typed_labels = [""] * len(table) if label_column is None else table.columns[label_column]
     labels: list[str | None] = [None] * len(table)
     if any(map(str.strip, typed_labels)):
-        labels = clean_labels(typed_labels, minus_one_is_label=minus_one_is_label)
+        values = _without_remarks(typed_labels, texts, table.source)
+        labels = clean_labels(values, minus_one_is_label=minus_one_is_label)
         report_stray_labels(labels)
     if need_labels and not any(labels):
         raise InputError(
@@ -165,6 +169,22 @@ def _only(candidates: list[str], table: Table, role: str) -> str:
     raise InputError(
         f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. Choose one with --{role}-column."
     )
+
+
+def _without_remarks(labels: list[str], texts: list[str], source: str) -> list[str]:
+    """A row of totals or of units must not become a class. It keeps its place, without a label."""
+    has_text = [bool(text.strip()) for text in texts]
+    if _TOTAL.fullmatch(texts[-1]) and labels[-1].strip().isdecimal():
+        has_text[-1] = False
+        logger.warning(f"The last row of {source} looks like a row of totals, so its label is ignored.")
+        labels = [*labels[:-1], ""]
+    if all(has_text):
+        return labels
+    real = {label.strip().casefold() for label in set(compress(labels, has_text))}
+    remarks = {label for label in set(labels) if label.strip() and label.strip().casefold() not in real}
+    if remarks:
+        logger.warning(f"Ignored the label {listed(sorted(remarks), 5)} in {source}: only rows without text have it.")
+    return ["" if label in remarks else label for label in labels]
 
 
 def _check_texts(texts: list[str], column: str, source: str) -> None:

@@ -17,10 +17,11 @@ logger = logging.getLogger(__name__)
 
 MAX_CLASSES = 5_000
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-_WHOLE_NUMBER_WITH_POINT = re.compile(r"([+-]?\d+)\.0+")
+_WHOLE_NUMBER_WITH_POINT = re.compile(r"([+-]?\d+)\.0+(e[+-]?0+)?")
 _SEVERAL_LABELS = re.compile(r"\[.*[\"'\d], ?[\"'\d].*\]")
-# How R, pandas, databases and spreadsheets write a missing number. Among word labels these may be classes.
-_MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "#n/a", "#value!", "#ref!", "#div/0!", "#name?"})
+_NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
+# How R, pandas and databases write a missing number. Among word labels these may be classes.
+_MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
 
 
 def clean_labels(values: Iterable[Any], *, minus_one_is_label: bool = False) -> list[str | None]:
@@ -57,7 +58,7 @@ def clean_labels(values: Iterable[Any], *, minus_one_is_label: bool = False) -> 
     classes = [group for key, group in spellings.items() if key not in unlabelled]
     if merged := [spelling for group in classes if len(group) > 1 for spelling in group]:
         logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")
-    names = {spelling: unicodedata.normalize("NFC", group[0].strip()) for group in classes for spelling in group}
+    names = {spelling: _class_name(group[0]) for group in classes for spelling in group}
     return [names.get(spelling) for spelling in typed]
 
 
@@ -100,6 +101,12 @@ def report_stray_labels(labels: Iterable[str | None]) -> None:
         logger.warning(f"The label {listed(dotted, 5)} differs from another only in punctuation, and is kept apart.")
 
 
+def _class_name(spelling: str) -> str:
+    # Full-width digits are numbers too, and must sort as such.
+    compatible = unicodedata.normalize("NFKC", spelling).strip()
+    return compatible if spelling.strip().isdecimal() else unicodedata.normalize("NFC", spelling.strip())
+
+
 def _label_key(label: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     # pandas writes 1 as 1.0 once a column has a blank.
@@ -108,7 +115,7 @@ def _label_key(label: str) -> str:
 
 
 def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool) -> set[str]:
-    unlabelled = {"", "-100"}
+    unlabelled = set(_NEVER_CLASSES)
     others = set(keys) - unlabelled - _MISSING_NUMBERS
     if len(others) > 1 and all(map(_NUMBER.fullmatch, others)):
         unlabelled |= _MISSING_NUMBERS

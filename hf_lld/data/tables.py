@@ -101,6 +101,8 @@ def _read_folder(folder: Path, encoding: str | None, split: str) -> Columns:
 def _read_file(path: Path, encoding: str | None) -> Columns:
     """The content decides where it can, because extensions are often wrong."""
     source, content = str(path), read_bytes(path)
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError(f"{source} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     if content.startswith(b"PAR1") or (content and _suffix(path) == ".parquet"):
         return read_parquet(content, source)
     if content.startswith(b"PK\x03\x04"):
@@ -119,8 +121,6 @@ def _read_text(text: str, source: str, suffix: str) -> Columns:
         text = fenced[1]
     if not text or text.isspace():
         return {}
-    if text.startswith("version https://git-lfs"):
-        raise InputError(f"{source} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     if text[:100].lstrip().lower().startswith(("<!doctype html", "<html")):
         raise InputError(f"{source} is a web page, not a table. Download the raw file.")
     if suffix in _JSON_SUFFIXES or _JSON_START.match(text):

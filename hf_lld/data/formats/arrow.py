@@ -26,7 +26,7 @@ def read_parquet(content: bytes, source: str) -> Columns:
 
 def is_dataset_folder(folder: Path) -> bool:
     """Whether `datasets` wrote the folder, or it is laid out as a dataset on the Hub."""
-    return _was_saved_to_disk(folder) or any(any(folder.glob(pattern)) for pattern in ("*.parquet", "*/*.parquet"))
+    return _was_saved_to_disk(folder) or any(folder.rglob("*.parquet"))
 
 
 def read_dataset(source: str, split: str) -> Columns:
@@ -38,9 +38,13 @@ def read_dataset(source: str, split: str) -> Columns:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # The library raises many unrelated types for a missing name, split or network.
-        what = "is not a readable dataset" if Path(source).is_dir() else "is not a file, nor a dataset on the Hub"
         reason = " ".join(str(error).split())[:300].rstrip(".")
-        raise InputError(f"{source} {what} ({reason}). Check the name and the connection.") from error
+        if Path(source).is_dir():
+            raise InputError(f"Cannot read the folder {source} as a dataset ({reason}). Name a file in it.") from error
+        raise InputError(
+            f"{source} is not a file, and cannot be read as a Hub dataset ({reason}). "
+            "Check the connection and the name: owner/name, or owner/name:config."
+        ) from error
     names = {name: kind.names for name, kind in dataset.features.items() if isinstance(kind, datasets.ClassLabel)}
     return _columns(dataset.with_format("arrow")[:], names)
 

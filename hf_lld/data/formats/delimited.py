@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from hf_lld.data.cells import Columns
@@ -15,6 +16,7 @@ _SEPARATORS = ("\t", ",", ";", "|")
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
 _NO_SEPARATOR = "\udfff"
 _SAMPLE_CHARACTERS = 2_000_000
+_PIECE_CHARACTERS = 65_536
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
 
 
@@ -43,11 +45,10 @@ def looks_delimited(text: str) -> bool:
 
 
 def _sample(text: str, separator: str) -> list[Row]:
-    lines = [line + "\n" for line in text[:_SAMPLE_CHARACTERS].split("\n", 5 * SAMPLE_ROWS)[: 5 * SAMPLE_ROWS]]
     rows: list[Row] = []
     with suppress(csv.Error):
-        rows.extend(csv.reader(lines, delimiter=separator))
-    return rows[:SAMPLE_ROWS]
+        rows.extend(islice(csv.reader(_lines(text[:_SAMPLE_CHARACTERS]), delimiter=separator), SAMPLE_ROWS))
+    return rows
 
 
 def _find_separator(text: str) -> str:
@@ -80,8 +81,17 @@ def _quotes_are_literal(text: str, width: int) -> bool:
         return True
 
 
+def _lines(text: str) -> Iterator[str]:
+    """A piece at a time, because a `StringIO` takes four bytes for each character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
+        yield from io.StringIO(text[start:end])
+        start = end
+
+
 def _numbered_rows(text: str, source: str, dialect: dict[str, Any]) -> Iterator[tuple[int, Row]]:
-    reader = csv.reader(io.StringIO(text), **dialect)
+    reader = csv.reader(_lines(text), **dialect)
     line = 1
     try:
         for row in reader:

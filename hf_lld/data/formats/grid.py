@@ -1,6 +1,7 @@
 """From rows of cells, as a CSV file or a sheet holds them, to named columns."""
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from statistics import median_high
@@ -16,6 +17,7 @@ MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 200
 _MAX_ROWS_ABOVE_HEADER = 30
 _LONGEST_NAME = 100
+_PLAIN_NAME = re.compile(r"\w+( \w+)?")
 
 Row = list[str]
 
@@ -39,7 +41,7 @@ def find_header(rows: Sequence[Row]) -> int:
     # A class may be called "question" or "review", so one known name counts only below narrower rows.
     widest_above = 0
     for index in top:
-        if known_names(rows[index]) and filled_cells(rows[index]) > widest_above and not _recurs(rows, index):
+        if known_names(rows[index]) and filled_cells(rows[index]) > widest_above and not _is_data(rows, index):
             return index
         widest_above = max(widest_above, filled_cells(rows[index]))
     usual_width = median_high([filled_cells(rows[index]) for index in top] or [0])
@@ -69,7 +71,7 @@ def columns_of_grid(numbered_rows: Iterable[tuple[int, Row]], source: str, *, ra
         raise InputError(f"{source} has more than the limit of {MAX_COLUMNS:,} columns. Keep only those you need.")
     if above := [" ".join(row).strip() for row in rows[:start] if filled_cells(row)]:
         logger.warning(f"Skipped {counted(len(above), 'line')} above the table in {source}: {listed(above, 2)}.")
-    if known_names(header) < 2 and _recurs(rows, start):
+    if known_names(header) < 2 and _is_data(rows, start):
         logger.warning(f"{source} has no header, so its columns are called column_1, column_2 and so on.")
         header = [""] * len(header)
     else:
@@ -77,11 +79,21 @@ def columns_of_grid(numbered_rows: Iterable[tuple[int, Row]], source: str, *, ra
     return _named(header, _collect(chain(sample[start:], numbered_rows), header, source, ragged), source)
 
 
-def _recurs(rows: Sequence[Row], index: int) -> bool:
-    """Whether a row shares a value with a row below it, as data does and a header does not."""
+def _is_data(rows: Sequence[Row], index: int) -> bool:
+    """Whether a row shares a value with the rows below it, and holds nothing that could only be a column's name."""
     first = rows[index]
-    below = (row for row in rows[index + 1 :] if row != first)
-    return len(first) > 1 and any(a == b and a.strip() for row in below for a, b in zip(first, row, strict=False))
+    below = [row for row in rows[index + 1 :] if row != first and len(row) == len(first)]
+    if len(first) < 2 or not below:
+        return False
+    shares_a_value = False
+    for cell, column in zip(first, zip(*below, strict=True), strict=True):
+        repeats = column.count(cell) if cell.strip() else 0
+        is_short_for_its_column = _PLAIN_NAME.fullmatch(cell) and 3 * len(cell) < median_high(map(len, column))
+        # In a header such as "email,spam", the name of the label column is also one of its values.
+        if is_short_for_its_column or (known_names([cell]) and repeats < 2):
+            return False
+        shares_a_value |= repeats > 0
+    return shares_a_value
 
 
 def _collect(numbered_rows: Iterable[tuple[int, Row]], header: Row, source: str, ragged: bool) -> list[list[str]]:
