@@ -15,6 +15,7 @@ from hf_lld.data.corpora.classification import (
     SST2Builder,
     SubjBuilder,
 )
+from hf_lld.data.corpora.insertion import ArxivBuilder, ToeflBuilder
 from hf_lld.data.noise import add_label_noise, require_noise_rate, require_seed
 from hf_lld.errors import InputError
 
@@ -24,6 +25,8 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "subj": SubjBuilder,
     "sst1": SST1Builder,
     "sst2": SST2Builder,
+    "toefl": ToeflBuilder,
+    "arxiv": ArxivBuilder,
 }
 
 
@@ -52,6 +55,14 @@ def load_dataset(
             Class-conditional noise instead: `transition[i][j]` is the probability that class `i` is given label `j`.
         phrases (`bool`, *optional*, defaults to `True`):
             For SST: whether to train on every distinct phrase, as the paper does, or on whole sentences.
+        source (`str` or `os.PathLike`, *optional*):
+            For arXiv: the official snapshot, another JSON Lines file or a Hub dataset. By default a Hub mirror.
+        categories (`list[str]` or `"all"`, *optional*):
+            For arXiv: the primary categories or whole archives to keep. By default the paper's.
+        questions_per_abstract (`int`, *optional*, defaults to 4):
+            For arXiv: how many questions to make from an abstract.
+        max_records (`int`, *optional*):
+            For arXiv: read only this many records from the start of the source.
 
     Returns:
         `DatasetDict`: `train`, `validation` and `test` (TOEFL has only `test`), with the columns `text`, `label` and

@@ -1,7 +1,7 @@
 """What the corpora's builders share."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import datasets
@@ -22,7 +22,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
     def __init__(self, **options: Any) -> None:
         options.setdefault("cache_dir", str(cache_folder() / "corpora"))
-        identity = hashlib.sha256(self._source_identity(options).encode()).hexdigest()[:16]
+        identity = hashlib.sha256(self._source_identity().encode()).hexdigest()[:16]
         super().__init__(dataset_name=type(self).__name__.removesuffix("Builder").lower(), hash=identity, **options)
 
     def build(self) -> datasets.DatasetDict:
@@ -35,19 +35,23 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             raise
         return self.as_dataset()
 
-    def _source_identity(self, options: dict[str, Any]) -> str:
+    def _source_identity(self) -> str:
         return " ".join(map(source_checksum, self.source_files))
 
-    def _read_splits(self) -> dict[str, list[Record]]:
+    def _read_splits(self) -> Mapping[str, Iterable[Record]]:
+        """The rows of each split, in something that can be iterated more than once."""
         raise NotImplementedError
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        splits = self._read_splits()
-        for name, records in splits.items():
-            if not records:
-                raise InputError(f"The source of {self.dataset_name} has too few usable rows to fill its {name} split.")
-        # A tuple, because `datasets` takes a list for shards.
-        return [datasets.SplitGenerator(name, {"records": tuple(records)}) for name, records in splits.items()]
+        # `datasets` cannot hold an empty split, and would take a bare list of rows for a list of shards.
+        generators = [
+            datasets.SplitGenerator(name, {"read_records": records.__iter__})
+            for name, records in self._read_splits().items()
+            if any(records)
+        ]
+        if not generators:
+            raise InputError(f"The source of {self.dataset_name} has no usable rows. Check the file and the options.")
+        return generators
 
-    def _generate_examples(self, records: Iterable[Record]) -> Iterator[tuple[int, Record]]:
-        yield from enumerate(records)
+    def _generate_examples(self, read_records: Callable[[], Iterator[Record]]) -> Iterator[tuple[int, Record]]:
+        yield from enumerate(read_records())

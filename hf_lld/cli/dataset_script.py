@@ -1,0 +1,70 @@
+"""The command line of the scripts in dataset_scripts/."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from hf_lld.data.corpora.cards import CORPORA
+from hf_lld.data.corpora.export import export_corpus
+from hf_lld.errors import InputError
+from hf_lld.hub import push_folder, require_hub_access
+
+logger = logging.getLogger(__name__)
+
+PAPER_NOISE_RATES = (0.1, 0.2, 0.3, 0.4)
+
+
+def main(name: str, argv: Sequence[str] | None = None) -> int:
+    """Export the corpus `name` as the command line asks, and return the exit status."""
+    parser = _parser(name)
+    options = vars(parser.parse_args(argv))
+    try:
+        _export_and_push(name, **options)
+    except (InputError, OSError) as error:
+        print(f"{parser.prog}: error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _export_and_push(
+    name: str, output_dir: str, push_to_hub: str | None = None, public: bool = False, **options: Any
+) -> None:
+    corpus = CORPORA[name]
+    if push_to_hub:
+        if not corpus.may_be_redistributed:
+            logger.warning(f"Warning, before pushing {corpus.title} to {push_to_hub}: {corpus.terms}")
+        require_hub_access(push_to_hub)
+    export_corpus(name, output_dir, **options)
+    print(f"Wrote {output_dir}. Load it with datasets.load_dataset({output_dir!r}).")
+    if push_to_hub:
+        print(f"Pushed to {push_folder(output_dir, push_to_hub, repo_type='dataset', private=not public)}")
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    # Options that are not given are left out, so that their defaults live in `load_dataset` alone.
+    description = f"Export {CORPORA[name].title} as Parquet files with a dataset card."
+    parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("--output-dir", required=True, metavar="DIR", help="a new or empty folder")
+    add("--push-to-hub", metavar="REPO_ID", help="also push to this dataset repository; a new one is private")
+    if name == "toefl":
+        return parser
+    add("--public", action="store_true", help="make a new repository public")
+    add("--seed", type=int, help="fixes the random choices (default: 0)")
+    if name == "arxiv":
+        add("--source", help="arXiv's snapshot, a JSON Lines file or a Hub dataset (default: a Hub mirror)")
+        add("--categories", nargs="+", help="primary categories or archives to keep, or 'all' (default: the paper's)")
+        add("--questions-per-abstract", type=int, metavar="N", help="default: 4")
+        add("--max-records", type=int, metavar="N", help="read only the first N records of the source")
+        return parser
+    rates_help = "a config is written for each, beside the clean one (default: 0.1 0.2 0.3 0.4)"
+    add("--noise-rates", type=float, nargs="*", default=PAPER_NOISE_RATES, metavar="RATE", help=rates_help)
+    if name.startswith("sst"):
+        add("--sentences", dest="phrases", action="store_false", help="train on whole sentences, not on all phrases")
+    else:
+        add("--fold", type=int, help="which tenth, from 0 to 9, is the test set (default: 0)")
+    return parser
