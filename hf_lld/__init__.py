@@ -1,1 +1,69 @@
 """Train text classifiers on noisy labels, find the wrong ones, and insert sentences where they belong."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hf_lld.version import __version__
+
+if TYPE_CHECKING:
+    from hf_lld.audit.auditing import audit_labels
+    from hf_lld.data.loading import load_dataset
+    from hf_lld.data.noise import add_label_noise
+    from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
+    from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
+    from hf_lld.trainers.consensus_config import ConsensusConfig
+    from hf_lld.trainers.consensus_trainer import ConsensusTrainer
+    from hf_lld.trainers.lld_config import LLDConfig
+    from hf_lld.trainers.lld_trainer import LLDTrainer
+
+__all__ = [
+    "ConsensusConfig",
+    "ConsensusTrainer",
+    "InsertGNNConfig",
+    "InsertGNNForSentenceInsertion",
+    "LLDConfig",
+    "LLDTrainer",
+    "TextCNNConfig",
+    "TextCNNForSequenceClassification",
+    "__version__",
+    "add_label_noise",
+    "audit_labels",
+    "load_dataset",
+]
+
+_MODULES = {
+    "ConsensusConfig": "trainers.consensus_config",
+    "ConsensusTrainer": "trainers.consensus_trainer",
+    "InsertGNNConfig": "insertion.registration",
+    "InsertGNNForSentenceInsertion": "insertion.registration",
+    "LLDConfig": "trainers.lld_config",
+    "LLDTrainer": "trainers.lld_trainer",
+    "TextCNNConfig": "textcnn.registration",
+    "TextCNNForSequenceClassification": "textcnn.registration",
+    "add_label_noise": "data.noise",
+    "audit_labels": "audit.auditing",
+    "load_dataset": "data.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hf_lld' has no attribute {name!r}")
+    return getattr(import_module(f"hf_lld.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _is_our_command() -> bool:
+    program = sys.argv[0] if sys.argv else ""
+    return Path(program).stem == "hf-lld" or (program == "-m" and sys.orig_argv[-len(sys.argv)] == "hf_lld")
+
+
+# After `import hf_lld`, the Auto classes and `pipeline` must know our models. That takes seconds, so the command
+# leaves it to the moment when it needs one.
+if not _is_our_command():
+    import_module("hf_lld.textcnn.registration")

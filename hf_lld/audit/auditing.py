@@ -96,7 +96,8 @@ def audit_class_ids(
         spared = spared[~np.isin(labels[spared], labels[checked & (reviewed != labels)])]
         probabilities[spared] = evidence.posterior[spared]
     if checked[ranking].any():
-        error_rate = estimate_error_rate(checked[ranking], (checked & (reviewed != labels))[ranking])
+        expected = 1 - float(probabilities[labelled, labels[labelled]].mean())
+        error_rate = estimate_error_rate(checked[ranking], (checked & (reviewed != labels))[ranking], expected)
 
     scores, suggested = _scores_and_suggestions(suspicious, labels)
     return LabelAudit(

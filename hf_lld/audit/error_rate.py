@@ -19,29 +19,30 @@ class ErrorRate:
     representative: bool
 
 
-def estimate_error_rate(reviewed: np.ndarray, wrong: np.ndarray) -> ErrorRate:
+def estimate_error_rate(reviewed: np.ndarray, wrong: np.ndarray, expected: float) -> ErrorRate:
     """Stratify by suspicion, so that reviewing many suspects does not inflate the rate.
 
     Args:
         reviewed: For each labelled row, most suspect first, whether it was reviewed. The order must not depend on
             the review.
         wrong: Whether the review changed its label.
+        expected: A model's guess at the rate. It is the estimate only if suspects alone were reviewed.
     """
     generator = np.random.default_rng(0)
     errors = np.full(DRAWS, float(wrong.sum()))
-    rate, representative = np.ones(DRAWS), True
-    strata = _strata(reviewed)
-    for stratum in strata:
+    less_suspect_half = reviewed[len(reviewed) // 2 :]
+    representative = bool(less_suspect_half.sum() >= min(MIN_REVIEWED, len(less_suspect_half)))
+    rate = np.ones(DRAWS)
+    for stratum in _strata(reviewed):
         seen, found = int(reviewed[stratum].sum()), int(wrong[stratum].sum())
-        if seen >= MIN_REVIEWED or len(strata) == 1:
+        if representative or (seen >= MIN_REVIEWED and stratum.stop < len(reviewed)):
             rate = generator.beta(found + 1 / 3, seen - found + 1 / 3, DRAWS)
         else:
             # All that is known of these rows is that they are less suspect than the last ones.
-            rate = rate * generator.beta(found + 1 / 2, seen - found + 1 / 2, DRAWS)
-        representative = seen >= min(MIN_REVIEWED, len(reviewed[stratum]))
+            rate = rate * generator.beta(1 / 2, 1 / 2, DRAWS)
         errors += generator.binomial(len(reviewed[stratum]) - seen, rate)
     low, middle, high = np.quantile(errors / len(reviewed), [0.025, 0.5, 0.975]).tolist()
-    return ErrorRate(middle, low, high, representative)
+    return ErrorRate(middle if representative else min(max(expected, low), high), low, high, representative)
 
 
 def _strata(reviewed: np.ndarray) -> list[slice]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from hf_lld.audit.correction import Evidence
 from hf_lld.audit.noise_model import fit_noise_model, posterior
 from hf_lld.audit.representations import centred_unit_vectors, group_copies, normalise, tfidf_vectors
-from hf_lld.audit.views import dense_view, sparse_view
+from hf_lld.audit.views import centroid_view, dense_view, sparse_view, tempered
 
 # Errors that follow the topic are invisible to the fit, so suspicion assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
@@ -52,9 +52,7 @@ def judge(texts: Sequence[str] | None, embeddings: np.ndarray | None, labels: np
     targets = np.zeros((len(first_rows), classes), dtype=np.float32)
     np.add.at(targets, (groups[labelled], labels[labelled]), 1)
     targets /= np.maximum(targets.sum(axis=1, keepdims=True), 1)
-    views = np.stack(
-        [(sparse_view if sparse.issparse(kind) else dense_view)(kind, targets) for kind in representations]
-    )
+    views = np.stack([view for vectors in representations for view in _views_of(vectors, targets)])
 
     judged = np.flatnonzero(targets.any(axis=1))
     one_label_each = _draw_labels(targets[judged])
@@ -63,12 +61,19 @@ def judge(texts: Sequence[str] | None, embeddings: np.ndarray | None, labels: np
     unconfirmed = _unconfirmed_classes(beliefs[judged], one_label_each)
     channel = _closed_to(model.channel, unconfirmed)
 
-    shares = (np.bincount(one_label_each, minlength=classes) + 0.5) / (len(judged) + classes / 2)
-    floor = ASSUMED_NOISE * np.where(unconfirmed, np.minimum(shares, 1 / classes) ** 2, 1 / (classes - 1))
     row_beliefs = beliefs[groups]
-    suspicious = posterior(row_beliefs, labels, np.maximum(channel, floor))
+    suspicious = posterior(row_beliefs, labels, np.maximum(channel, ASSUMED_NOISE / (classes - 1)))
+    spared = labelled[unconfirmed[labels[labelled]]]
+    suspicious[spared] *= ASSUMED_NOISE
+    suspicious[spared, labels[spared]] += 1 - ASSUMED_NOISE
     evidence = Evidence(representations, groups, labels, beliefs, suspicious)
     return Judgement(evidence, posterior(row_beliefs, labels, channel), channel, unconfirmed, model.informed)
+
+
+def _views_of(vectors: np.ndarray | sparse.csr_array, targets: np.ndarray) -> list[np.ndarray]:
+    if sparse.issparse(vectors):
+        return [tempered(sparse_view(vectors, targets))]
+    return [tempered(dense_view(vectors, targets)), centroid_view(vectors, targets)]
 
 
 def _draw_labels(targets: np.ndarray) -> np.ndarray:

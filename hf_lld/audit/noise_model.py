@@ -13,10 +13,9 @@ LOGIT_RANGE = 25
 MIN_ODDS = 1e-5
 MAX_ODDS = 0.95
 
-# A larger rate with sharper beliefs fits almost as well as the truth. These weak priors settle such near-ties.
+# Standard deviations of weak priors, which keep the fit finite on small or separable data.
 SHARPNESS_SCALE = 5.0
 BIAS_SCALE = 1.0
-RATE_PENALTY = 2.0
 # Log-likelihood, in nats, that the views must gain over class frequencies before a rate means anything.
 MIN_SIGNAL = 5.0
 # A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
@@ -71,10 +70,19 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray) -> NoiseModel:
     views, labels = views[:, :limit], labels[:limit]
 
     no_routes = np.zeros((classes, classes), dtype=bool)
-    start = NoiseModel(1 / _spread(views) / len(views), log_frequencies, uniform_channel(0.1, classes))
-    uniform, cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, start)
+    # The likelihood is a long, nearly flat ridge from "hard texts, no noise" to "easy texts, all errors are noise".
+    # The optimiser can stall on it, so it starts once near each end.
+    even = 1 / _spread(views) / len(views)
+    disagreement = float(np.mean(np.tensordot(even, views, axes=1).argmax(axis=1) != labels))
+    starts = [
+        NoiseModel(sharpness * even, log_frequencies, uniform_channel(share * disagreement, classes))
+        for sharpness, share in ((1.0, 0.1), (2.0, 0.9))
+    ]
+    fits = [_maximise_likelihood(views, labels, log_frequencies, no_routes, start) for start in starts]
+    uniform, cost = min(fits, key=lambda fit: fit[1])
     if -log_frequencies[labels].sum() - cost < MIN_SIGNAL:
-        return NoiseModel(np.zeros(len(views)), log_frequencies, np.eye(classes), informed=False)
+        # Faint beliefs still rank the rows, and flag none.
+        return NoiseModel(even / 10, log_frequencies, np.eye(classes), informed=False)
 
     confusion = np.zeros((classes, classes))
     np.add.at(confusion, (uniform.beliefs(views).argmax(axis=1), labels), 1)
@@ -129,12 +137,11 @@ def _maximise_likelihood(
         truths /= evidence
 
         bias_shift = bias - log_frequencies
-        rate = 1 - channel.trace() / classes
-        cost = -np.log(evidence).sum(dtype=np.float64) + RATE_PENALTY * rate
+        cost = -np.log(evidence).sum(dtype=np.float64)
         cost += (weights @ weights / SHARPNESS_SCALE**2 + bias_shift @ bias_shift / BIAS_SCALE**2) / 2
 
         by_logit = beliefs - truths
-        by_channel = -(by_label @ truths.T).T / channel - np.eye(classes) * RATE_PENALTY / classes
+        by_channel = -(by_label @ truths.T).T / channel
         by_odds = (by_channel - (by_channel * channel).sum(axis=1, keepdims=True)) * channel.diagonal()[:, None]
         gradient = [
             flat @ by_logit.ravel() + weights / SHARPNESS_SCALE**2,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hf_lld.audit.error_rate import ErrorRate
+from hf_lld.audit.report import render_report
 from hf_lld.audit.summary import summarise
 from hf_lld.data.cells import cell_text
 from hf_lld.data.table_writing import write_table
@@ -102,8 +103,6 @@ class LabelAudit:
             "label": [cell_text(label) for label in issues["label"]],
             **{name: getattr(self, name)[order].tolist() for name in ("given", "suggested", "reviewed")},
         }
-        from hf_lld.audit.report import render_report
-
         page = render_report(summary, page_rows, self._queue.tolist())
         flagged = ["true" if flag else "false" for flag in issues["flagged"]]
         write_table(Path(folder) / "issues.csv", {**issues, "flagged": flagged})

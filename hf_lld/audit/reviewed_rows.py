@@ -73,4 +73,5 @@ def _lines(reviewed: Reviewed) -> list[tuple[str, str, str | None]]:
 
 
 def _same_text(reviewed: str, original: str) -> bool:
-    return normalise(original) in (normalise(reviewed), normalise(unescape_formula(reviewed)))
+    # The page puts an apostrophe before a text that starts like a formula, and a spreadsheet may drop one.
+    return normalise(original).lstrip("' ") == normalise(reviewed).lstrip("' ")

@@ -1,7 +1,7 @@
-"""Views: class scores for each text, from a ridge regression that never saw that text's own label.
+"""Views: class scores for each text, from a simple model that never saw that text's own label.
 
-Both functions take one row for each distinct text, `targets` of shape `(texts, classes)` that holds the share of its
-copies with each label, and a row of zeros for a text without a label. They return scores of the same shape, which
+Each function takes one row for each distinct text, `targets` of shape `(texts, classes)` that holds the share of its
+copies with each label, and a row of zeros for a text without a label. It returns scores of the same shape, which
 are 0 where a view knows nothing.
 """
 
@@ -72,6 +72,27 @@ def sparse_view(vectors: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
             least_error, chosen, scores[held_out] = error, penalty, candidate
         penalties = [chosen]
     return scores
+
+
+def centroid_view(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The cosine of a unit vector with the sum of each class's other vectors.
+
+    Ridge regression plays like classes off against each other. This view knows that they are alike, and so tells a
+    near miss from a label that is far off. Having nothing to tune, it also bears heavy noise well.
+    """
+    sums = targets.T @ vectors
+    products = vectors @ sums.T
+    own = targets * np.einsum("ij,ij->i", vectors, vectors)[:, None]
+    squared_lengths = np.einsum("ij,ij->i", sums, sums) - targets * (2 * products - own)
+    cosines = np.where(squared_lengths > 1e-3, (products - own) / np.sqrt(np.maximum(squared_lengths, 1e-3)), 0)
+    return cosines - cosines.mean(axis=1, keepdims=True)
+
+
+def tempered(scores: np.ndarray) -> np.ndarray:
+    """Damp ridge scores far above the rest, so that the runners-up among many classes still count."""
+    if scores.shape[1] == 2:
+        return scores
+    return np.arcsinh(scores / max(float(scores.std()), 1e-6))
 
 
 def _centre(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

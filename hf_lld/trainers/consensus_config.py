@@ -23,7 +23,7 @@ class ConsensusConfig(LLDConfig):
         "The audit's share in each row's target at the last step. It falls from 1, and the rest comes from the "
         "model's own judgement of the row. With reviewed rows it stays at 1.",
     )
-    head_start: bool = setting(True, "Whether to fit the model's last layer to the audit before the first step.")
+    head_start: bool = setting(True, "Whether to first fit a pretrained model's last layer to the audit.")
 
     def __post_init__(self) -> None:
         if not 0 <= self.final_audit_weight <= 1:

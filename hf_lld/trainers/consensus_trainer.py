@@ -24,8 +24,9 @@ from hf_lld.trainers.training_rows import TrainingRows, decode, random_state_res
 
 logger = logging.getLogger(__name__)
 
-HEAD_START_ROWS = 1_000
-HEAD_START_ROWS_PER_CLASS = 30
+HEAD_START_BATCH_SIZE = 8
+HEAD_START_ROWS = 640
+HEAD_START_ROWS_PER_CLASS = 20
 
 
 class ConsensusTrainer(LLDTrainer):
@@ -151,7 +152,7 @@ class ConsensusTrainer(LLDTrainer):
 
         def labelled_inputs() -> Any:
             limit = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self._channel))
-            for batch in self._training_batches(self.args.per_device_eval_batch_size, limit):
+            for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
                 batch = self._prepare_inputs(batch)
                 labels = class_labels(batch)
                 if (labelled := labels >= 0).any():
@@ -180,9 +181,11 @@ class _HeadStart(TrainerCallback):
     def __init__(self, trainer: ConsensusTrainer) -> None:
         self.start_head = trainer._start_head
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any, **kwargs: Any) -> None:
+        # A body that starts at random changes fast, and a head fitted to it would only hold it back.
+        is_pretrained = bool(getattr(model, "name_or_path", ""))
         weights_are_sharded = args.deepspeed or args.fsdp
-        if args.head_start and state.global_step == 0 and not weights_are_sharded:
+        if args.head_start and state.global_step == 0 and is_pretrained and not weights_are_sharded:
             self.start_head()
 
 

@@ -9,6 +9,8 @@ from hf_lld.trainers.batches import Batch
 
 PENALTY = 0.5
 STEPS = 50
+# Long weight vectors magnify every later update of the layers below, and training then diverges.
+MAX_NORM = 2.0
 
 
 @torch.no_grad()
@@ -63,5 +65,6 @@ def fit_layer(layer: torch.nn.Linear, features: torch.Tensor, targets: torch.Ten
 
     optimizer.step(cost)
     with torch.no_grad():
+        change *= (MAX_NORM * scale / change.norm(dim=1).max()).clamp(max=1)
         layer.weight += (change / scale).to(layer.weight)
         layer.bias += (shift - change @ mean / scale).to(layer.bias)

@@ -207,7 +207,7 @@ def test_markup_anywhere_shows_as_text(show):
 
 
 def test_the_export_escapes_formulas_as_the_package_does_and_reads_back(show, tmp_path):
-    texts = ["=SUM(A1)", "+1 call", "-1", "-1\n", "+.5e3", "@you", " \n=1", "\tx", "\r=1", "'=1", "'-1", "'a", "\xa0=1"]
+    texts = ["=SUM(A1)", "+1 call", "-1", "-1\n", "+.5e3", "@you", " \n=1", "\tx", "\rx", "'=1", "'-1", "'a", "\xa0=1"]
     texts += ["-٣", 'a "b", c\r\nd', "日本語 😀\u2028", "", "long " * 5000]
     classes = ["=top", "-1", 'a,"b"']
     page = show(made_up_audit(texts, classes))

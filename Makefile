@@ -1,0 +1,27 @@
+PYTHON ?= python3
+# The release that CI tests. Users may have any that pyproject.toml allows; `make test TORCH=torch` takes the newest.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+SAMPLE := hf_lld/data/sample
+
+.PHONY: demo test
+
+demo: .venv/installed
+	rm -rf demo-output
+	$(BIN)/hf-lld train $(SAMPLE)/train.csv --test $(SAMPLE)/test.csv --epochs 2 --output-dir demo-output
+
+test: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[test]"
+	touch $@

@@ -1,0 +1,64 @@
+"""The data of the audit benchmarks. `--data` is a folder with `corpora/`, `banking77/` and `noisy/`."""
+
+import argparse
+import logging
+import os
+import statistics
+from pathlib import Path
+
+import numpy as np
+
+from hf_lld.data.labelled import read_rows
+from hf_lld.data.labels import label_ids, label_names
+from hf_lld.data.loading import load_dataset
+
+RESULTS = Path(__file__).parent / "results"
+REAL_SETS = ("trec", "yoruba", "agnews")
+
+
+def data_folder(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help=__doc__)
+    folder = parser.parse_args().data
+    os.environ.setdefault("HF_LLD_DATA_DIR", str(folder / "corpora"))
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("hf_lld.reproduce").setLevel(logging.INFO)
+    return folder
+
+
+def clean_set(folder, name):
+    """All texts of MR, CR or Subj, or Banking77's training texts, and their published labels."""
+    if name == "banking77":
+        rows = read_rows(folder / "banking77" / "train.csv")
+        return rows.texts, label_ids(rows.labels, label_names(rows.labels))
+    splits = load_dataset(name).values()
+    return [text for split in splits for text in split["text"][:]], np.concatenate(
+        [split["label"][:] for split in splits]
+    )
+
+
+def real_set(folder, name, split="train"):
+    """Texts, their given labels, and the right ones."""
+    rows = read_rows(folder / "noisy" / name / f"{split}.csv")
+    names = label_names(read_rows(folder / "noisy" / name / "train.csv", label_column="gold").labels)
+    return rows.texts, label_ids(rows.labels, names), label_ids(rows.table.columns["gold"], names)
+
+
+def mean_and_spread(values, digits=1, scale=1):
+    values = [scale * value for value in values]
+    spread = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.{digits}f}{spread}"
+
+
+def print_table(runs, keys, columns):
+    """A Markdown row for each combination of `keys`. `columns` maps a result's name to (digits, scale)."""
+    groups = {}
+    for run in runs:
+        groups.setdefault(tuple(run[key] for key in keys), []).append(run)
+    print("\n| " + " | ".join([*keys, "runs", *columns]) + " |")
+    for values, group in groups.items():
+        cells = [
+            mean_and_spread(found, *form) if (found := [run[name] for run in group if name in run]) else ""
+            for name, form in columns.items()
+        ]
+        print("| " + " | ".join([*map(str, values), str(len(group)), *cells]) + " |")

@@ -1,0 +1,100 @@
+"""How well the audit finds and counts wrong labels, beside cleanlab on the same encoder."""
+
+import itertools
+
+import numpy as np
+from audit_data import REAL_SETS, RESULTS, clean_set, data_folder, print_table, real_set
+from cleanlab.filter import find_label_issues
+from cleanlab.rank import get_label_quality_scores
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, log_loss
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+from hf_lld.audit.auditing import audit_labels
+from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.representations import centred_unit_vectors
+from hf_lld.data.embeddings import embed_texts
+from hf_lld.data.noise import flip_labels, symmetric_transition
+from hf_lld.reproduce.runs import read_runs, run_missing
+
+FILE = RESULTS / "audit_detection.jsonl"
+SEEDS = (1, 2, 3)
+RIVAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def transition(noise, rate, classes):
+    """`"uniform"` is the paper's noise. `"pairs"` swaps classes 0 and 1, 2 and 3... `"one-way"` moves only 0 to 1..."""
+    if noise == "uniform":
+        return symmetric_transition(rate, classes)
+    matrix = np.eye(classes)
+    for first in range(0, classes - 1, 2):
+        matrix[first, first : first + 2] = 1 - rate, rate
+        if noise == "pairs":
+            matrix[first + 1, first : first + 2] = rate, 1 - rate
+    return matrix
+
+
+def tuned_cleanlab(embeddings, labels, wrong, seed):
+    """Five-fold logistic regression on the audit's own vectors, at the penalty with the best out-of-sample log loss."""
+    vectors = centred_unit_vectors(embeddings, np.arange(len(labels)))
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    least_loss = np.inf
+    for strength in 3.0 ** np.arange(-4 if labels.max() < 10 else -1, 6):
+        classifier = LogisticRegression(C=strength, max_iter=300)
+        candidate = cross_val_predict(classifier, vectors, labels, cv=folds, method="predict_proba")
+        if (loss := log_loss(labels, candidate)) > least_loss:
+            break
+        least_loss, probabilities = loss, candidate
+    results = {"cleanlab_flagged": float(find_label_issues(labels, probabilities, n_jobs=1).mean())}
+    if wrong.any():
+        # cleanlab is credited with the better of its two rankings, picked with the answers in hand.
+        results["cleanlab_ap"] = max(
+            average_precision_score(wrong, -get_label_quality_scores(labels, probabilities, method=method))
+            for method in ("self_confidence", "normalized_margin")
+        )
+    return results
+
+
+def run(dataset, encoder, noise, rate, seed):
+    if noise == "real":
+        texts, labels, truth = real_set(FOLDER, dataset)
+    else:
+        texts, truth = clean_set(FOLDER, dataset)
+        labels = flip_labels(truth, transition(noise, rate, truth.max() + 1), seed=seed)
+    wrong = labels != truth
+    audit = audit_labels(texts, labels, encoder=encoder)
+    results = {
+        "true_rate": float(wrong.mean()),
+        "estimated_rate": audit.summary["estimated_noise_rate"],
+        "flagged": float(audit.flagged.mean()),
+    }
+    if wrong.any():
+        results["ap"] = average_precision_score(wrong, audit.scores)
+    if encoder == DEFAULT_ENCODER and noise in ("uniform", "real"):
+        results |= tuned_cleanlab(embed_texts(texts, encoder), labels, wrong, seed)
+    return {name: round(float(value), 4) for name, value in results.items()}
+
+
+def plans():
+    flipped = ("cr", "mr", "subj", "banking77")
+    grids = [
+        (flipped, [DEFAULT_ENCODER], ["uniform"], [0.0], SEEDS[:1]),
+        (flipped, [DEFAULT_ENCODER], ["uniform", "one-way"], [0.2, 0.4], SEEDS),
+        (["banking77"], [DEFAULT_ENCODER], ["pairs"], [0.2, 0.4], SEEDS),
+        # The audit draws nothing at random; the seed moves cleanlab's folds.
+        (REAL_SETS, [DEFAULT_ENCODER], ["real"], [None], SEEDS),
+        (REAL_SETS, [None], ["real"], [None], SEEDS[:1]),
+        (flipped, [None, RIVAL_ENCODER], ["uniform"], [0.2], SEEDS),
+    ]
+    for grid in grids:
+        for values in itertools.product(*grid):
+            yield dict(zip(("dataset", "encoder", "noise", "rate", "seed"), values, strict=True))
+
+
+if __name__ == "__main__":
+    FOLDER = data_folder(__doc__)
+    run_missing(FILE, plans(), run)
+    shares = dict.fromkeys(("true_rate", "estimated_rate", "flagged", "cleanlab_flagged"), (1, 100))
+    print_table(
+        read_runs(FILE), ("dataset", "encoder", "noise", "rate"), {"ap": (3, 1), "cleanlab_ap": (3, 1), **shares}
+    )

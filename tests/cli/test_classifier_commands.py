@@ -1,0 +1,249 @@
+"""`hf-lld train`, `predict` and `audit`, as a user runs them."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from safetensors.torch import load_file
+from transformers import pipeline
+
+from hf_lld.classification.file_rows import FileRows
+from hf_lld.classification.progress import ProgressBar
+from hf_lld.cli.main import main
+from tests.launching import launch_two_processes
+from tests.loopback_hub import USER, loopback_hub
+from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
+
+NAMES = ["01", "1", "Spam é"]
+AUDIT_FILES = {"issues.csv", "summary.json", "report.html"}
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    texts, truth = topic_texts(300, classes=3)
+    labelled = [(text, NAMES[label]) for text, label in zip(texts, flipped(truth, 0.2), strict=True)]
+    write_csv(folder / "train.csv", ["text", "label"], [*labelled, ("w1 w2", ""), ("w3 w4", "-1")])
+    texts, truth = topic_texts(60, classes=3, seed=1)
+    write_csv(
+        folder / "test.csv", ["id", "text", "label"], zip(range(60), texts, [NAMES[n] for n in truth], strict=True)
+    )
+    tiny_bert(num_labels=5).save_pretrained(folder / "base")
+    tiny_tokenizer().save_pretrained(folder / "base")
+    return folder
+
+
+def training(files, output, *flags):
+    basics = ["--model", files / "base", "--learning-rate", 0.02, "--encoder", "none", "--test", files / "test.csv"]
+    return ["train", files / "train.csv", "--output-dir", output, *basics, *flags]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["--method", "lld"], ["--method", "plain"], ["--model", "textcnn", "--learning-rate", 1, "--epochs", 5]],
+    ids=["consensus", "lld", "plain", "textcnn"],
+)
+def test_train_then_predict(files, tmp_path, capsys, flags):
+    model = tmp_path / "model"
+    assert run(*training(files, model, *flags)) == 0
+    metrics = json.loads((model / "metrics.json").read_text())
+    assert f"Test accuracy: {metrics['test_accuracy']:.1%}" in capsys.readouterr().out
+    assert metrics["test_accuracy"] > 0.7
+    assert (metrics["labels"], metrics["unlabelled_rows"]) == (NAMES, 2)
+    saved = {path.name for path in model.iterdir()}
+    assert not any(name.endswith(".bin") or name == "checkpoints" for name in saved)
+    assert (saved > AUDIT_FILES) == (metrics["method"] == "consensus")
+    assert ModelCard.load(model / "README.md").data.eval_results[0].metric_value == round(metrics["test_accuracy"], 4)
+
+    assert run("predict", model, files / "test.csv", "--output", tmp_path / "predicted.csv") == 0
+    rows = read_csv(tmp_path / "predicted.csv")
+    assert [{name: row[name] for name in ("id", "text", "label")} for row in rows] == read_csv(files / "test.csv")
+    assert sum(row["predicted_label"] == row["label"] for row in rows) / 60 == metrics["test_accuracy"]
+    stock = pipeline("text-classification", str(model))([row["text"] for row in rows])
+    assert [result["label"] for result in stock] == [row["predicted_label"] for row in rows]
+    assert [result["score"] for result in stock] == pytest.approx([float(row["confidence"]) for row in rows], abs=1e-4)
+
+
+def test_an_interrupted_run_leaves_no_model_and_resumes_to_the_same_one(files, tmp_path, monkeypatch, capsys):
+    assert run(*training(files, tmp_path / "unbroken")) == 0
+
+    def interrupt(self, args, state, control, **_):
+        if state.global_step == 30:
+            raise KeyboardInterrupt
+
+    broken = training(files, tmp_path / "broken")
+    with monkeypatch.context() as patch:
+        patch.setattr(ProgressBar, "on_step_end", interrupt)
+        assert run(*broken) == 130
+    assert [path.name for path in (tmp_path / "broken").iterdir()] == ["checkpoints"]
+    (tmp_path / "broken" / "checkpoints" / "checkpoint-36").mkdir()
+    assert run(*broken) == 1
+    assert "Pass --resume" in capsys.readouterr().err
+    assert run(*broken, "--resume", "--seed", 7) == 1
+    assert "a different seed" in capsys.readouterr().err
+    assert run(*broken, "--resume") == 0
+    weights = [load_file(tmp_path / name / "model.safetensors") for name in ("unbroken", "broken")]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("", [], "is empty"),
+        ("text,label\na,x\nb,x\n", [], "only one class"),
+        ("text,label\na,x\nb,y\n", ["--text-column", "body"], "no column 'body'"),
+        ("text,label\na,x\nb,y\n", ["--model", "./nowhere"], "neither a folder nor a model"),
+        ("text,label\na,x\nb,y\n", ["--epochs", 0], "--epochs must be above 0"),
+        ("text,label\na,x\nb,y\n", ["--validation-share", 10], "from 0 to 0.5"),
+        ("text,label\na,x\nb,y\n", ["--noise-rate", 20], "Write 0.2"),
+        ("text,label\na,x\nb,y\n", ["--method", "plain", "--noise-rate", 0.1], "would do nothing"),
+        ("text,label\na,x\nb,y\n", ["--test", "absent.csv"], "no file or folder"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(files, tmp_path, capsys, content, flags, message):
+    (tmp_path / "data.csv").write_text(content)
+    assert run("train", tmp_path / "data.csv", "--output-dir", tmp_path / "out", "--model", files / "base", *flags) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["train", "audit"])
+def test_a_used_folder_is_left_alone(files, tmp_path, capsys, command):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert run(command, files / "test.csv", "--output-dir", tmp_path) == 1
+    assert "is not empty" in capsys.readouterr().err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("notes.txt", "mine")]
+
+
+def test_predict_refuses_an_untrained_model_and_its_own_input(files, tmp_path, capsys):
+    tiny_bert().bert.save_pretrained(tmp_path / "encoder")
+    tiny_tokenizer().save_pretrained(tmp_path / "encoder")
+    assert run("predict", tmp_path / "encoder", files / "test.csv", "--output", tmp_path / "out.csv") == 1
+    assert "not a trained classifier" in capsys.readouterr().err
+    assert run("predict", files / "base", files / "test.csv", "--output", files / "test.csv") == 1
+    assert "the input itself" in capsys.readouterr().err
+
+
+def test_predict_keeps_empty_and_long_texts_and_clashing_columns(files, tmp_path):
+    write_csv(tmp_path / "in.csv", ["text", "confidence"], [("w1 " * 500, "high"), ("", "low"), ("w2", "")])
+    assert run("predict", files / "base", tmp_path / "in.csv", "--output", tmp_path / "out.jsonl") == 0
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [row["input_confidence"] for row in rows] == ["high", "low", ""]
+    assert all(0.2 <= row["confidence"] <= 1 for row in rows)
+
+
+def test_a_review_feeds_audit_and_training(files, tmp_path):
+    truth = topic_texts(300, classes=3)[1]
+    write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, NAMES[truth[row]]) for row in range(60)])
+    review = ["--reviewed", tmp_path / "reviewed.csv"]
+    assert run("audit", files / "train.csv", "--output-dir", tmp_path / "audit", "--encoder", "none", *review) == 0
+    assert run(*training(files, tmp_path / "model", *review)) == 0
+    assert (tmp_path / "audit" / "issues.csv").read_bytes() == (tmp_path / "model" / "issues.csv").read_bytes()
+    issues = {int(line["row"]): line for line in read_csv(tmp_path / "audit" / "issues.csv")}
+    assert [issues[row]["suggested_label"] for row in range(60)] == [NAMES[label] for label in truth[:60]]
+    assert issues[301]["label"] == "-1"
+    low, high = json.loads((tmp_path / "audit" / "summary.json").read_text())["noise_rate_interval"]
+    assert low < (flipped(truth, 0.2) != truth).mean() < high
+
+
+def test_validation_takes_no_copy_no_reviewed_row_and_nothing_from_a_rare_class(tmp_path):
+    rows = [("same", "a")] * 20 + [(f"text {n}", "a") for n in range(20)] + [("rare", "b"), ("none", "")]
+    write_csv(tmp_path / "data.csv", ["text", "label"], rows)
+    write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, "a") for row in range(20, 36)])
+    train, validation = FileRows.read(tmp_path / "data.csv", tmp_path / "reviewed.csv").split(0.1, seed=0)
+    assert validation.tolist() == [36, 37, 38, 39]
+    assert train.tolist() == [*range(36), 40]
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "hf_lld", "train", "--help"]
+    helped = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--output-dir" in helped.stdout
+    assert not {"torch", "transformers", "datasets"} & {
+        line.split("|")[-1].strip() for line in helped.stderr.splitlines()
+    }
+
+
+def test_a_pushed_model_loads_by_name_without_our_package_and_holds_no_training_text(files, tmp_path):
+    script = (
+        "import json, sys; sys.modules['hf_lld'] = None; from transformers import pipeline\n"
+        f"print(json.dumps(pipeline('text-classification', '{USER}/tiny')(['w1 w2', 'w21 w22'])))"
+    )
+    arguments = map(str, training(files, tmp_path / "model", "--epochs", 1, "--push-to-hub", f"{USER}/tiny"))
+    with loopback_hub(tmp_path / "home") as hub:
+        subprocess.run([sys.executable, "-m", "hf_lld", *arguments], env=hub.environment, check=True)
+        loaded = subprocess.run([sys.executable, "-c", script], env=hub.environment, check=True, capture_output=True)
+    assert json.loads(loaded.stdout) == pipeline("text-classification", str(tmp_path / "model"))(["w1 w2", "w21 w22"])
+    pushed = set(hub.repositories[f"{USER}/tiny"])
+    assert "README.md" in pushed
+    assert not pushed & AUDIT_FILES
+
+
+TWO_PROCESS_SCRIPT = """
+import json, os, sys
+import numpy as np
+from hf_lld.cli.main import main
+from hf_lld.data.feature_cache import cached_features
+from hf_lld.distributed import gather_from_all, rank_and_world_size
+from hf_lld.trainers.lld_trainer import LLDTrainer
+
+*commands, failing = json.loads(sys.argv[1])
+for command in commands:
+    assert main(command) == 0
+    rank, world_size = rank_and_world_size()
+    gather_from_all(None)
+
+computed = []
+def compute(chunk):
+    computed.extend(chunk)
+    return [np.array([[int(item)]]) for item in chunk]
+features = cached_features(list("0123456"), compute, recipe={"test": sys.argv[1]}, chunk_size=2)
+assert np.concatenate(features).ravel().tolist() == list(range(7))
+shares = gather_from_all(len(computed))
+print(f"rank {rank} of {world_size}, shares {shares}", flush=True)
+
+if rank == 1:
+    LLDTrainer._pair_term = lambda *_: 1 / 0
+main(failing)
+"""
+
+
+def test_two_processes_share_the_work_write_once_and_stop_together(files, tmp_path):
+    (tmp_path / "script.py").write_text(TWO_PROCESS_SCRIPT)
+    commands = [
+        training(files, tmp_path / "two", "--batch-size", 8, "--guidance-weight", 1),
+        ["predict", tmp_path / "two", files / "test.csv", "--output", tmp_path / "two.csv"],
+        ["audit", files / "train.csv", "--output-dir", tmp_path / "audit", "--encoder", "none"],
+        training(files, tmp_path / "failed", "--method", "lld"),
+    ]
+    launched = launch_two_processes(tmp_path / "script.py", json.dumps([list(map(str, words)) for words in commands]))
+    assert "rank 1 of 2, shares [4, 3]" in launched.stdout, launched.stderr
+    assert launched.stdout.count("Test accuracy") == 1
+    assert launched.returncode != 0
+    assert "ZeroDivisionError" in launched.stderr
+    assert not (tmp_path / "failed" / "config.json").exists()
+
+    assert run(*training(files, tmp_path / "one", "--batch-size", 16, "--guidance-weight", 1)) == 0
+    assert run("predict", tmp_path / "one", files / "test.csv", "--output", tmp_path / "one.csv") == 0
+    one, two = ([float(row["confidence"]) for row in read_csv(tmp_path / name)] for name in ("one.csv", "two.csv"))
+    assert two == pytest.approx(one, abs=0.01)
+    assert (tmp_path / "audit" / "issues.csv").read_bytes() == (tmp_path / "two" / "issues.csv").read_bytes()
