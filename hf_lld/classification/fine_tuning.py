@@ -85,7 +85,7 @@ def build_trainer(
     options: dict[str, Any] = {} if audit is None else {"audit": audit.select(rows.train)}
     if recipe.model == TEXTCNN:
         options["optimizer_cls_and_kwargs"] = (KIM_OPTIMIZER[0], {**KIM_OPTIMIZER[1], "lr": config.learning_rate})
-    return trainer_class(
+    trainer = trainer_class(
         model=model,
         args=config,
         data_collator=DataCollatorWithPadding(tokenizer),
@@ -96,6 +96,9 @@ def build_trainer(
         preprocess_logits_for_metrics=_predicted_classes,
         **options,
     )
+    # Batching by length would shuffle the validation rows too, and `compute_metrics` relies on their order.
+    trainer._get_eval_sampler = torch.utils.data.SequentialSampler
+    return trainer
 
 
 def _optimisation(recipe: Recipe, parameters: int, rows: int) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def training(files, output, *flags):
 
 @pytest.mark.parametrize(
     "flags",
-    [[], ["--method", "lld"], ["--method", "plain"], ["--model", "textcnn", "--learning-rate", 1, "--epochs", 5]],
+    [[], ["--method", "lld"], ["--method", "plain"], ["--model", "textcnn", "--learning-rate", 1, "--epochs", 3]],
     ids=["consensus", "lld", "plain", "textcnn"],
 )
 def test_train_then_predict(files, tmp_path, capsys, flags):
