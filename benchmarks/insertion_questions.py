@@ -1,20 +1,30 @@
 """The Wikipedia and arXiv questions that the shipped insertion models are trained, validated and tested on."""
 
+import argparse
 import gzip
 import json
+from functools import cache
 from pathlib import Path
 
+from hf_lld.data.decoding import read_text
 from hf_lld.data.prose_questions import questions_from_prose, source_fraction
 from hf_lld.data.questions import Question
 from hf_lld.data.sentences import split_paragraphs
+from hf_lld.data.toefl import parse_toefl
 
+RESULTS = Path(__file__).parent / "results"
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
+SIZES = {
+    "fast": {"train": 1200, "validation": 400, "test": 1008},
+    "accurate": {"train": 560, "validation": 128},
+}
 # Longer paragraphs cost more to score and teach no more.
 MAX_PARAGRAPH_WORDS = 150
 # Paragraphs thick with names are mostly chronicles and credits, whose order a reader cannot work out.
 MAX_CAPITALISED_SHARE = 0.18
 
 
+@cache
 def prose_split(data: Path, split: str) -> list[Question]:
     """A split's questions, three from Wikipedia for each one from arXiv. No document is in two splits."""
     wikipedia = _questions(data / "wikipedia/articles.jsonl.gz", "text", split)
@@ -40,3 +50,21 @@ def _questions(path: Path, column: str, split: str) -> list[Question]:
 def _is_short_and_expository(words: list[str]) -> bool:
     capitalised = sum(word[0].isupper() for word in words)
     return len(words) <= MAX_PARAGRAPH_WORDS and capitalised <= MAX_CAPITALISED_SHARE * len(words)
+
+
+def benchmark_questions(data: Path, preset: str = "fast") -> dict[str, list[Question]]:
+    """As many questions of each split as a preset uses."""
+    return {split: prose_split(data, split)[:size] for split, size in SIZES[preset].items()}
+
+
+def toefl_questions(data: Path) -> list[Question]:
+    return parse_toefl(read_text(data / "corpora/toefl.txt"))
+
+
+def data_folder(description: str | None) -> Path:
+    """The one argument that the insertion benchmarks share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "data", type=Path, help="holds wikipedia/articles.jsonl.gz, arxiv/abstracts.jsonl.gz and corpora/toefl.txt"
+    )
+    return parser.parse_args().data

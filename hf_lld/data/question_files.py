@@ -35,7 +35,7 @@ class Entry:
 
 
 def read_questions(source: PathLike, *, encoding: str | None = None) -> list[Entry]:
-    """Read JSON Lines, TOEFL's text format or any table with `context` and `sentence`. A broken item spoils no other."""
+    """Read JSON Lines, TOEFL's format or a table with `context` and `sentence`. A broken item spoils no other."""
     entries = [_entry(name, record) for name, record in _records(source, encoding)]
     if not entries:
         raise InputError(f"{source} holds no questions.")

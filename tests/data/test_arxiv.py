@@ -8,8 +8,7 @@ from hf_lld.data.arxiv import arxiv_questions, read_abstracts
 from hf_lld.errors import InputError
 
 SENTENCES = [
-    f"We report the {word} result of a long and careful study of stars."
-    for word in ["ab", "cd", "ef", "gh", "ij", "kl"]
+    f"We report the {word} result of a long and slow study of stars." for word in ["ab", "cd", "ef", "gh", "ij", "kl"]
 ]
 ABSTRACT = " ".join(SENTENCES)
 

@@ -1,0 +1,69 @@
+"""Train a sentence insertion model on your own prose or questions."""
+
+import argparse
+import dataclasses
+import logging
+from pathlib import Path
+
+from hf_lld.distributed import is_main_process
+from hf_lld.errors import InputError
+from hf_lld.storage import require_unused_folder
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("corpus", metavar="CORPUS", help="a text file, a folder of them, a table of texts, or questions with answers")
+    add("--output-dir", required=True, metavar="DIR", help="a new or empty folder for the model")
+    add("--preset", choices=("fast", "accurate", "paper"), default="fast", help="default: %(default)s")
+    add("--language-model", metavar="MODEL", help="another causal language model, or 'none'")
+    add("--encoder", metavar="MODEL", help="another sentence-transformers model")
+    add("--max-questions", type=int, default=2000, metavar="N", help="default: %(default)s")
+    add("--validation-share", type=float, default=0.15, metavar="SHARE", help="for calibration (default: %(default)s)")
+    add("--epochs", type=int, metavar="N", help="default: enough for 400 steps; 100 for the paper's preset")
+    add("--batch-size", type=int, metavar="N", help="on each device (default: 64; 32 for the paper's preset)")
+    add("--learning-rate", type=float, metavar="RATE", help="default: the preset's")
+    add("--seed", type=int, metavar="N", help="default: 0; 1234 for the paper's preset")
+    add("--push-to-hub", metavar="REPO_ID", help="upload the model when it is done")
+    add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hf_lld.data.question_files import read_training_questions
+    from hf_lld.hub import push_folder, require_hub_access
+    from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
+    from hf_lld.insertion.splitting import split_questions
+
+    def given(*names: str) -> dict:
+        return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
+
+    preset_schedule = PAPER_SCHEDULE if arguments.preset == "paper" else Schedule()
+    schedule = dataclasses.replace(preset_schedule, **given("epochs", "batch_size", "learning_rate", "seed"))
+    if arguments.max_questions < 2:
+        raise InputError(f"--max-questions must be at least 2, not {arguments.max_questions}.")
+    require_unused_folder(arguments.output_dir)
+    if arguments.push_to_hub:
+        require_hub_access(arguments.push_to_hub)
+    questions = read_training_questions(arguments.corpus, encoding=arguments.encoding, seed=schedule.seed)
+    if len(questions) > arguments.max_questions:
+        logger.info(f"Using the first {arguments.max_questions:,} of {len(questions):,} questions (--max-questions).")
+    train, validation = split_questions(questions[: arguments.max_questions], arguments.validation_share, schedule.seed)
+
+    from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+    from hf_lld.insertion.training import train_and_save
+
+    frozen_models = given("encoder", "language_model")
+    if str(arguments.language_model).lower() == "none":
+        frozen_models["language_model"] = None
+    config = InsertGNNConfig.from_preset(arguments.preset, **frozen_models)
+    name = Path(arguments.corpus).resolve().name
+    result = train_and_save(train, validation, arguments.output_dir, config, schedule, name)["validation"]
+    if not is_main_process():
+        return
+    print("Validation accuracy: {:.1%} (95% interval {:.1%} to {:.1%})".format(result["accuracy"], *result["interval"]))
+    if "language_model_alone" in result:
+        print(f"The language model alone: {result['language_model_alone']:.1%}")
+    print(f"Saved the model in {arguments.output_dir}")
+    if arguments.push_to_hub:
+        print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub)}")

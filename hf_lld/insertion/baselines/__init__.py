@@ -1,0 +1,1 @@
+"""The methods that InsertGNN is compared with. `catalogue.make_baseline` builds any of them."""

@@ -1,0 +1,122 @@
+"""InsertGNN's configuration. This file is copied beside saved weights, so it must not import hf_lld."""
+
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+STAGES = ("global", "local", "fusion")
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {},
+    "accurate": {"language_model": "HuggingFaceTB/SmolLM2-360M", "state_size": 960},
+    # Section 5.1 of the paper.
+    "paper": {
+        "encoder": "sentence-transformers/bert-base-nli-stsb-mean-tokens",
+        "embedding_size": 768,
+        "language_model": None,
+        "hidden_size": 4,
+        "hidden_heads": 16,
+        "output_heads": 4,
+        "dropout": 0.5,
+        "attention_dropout": 0.6,
+        "bidirectional": False,
+        "slot_loss": "binary",
+    },
+}
+
+
+class InsertGNNConfig(PreTrainedConfig):
+    """The configuration of an [`InsertGNNForSentenceInsertion`]. The defaults are those of the shipped `fast` model.
+
+    Args:
+        encoder: The frozen sentence-transformers model, as a Hub id or a folder.
+        embedding_size: The width of its vectors.
+        language_model: The frozen causal language model, or `None` to use sentence vectors alone.
+        state_size: The width of its hidden states, or 0 to use only its probabilities.
+        lookahead: How many tokens after each slot it reads.
+        hidden_size: The units of each attention head, convolution and MLP.
+        hidden_layers: The hidden layers of each graph network, before its output layer.
+        hidden_heads: Attention heads in a hidden layer, which are concatenated.
+        output_heads: Attention heads in an output layer, which are averaged.
+        dropout: The dropout rate before each graph layer.
+        attention_dropout: The dropout rate of attention weights.
+        negative_slope: The slope of the leaky ReLU.
+        bidirectional: Whether attention also runs against the reading order, so that a slot hears what follows it.
+        stages: Which of `"global"`, `"local"` and `"fusion"` to build. The last one built gives the answer.
+        loss_weights: The paper's α, β and γ, for those three stages. The last stage built always has γ.
+        slot_loss: `"softmax"` over a question's slots, or the paper's `"binary"` cross-entropy for each slot.
+        state_penalty: The weight in the loss of the mean square of the weights that read the hidden states.
+        temperature: What the logits are divided by, to calibrate the probabilities. The loss ignores it.
+        training_report: The training data and measured results, for the model card.
+        format_version: The layout of the saved model and of its inputs. Loading checks it.
+
+    Example:
+
+    ```python
+    >>> config = InsertGNNConfig.from_preset("paper", encoder="sentence-transformers/all-mpnet-base-v2")
+    >>> model = InsertGNNForSentenceInsertion(config)
+    ```
+    """
+
+    model_type = "hf_lld_insertgnn"
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedding_size: int = 384
+    language_model: str | None = "HuggingFaceTB/SmolLM2-135M"
+    state_size: int = 576
+    lookahead: int = 16
+    hidden_size: int = 8
+    hidden_layers: int = 1
+    hidden_heads: int = 4
+    output_heads: int = 2
+    dropout: float = 0.2
+    attention_dropout: float = 0.0
+    negative_slope: float = 0.2
+    bidirectional: bool = True
+    stages: list[str] | tuple[str, ...] = STAGES
+    loss_weights: list[float] | tuple[float, ...] = (0.2, 0.2, 1.0)
+    slot_loss: str = "softmax"
+    state_penalty: float = 0.015
+    temperature: float = 1.0
+    training_report: dict[str, Any] | None = None
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This InsertGNN has format version {self.format_version}, and this hf_lld reads up to "
+                f"{FORMAT_VERSION}: upgrade hf_lld."
+            )
+        if not set(self.stages) <= set(STAGES):
+            raise ValueError(f"stages must be among {STAGES}, not {self.stages}.")
+        self.stages = [stage for stage in STAGES if stage in self.stages]
+        self.loss_weights = list(self.loss_weights)
+        if self.language_model is None:
+            self.state_size = 0
+        self._check_values()
+        super().__post_init__(**kwargs)
+
+    def _check_values(self) -> None:
+        if not self.stages and self.language_model is None:
+            raise ValueError("A model without a language_model needs at least one of the stages.")
+        if len(self.loss_weights) != len(STAGES) or min(self.loss_weights) < 0:
+            raise ValueError(f"loss_weights must be three numbers, none negative, not {self.loss_weights}.")
+        if self.slot_loss not in ("softmax", "binary"):
+            raise ValueError(f'slot_loss must be "softmax" or "binary", not {self.slot_loss!r}.')
+        for name in ("embedding_size", "lookahead", "hidden_size", "hidden_heads", "output_heads", "temperature"):
+            if not getattr(self, name) > 0:
+                raise ValueError(f"{name} must be positive, not {getattr(self, name)}.")
+        for name in ("state_size", "hidden_layers", "state_penalty"):
+            if getattr(self, name) < 0:
+                raise ValueError(f"{name} cannot be negative, and it is {getattr(self, name)}.")
+        for name in ("dropout", "attention_dropout"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
+
+    @classmethod
+    def from_preset(cls, name: str, **changes: Any) -> "InsertGNNConfig":
+        """The settings of `"fast"`, `"accurate"` or `"paper"`, with any `changes`."""
+        if name not in PRESETS:
+            raise ValueError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
+        return cls(**{**PRESETS[name], **changes})

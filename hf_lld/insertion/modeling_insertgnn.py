@@ -1,0 +1,216 @@
+"""InsertGNN (Wu and Bai, 2021). This file is copied beside saved weights, so it must not import hf_lld."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel, initialization
+from transformers.utils import ModelOutput
+
+from .configuration_insertgnn import STAGES, InsertGNNConfig
+from .evidence import EVIDENCE_SIZE, FOLLOWING_BANDS, PLAIN, SENTENCE_BANDS
+from .graph import SlotGraph
+from .layers import GlobalNetwork, LocalNetwork, scoring_layer
+from .model_card import write_card
+
+SHIPPED_MODELS = Path(__file__).parent / "weights"
+IGNORED_LABEL = -100
+
+
+@dataclass
+class SentenceInsertionOutput(ModelOutput):
+    """
+    Args:
+        loss: The weighted sum of the stages' losses, if there were labels.
+        logits: Of shape `(questions, slots)`. Their softmax is the probability of each slot, and 0 for padding.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+
+
+class DirectPath(nn.Module):
+    """A linear score of the language model's evidence, which starts out as the language model's own score."""
+
+    def __init__(self, state_size: int) -> None:
+        super().__init__()
+        self.evidence_weights = nn.Parameter(torch.empty(EVIDENCE_SIZE))
+        self.state_weights = nn.Parameter(torch.empty(state_size)) if state_size else None
+
+    def forward(self, evidence: Tensor, states: Tensor | None) -> Tensor:
+        # Not a matrix product, which autocast would round to half precision.
+        scores = (evidence * self.evidence_weights).sum(dim=-1)
+        if self.state_weights is None:
+            return scores
+        # Scaled so that one learning rate suits both sets of weights.
+        return scores + (states * self.state_weights).sum(dim=-1) / len(self.state_weights) ** 0.5
+
+
+class InsertGNNForSentenceInsertion(PreTrainedModel):
+    """Scores the slots of a passage for a sentence, from the features that an `InsertionProcessor` makes.
+
+    A global attention network, a local convolution network and a stage that fuses them each score every slot. With a
+    language model, each of these scores corrects a direct, linear path from its evidence.
+
+    Example:
+
+    ```python
+    >>> model = InsertGNNForSentenceInsertion.from_pretrained("accurate")
+    >>> insert = pipeline("sentence-insertion", model=model)
+    ```
+    """
+
+    config_class = InsertGNNConfig
+    main_input_name = "part_embeddings"
+    # The loss is a mean over the batch, which the Trainer must scale under gradient accumulation.
+    accepts_loss_kwargs = False
+
+    def __init__(self, config: InsertGNNConfig) -> None:
+        super().__init__(config)
+        node_size, edge_size, width = config.embedding_size, None, config.hidden_size
+        if config.language_model is not None:
+            self.direct_path = DirectPath(config.state_size)
+            node_size += EVIDENCE_SIZE - PLAIN.stop
+            edge_size = SENTENCE_BANDS.stop - SENTENCE_BANDS.start + (6 if config.bidirectional else 3)
+        if "global" in config.stages:
+            self.global_network = GlobalNetwork(config, node_size, edge_size)
+        elif config.stages:
+            self.projection = nn.Linear(node_size, width)
+        if "local" in config.stages:
+            self.local_network = LocalNetwork(config)
+        if "fusion" in config.stages:
+            self.fusion_network = GlobalNetwork(config, width, edge_size)
+        if {"global", "fusion"} & set(config.stages):
+            self.shared_mlp = nn.Sequential(nn.Linear(width, width), nn.Tanh(), scoring_layer(config, width))
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        # Scores start at zero beside a direct path, so that the network learns only what that path misses.
+        starts_silent = self.config.language_model is not None and getattr(module, "out_features", None) == 1
+        for name, parameter in module.named_parameters(recurse=False):
+            if name == "evidence_weights":
+                initialization.copy_(parameter, torch.arange(EVIDENCE_SIZE, device=parameter.device) < PLAIN.stop)
+            elif parameter.ndim == 1 or starts_silent:
+                initialization.zeros_(parameter)
+            else:
+                initialization.xavier_uniform_(parameter)
+
+    def forward(
+        self,
+        part_embeddings: Tensor,
+        sentence_embedding: Tensor,
+        slot_mask: Tensor | None = None,
+        evidence: Tensor | None = None,
+        states: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> SentenceInsertionOutput:
+        """
+        Args:
+            part_embeddings: `(questions, slots + 1, embedding_size)`, with zeros for an empty part.
+            sentence_embedding: `(questions, embedding_size)`.
+            slot_mask: `(questions, slots)`, false for the padding after a question's last slot.
+            evidence: `(questions, slots, 15)`, if the model has a language model.
+            states: `(questions, slots, state_size)`, likewise.
+            labels: `(questions,)`, the index of each right slot, or -100 to leave a question out of the loss.
+        """
+        self._check_inputs(part_embeddings, evidence, states)
+        mask = torch.ones_like(part_embeddings[:, 1:, 0], dtype=torch.bool) if slot_mask is None else slot_mask.bool()
+        direct = torch.zeros_like(mask, dtype=torch.float32)
+        if self.config.language_model is None:
+            evidence = None
+        elif evidence is not None:
+            # Only differences between slots matter, and large shared terms would cost precision.
+            evidence = evidence.float() * mask[..., None]
+            evidence = evidence - evidence.sum(dim=1, keepdim=True) / mask.sum(dim=1)[:, None, None]
+            direct = self.direct_path(evidence, states)
+
+        corrections = self._stage_scores(part_embeddings, sentence_embedding, mask, evidence)
+        stage_logits = [direct + torch.zeros_like(direct).masked_scatter(mask, s.float()) for s in corrections]
+        stage_logits = stage_logits or [direct]
+        loss = None if labels is None else self._loss(stage_logits, mask, labels)
+        logits = (stage_logits[-1] / self.config.temperature).masked_fill(~mask, torch.finfo(torch.float32).min)
+        return SentenceInsertionOutput(loss=loss, logits=logits)
+
+    def _check_inputs(self, part_embeddings: Tensor, evidence: Tensor | None, states: Tensor | None) -> None:
+        config = self.config
+        if config.language_model is not None and evidence is None:
+            raise ValueError(f"This model needs `evidence` from {config.language_model}. Use an InsertionProcessor.")
+        for setting, tensor in (("embedding_size", part_embeddings), ("state_size", states)):
+            expected, found = getattr(config, setting), 0 if tensor is None else tensor.shape[-1]
+            if expected not in (0, found):
+                raise ValueError(f"The config's {setting} is {expected}, but the features have width {found}.")
+
+    def _stage_scores(self, parts: Tensor, sentence: Tensor, mask: Tensor, evidence: Tensor | None) -> list[Tensor]:
+        """For each stage that was built, a score for each real slot."""
+        stages, bidirectional = self.config.stages, self.config.bidirectional
+        if not stages:
+            return []
+        graph = SlotGraph.from_mask(mask)
+        part_nodes, slot_nodes = parts[graph.part_mask], sentence.repeat_interleave(mask.sum(dim=1), dim=0)
+        edges, edge_features = graph.edges(bidirectional), None
+        if evidence is not None:
+            rows = evidence[mask].to(self.dtype)
+            part_nodes = functional.pad(part_nodes, (0, EVIDENCE_SIZE - PLAIN.stop))
+            slot_nodes = torch.cat([slot_nodes, rows[:, PLAIN.stop :]], dim=1)
+            edge_features = graph.edge_features(rows[:, SENTENCE_BANDS], rows[:, FOLLOWING_BANDS], bidirectional)
+        nodes = torch.cat([part_nodes, slot_nodes]).to(self.dtype)
+
+        scores = []
+        if "global" in stages:
+            nodes = self.global_network(nodes, edges, edge_features)
+            scores.append(self.shared_mlp(nodes[graph.slots]).squeeze(-1))
+        else:
+            nodes = self.projection(nodes)
+        if "local" in stages:
+            local_nodes, local_scores = self.local_network(nodes[graph.triples])
+            nodes = nodes + graph.average_over_triples(local_nodes)
+            scores.append(local_scores)
+        if "fusion" in stages:
+            nodes = self.fusion_network(nodes, edges, edge_features)
+            scores.append(self.shared_mlp(nodes[graph.slots]).squeeze(-1))
+        return scores
+
+    def _loss(self, stage_logits: list[Tensor], mask: Tensor, labels: Tensor) -> Tensor:
+        weight_of = dict(zip(STAGES, self.config.loss_weights, strict=True))
+        weights = [*(weight_of[stage] for stage in self.config.stages[:-1]), weight_of["fusion"]]
+        counted = labels != IGNORED_LABEL
+        mask, labels = mask[counted], labels[counted]
+        losses = [slot_losses(logits[counted], mask, labels, self.config.slot_loss) for logits in stage_logits]
+        total = torch.stack([weight * loss.sum() for weight, loss in zip(weights, losses, strict=True)]).sum()
+        loss = total / max(len(labels), 1)
+        if self.config.state_size:
+            loss = loss + sum(weights) * self.config.state_penalty * self.direct_path.state_weights.square().mean()
+        return loss
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """Load a folder, a Hub repository, or one of the models that ship with hf_lld: `"fast"` or `"accurate"`."""
+        name = pretrained_model_name_or_path
+        if name in ("fast", "accurate") and not Path(name, "config.json").is_file():
+            name = SHIPPED_MODELS / name
+        return super().from_pretrained(name, *args, **kwargs)
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Save as any `PreTrainedModel` does, and add a model card unless the folder has one that somebody wrote."""
+        super().save_pretrained(save_directory, *args, **kwargs)
+        is_main_process = args[0] if args else kwargs.get("is_main_process", True)
+        if self.should_save_on_this_rank(is_main_process) and os.path.isdir(save_directory):
+            write_card(save_directory, self)
+
+    def _upload_modified_files(self, working_dir: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+        # Every way of pushing ends here, after transformers has put the repository's card or a blank form in place.
+        write_card(working_dir, self)
+        return super()._upload_modified_files(working_dir, *args, **kwargs)
+
+
+def slot_losses(logits: Tensor, mask: Tensor, labels: Tensor, kind: str) -> Tensor:
+    """Each question's cross-entropy: of a `"softmax"` over its slots, or the mean of a `"binary"` one for each slot."""
+    if kind == "softmax":
+        return functional.cross_entropy(logits.masked_fill(~mask, -torch.inf), labels, reduction="none")
+    targets = (torch.arange(mask.shape[1], device=mask.device) == labels[:, None]).float()
+    losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return (losses * mask).sum(dim=1) / mask.sum(dim=1)

@@ -1,0 +1,74 @@
+"""The whole of `hf-lld train-insertion`: from questions to a saved, calibrated model."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hf_lld.data.questions import Question
+from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.model_card import weights_digest
+from hf_lld.insertion.processing import Features, InsertionProcessor
+from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
+from hf_lld.insertion.schedule import Schedule
+from hf_lld.insertion.scoring import measure_accuracy, plain_scores, slot_logits
+from hf_lld.storage import PathLike, write_json
+
+logger = logging.getLogger(__name__)
+
+METRICS_FORMAT_VERSION = 1
+
+
+def train_and_save(
+    train: Sequence[Question],
+    validation: Sequence[Question],
+    output_dir: PathLike,
+    config: InsertGNNConfig,
+    schedule: Schedule,
+    corpus_name: str,
+) -> dict[str, Any]:
+    """Train a model, and write it with its card and `metrics.json`. Returns the metrics.
+
+    Features are cached as they are computed, so a run that was interrupted goes on from where it stopped.
+    """
+    logger.info(f"Training on {len(train):,} questions, and calibrating on {len(validation):,} others.")
+    rows = InsertionProcessor(config)([*train, *validation])
+    train_rows, validation_rows = rows[: len(train)], rows[len(train) :]
+    model, losses = fit_network(sized_for(config, train_rows), train_rows, validation_rows, schedule)
+
+    result = evaluate_network(model, validation_rows, "Validation")
+    data = f"{len(train):,} questions from `{corpus_name}`, whose licence is not recorded here."
+    model.config.training_report = {"data": data, "results": [result], "weights": weights_digest(model)}
+    metrics = {
+        "format_version": METRICS_FORMAT_VERSION,
+        "train_questions": len(train),
+        "seed": schedule.seed,
+        "epoch_losses": losses,
+        "validation": result,
+    }
+    if is_main_process():
+        _save(model, metrics, Path(output_dir))
+    wait_for_all()
+    return metrics
+
+
+def evaluate_network(model: InsertGNNForSentenceInsertion, rows: Sequence[Features], name: str) -> dict[str, Any]:
+    """A line of a model card's results."""
+    answers = [row["labels"] for row in rows]
+    result = {"name": name, **measure_accuracy(slot_logits(model, rows), answers)}
+    if model.config.language_model is not None:
+        alone = measure_accuracy([plain_scores(row["evidence"]) for row in rows], answers)
+        result["language_model_alone"] = alone["accuracy"]
+    return result
+
+
+def _save(model: InsertGNNForSentenceInsertion, metrics: dict[str, Any], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as partial:
+        model.save_pretrained(partial)
+        write_json(Path(partial) / "metrics.json", metrics)
+        # The folder is not a model until it has a config, so that goes last.
+        for file in sorted(Path(partial).iterdir(), key=lambda file: file.name == "config.json"):
+            file.replace(folder / file.name)

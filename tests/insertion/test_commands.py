@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from hf_lld.cli.main import main
+from hf_lld.data.questions import parse_question
+from hf_lld.insertion.display import format_answer
+from tests.insertion import tiny
+
+
+@pytest.fixture(scope="module")
+def trained(tiny_config, tmp_path_factory):
+    folder, config = tmp_path_factory.mktemp("trained"), tiny_config()
+    (folder / "prose.txt").write_text("\n\n".join(tiny.paragraphs(10)))
+    frozen = ["--encoder", config.encoder, "--language-model", config.language_model]
+    command = ["train-insertion", str(folder / "prose.txt"), "--output-dir", str(folder / "model"), "--epochs", "2"]
+    assert main([*command, *frozen]) == 0
+    return folder / "model"
+
+
+def test_training_writes_a_card_and_metrics_and_no_pickle(trained):
+    metrics = json.loads((trained / "metrics.json").read_text())
+    assert metrics["train_questions"] + metrics["validation"]["questions"] == 40
+    assert f"{metrics['validation']['accuracy']:.1%}" in (trained / "README.md").read_text(encoding="utf-8")
+    assert {file.suffix for file in trained.iterdir()} == {".json", ".md", ".py", ".safetensors"}
+
+
+def test_the_papers_preset_trains_on_questions_and_is_pushed(tiny_config, prose_questions, tmp_path, monkeypatch):
+    (tmp_path / "q.jsonl").write_text("".join(json.dumps(q.to_record()) + "\n" for q in prose_questions[:20]))
+    steps = []
+    monkeypatch.setattr("hf_lld.hub.require_hub_access", lambda name: steps.append((tmp_path / "model").exists()))
+    monkeypatch.setattr("hf_lld.hub.push_folder", lambda folder, name: steps.append((folder, name)))
+    command = ["train-insertion", str(tmp_path / "q.jsonl"), "--output-dir", str(tmp_path / "model"), "--epochs", "1"]
+    assert main([*command, "--preset", "paper", "--encoder", tiny_config().encoder, "--push-to-hub", "me/slots"]) == 0
+    config = json.loads((tmp_path / "model" / "config.json").read_text())
+    assert (config["language_model"], config["embedding_size"], config["hidden_heads"]) == (None, 32, 16)
+    assert steps == [False, (str(tmp_path / "model"), "me/slots")]
+
+
+def test_a_broken_question_is_named_and_the_rest_are_answered(trained, tmp_path, capsys):
+    good = [{**tiny.question(slots, "B").to_record(), "id": f"q{slots}"} for slots in (4, 2)]
+    lines = [json.dumps(good[0]), '{"context": "[B] One. [A]", "sentence": "Two."}', json.dumps(good[1])]
+    (tmp_path / "q.jsonl").write_text("\n".join(lines))
+
+    status = main(["insert", str(tmp_path / "q.jsonl"), "--output", str(tmp_path / "a.jsonl"), "--model", str(trained)])
+
+    first, broken, last = map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())
+    printed = capsys.readouterr()
+    assert status == 1
+    assert broken["error"].startswith("Question 2 (line 2): the markers are out of order")
+    assert broken["error"] in printed.err
+    assert [(record["id"], len(record["probabilities"])) for record in (first, last)] == [("q4", 4), ("q2", 2)]
+    assert f"({[first['slot'], last['slot']].count('B')} of 2;" in printed.out
+
+
+def test_one_passage_is_printed(trained, capsys):
+    assert (
+        main(["insert", "--passage", "First rain. Third sun.", "--sentence", "Second.", "--model", str(trained)]) == 0
+    )
+    printed = capsys.readouterr().out
+    assert ">> Second. <<" in printed
+    assert printed.count("%") == 3
+
+
+def test_the_display():
+    text = format_answer(parse_question("One. Two.", "New."), {"slot": "B", "probabilities": [0.1, 0.75, 0.15]})
+    assert text.splitlines() == [
+        "One. >> New. << Two.",
+        "",
+        "A ##                    10%  at the start",
+        "B ###############       75%  after: One.",
+        "C ###                   15%  after: Two.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("insert --passage Hello.", "both --passage and --sentence"),
+        ("insert --passage [A] --sentence Hi.", "one marker"),
+        ("insert missing.jsonl", "no file"),
+        ("insert prose.txt", 'no "sentence" column'),
+        ("insert prose.txt --output prose.txt", "overwrite"),
+        ("insert prose.txt --output .", "is a folder"),
+        ("train-insertion prose.txt --output-dir .", "not empty"),
+        ("train-insertion prose.txt --output-dir new --epochs 0", "epochs must be positive"),
+        ("train-insertion prose.txt --output-dir new --validation-share 1", "between 0 and 1"),
+        ("train-insertion prose.txt --output-dir new --encoder ./nowhere", "nowhere"),
+    ],
+)
+def test_bad_input_gets_one_line(command, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "prose.txt").write_text("\n\n".join(tiny.paragraphs(3)))
+    assert main(command.split()) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "new").exists()

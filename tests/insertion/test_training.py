@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from scipy.special import softmax
+
+from hf_lld.data.questions import Question
+from hf_lld.errors import InputError
+from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.schedule import Schedule
+from hf_lld.insertion.scoring import fit_temperature, measure_accuracy, slot_logits
+from hf_lld.insertion.splitting import split_questions
+from hf_lld.insertion.training import train_and_save
+from tests.launching import launch_two_processes
+
+TWO_PROCESSES = """
+import json, sys
+from pathlib import Path
+import torch
+from hf_lld.data.questions import question_from_record
+from hf_lld.insertion import training
+from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.registration import InsertGNNConfig
+from hf_lld.insertion.schedule import Schedule
+
+folder = Path(sys.argv[1])
+calls = {"read": 0, "_save": 0}
+
+def count(owner, name):
+    original = getattr(owner, name)
+    def counted(*arguments):
+        calls[name] += 1
+        return original(*arguments)
+    setattr(owner, name, counted)
+
+count(SlotReader, "read")
+count(training, "_save")
+questions = [question_from_record(record) for record in json.loads((folder / "questions.json").read_text())]
+config = InsertGNNConfig.from_pretrained(folder)
+for size in (19, 22):
+    schedule = Schedule(epochs=2, batch_size=4)
+    training.train_and_save(questions[:size], questions[22:], folder / f"two-{size}", config, schedule, "prose")
+report = {"world_size": torch.distributed.get_world_size(), **calls}
+(folder / f"rank-{torch.distributed.get_rank()}.json").write_text(json.dumps(report))
+"""
+
+
+def test_the_graph_alone_learns_an_order_that_the_vectors_show(tiny_config):
+    generator = np.random.default_rng(0)
+
+    def row():
+        answer, topics = int(generator.integers(4)), np.eye(8)[generator.permutation(8)[:5]]
+        # The sentence goes before the part that carries a flag.
+        parts = np.column_stack([topics, np.arange(5) == answer + 1])
+        return {"part_embeddings": parts, "sentence_embedding": np.eye(9)[0], "labels": answer}
+
+    train, test = [row() for _ in range(64)], [row() for _ in range(40)]
+    config = sized_for(tiny_config(language_model=None), train)
+    model, losses = fit_network(config, train, [], Schedule(epochs=40, learning_rate=0.02))
+    assert losses[-1] < losses[0] / 2
+    assert measure_accuracy(slot_logits(model, test), [row["labels"] for row in test])["accuracy"] > 0.9
+
+
+def test_the_temperature_undoes_overconfidence():
+    generator = np.random.default_rng(0)
+    logits = generator.normal(size=(600, 4)) * 2
+    answers = [generator.choice(4, p=softmax(row)) for row in logits]
+    assert fit_temperature(list(3 * logits), answers) == pytest.approx(3, rel=0.15)
+    assert fit_temperature([np.array([1.0, 0.0])], [0]) > 0.8
+
+
+def test_relatives_stay_on_one_side_of_a_split(prose_questions):
+    unsourced = [Question(question.parts, question.sentence, question.answer) for question in prose_questions]
+    twin = Question(("Other text.", "More.", ""), unsourced[0].sentence, 0)
+    for seed in range(5):
+        train, held_out = split_questions([*unsourced, twin], 0.25, seed)
+        assert abs(len(held_out) - 40) <= 3
+        assert not {q.filled(q.answer) for q in train} & {q.filled(q.answer) for q in held_out}
+        assert (twin in train) == (unsourced[0] in train)
+    with pytest.raises(InputError, match="at least two documents"):
+        split_questions([unsourced[0], twin], 0.25)
+
+
+def test_two_processes_equal_one_with_an_uneven_last_batch(tiny_config, prose_questions, tmp_path):
+    config, questions = tiny_config(dropout=0.0, lookahead=7), prose_questions[:28]
+    config.save_pretrained(tmp_path)
+    (tmp_path / "questions.json").write_text(json.dumps([question.to_record() for question in questions]))
+    (tmp_path / "script.py").write_text(TWO_PROCESSES)
+
+    done = launch_two_processes(tmp_path / "script.py", tmp_path)
+
+    assert done.returncode == 0, done.stderr
+    first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
+    assert first == {"world_size": 2, "read": 15, "_save": 2}
+    assert second == {"world_size": 2, "read": 13, "_save": 0}
+    # In the last batch, the second process has no real question of 19, and two of 22.
+    for size in (19, 22):
+        one, two = tmp_path / f"one-{size}", tmp_path / f"two-{size}"
+        metrics = train_and_save(questions[:size], questions[22:], one, config, Schedule(2, batch_size=8), "prose")
+        losses = json.loads((two / "metrics.json").read_text())["epoch_losses"]
+        assert losses == pytest.approx(metrics["epoch_losses"], rel=1e-4)
+        weights = [load_file(folder / "model.safetensors") for folder in (one, two)]
+        torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
