@@ -9,7 +9,14 @@ from hf_lld.insertion.scoring import log_loss, measure_accuracy, slot_logits
 from hf_lld.storage import write_json
 
 # Dropout, learning rate and weight decay.
-GRID = [(0.2, 0.004, 0.005), (0.2, 0.004, 0.002), (0.2, 0.004, 0.001), (0.2, 0.001, 0.0005), (0.5, 0.004, 0.001)]
+GRID = [
+    (0.2, 0.004, 0.001),
+    (0.2, 0.001, 0.0),
+    (0.5, 0.001, 0.0),
+    (0.2, 0.0003, 0.0),
+    (0.5, 0.003, 0.0001),
+    (0.2, 0.001, 0.0005),
+]
 
 
 def main() -> None:

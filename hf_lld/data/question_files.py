@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hf_lld.data.cells import TypedColumn
 from hf_lld.data.decoding import decode, read_bytes, read_text
 from hf_lld.data.formats.json_records import parse_json_values
 from hf_lld.data.prose_questions import questions_from_prose
@@ -85,7 +86,9 @@ def _records(source: PathLike, encoding: str | None) -> Iterator[tuple[str, Any]
                 f'{source} has no "sentence" column; it has {listed(table.columns)}. Give JSON Lines or a table with '
                 '"context" and "sentence", or lines that start with "Context:" and "Question:".'
             )
-        for number, row in enumerate(zip(*table.columns.values(), strict=True), start=1):
+        # An answer that JSON or Parquet holds as a number must stay one.
+        columns = (column.typed if isinstance(column, TypedColumn) else column for column in table.columns.values())
+        for number, row in enumerate(zip(*columns, strict=True), start=1):
             yield f"Question {number}", dict(zip(table.columns, row, strict=True))
 
 

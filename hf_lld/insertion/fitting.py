@@ -18,8 +18,8 @@ from hf_lld.insertion.scoring import fit_temperature, slot_logits
 # Against the summed loss of all questions, so that more data earns a freer reading of the hidden states.
 STATE_PENALTY = 16.0
 DEFAULT_STEPS = 400
-# The direct path is linear and has far to go, while the graph networks stall at such a rate.
-DIRECT_PATH_SPEED = 10
+# The direct path is linear and has far to go, while the graph networks would overfit at such a rate.
+DIRECT_PATH_LEARNING_RATE = 0.04
 
 
 def fit_network(
@@ -66,7 +66,7 @@ def _optimizer(model: InsertGNNForSentenceInsertion, schedule: Schedule) -> torc
     groups = [
         {"params": graph, "lr": schedule.learning_rate, "weight_decay": schedule.weight_decay},
         # Its penalty is in the loss.
-        {"params": direct, "lr": schedule.learning_rate * DIRECT_PATH_SPEED},
+        {"params": direct, "lr": DIRECT_PATH_LEARNING_RATE},
     ]
     return torch.optim.Adam(groups)
 

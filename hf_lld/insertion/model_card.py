@@ -79,12 +79,12 @@ def weights_digest(model: Any) -> str:
 def write_card(folder: str | os.PathLike[str], model: Any) -> None:
     """Write README.md, unless the folder has one that somebody wrote."""
     path = Path(folder) / "README.md"
-    tags = []
+    tags: list[str] = []
     if path.exists():
         content = path.read_text(encoding="utf-8", errors="replace")
         if OUR_NOTICE not in content and not _is_blank_form(content):
             return
-        tags = ModelCard(content).data.tags or []
+        tags = ModelCard(content).data.get("tags") or []
     path.write_text(render_card(model, tags), encoding="utf-8")
 
 

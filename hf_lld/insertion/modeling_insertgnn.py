@@ -44,7 +44,7 @@ class DirectPath(nn.Module):
     def forward(self, evidence: Tensor, states: Tensor | None) -> Tensor:
         # Not a matrix product, which autocast would round to half precision.
         scores = (evidence * self.evidence_weights).sum(dim=-1)
-        if self.state_weights is None:
+        if self.state_weights is None or states is None:
             return scores
         # Scaled so that one learning rate suits both sets of weights.
         return scores + (states * self.state_weights).sum(dim=-1) / len(self.state_weights) ** 0.5
@@ -182,7 +182,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         losses = [slot_losses(logits[counted], mask, labels, self.config.slot_loss) for logits in stage_logits]
         total = torch.stack([weight * loss.sum() for weight, loss in zip(weights, losses, strict=True)]).sum()
         loss = total / max(len(labels), 1)
-        if self.config.state_size:
+        if self.config.language_model is not None and self.direct_path.state_weights is not None:
             loss = loss + sum(weights) * self.config.state_penalty * self.direct_path.state_weights.square().mean()
         return loss
 

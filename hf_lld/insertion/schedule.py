@@ -21,9 +21,9 @@ class Schedule:
 
     epochs: int | None = None
     batch_size: int = 64
-    learning_rate: float = 0.004
+    learning_rate: float = 0.001
     decays: bool = True
-    weight_decay: float = 0.001
+    weight_decay: float = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:

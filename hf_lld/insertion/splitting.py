@@ -1,6 +1,7 @@
 """Holding questions out, so that none is given away by a relative in training."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -30,7 +31,7 @@ def split_questions(
     order = np.random.default_rng(seed).permutation(len(sizes))
     count = 1 + np.abs(sizes[order].cumsum()[:-1] - share * len(questions)).argmin()
     held_out = np.isin(family, order[:count])
-    return [questions[row] for row in np.flatnonzero(~held_out)], [questions[row] for row in np.flatnonzero(held_out)]
+    return list(compress(questions, ~held_out)), list(compress(questions, held_out))
 
 
 def _families(questions: Sequence[Question]) -> np.ndarray:

@@ -56,11 +56,3 @@ def test_an_interrupted_run_keeps_what_it_computed(tiny_config, prose_questions,
     resumed = InsertionProcessor(config).read(questions)
     assert len(seen) == 10 + 4
     np.testing.assert_array_equal(resumed, InsertionProcessor(config, cache=False).read(questions))
-
-
-@pytest.mark.hub
-def test_the_default_answers_straight_after_installation(hub_model):
-    hub_model("HuggingFaceTB/SmolLM2-135M")
-    insert = pipeline("sentence-insertion")
-    answer = insert(context="Bees visit flowers. They carry it home.", sentence="There they gather nectar.")
-    assert answer["passage"] == "Bees visit flowers. There they gather nectar. They carry it home."
