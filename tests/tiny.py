@@ -39,13 +39,14 @@ def tiny_tokenizer():
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, model_max_length=32, **special)
 
 
-def tiny_bert(num_labels=2, dropout=0.0, **config):
+def tiny_bert(num_labels=2, dropout=0.0, name_or_path="tiny", **config):
+    """Having a name, it counts as pretrained."""
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     dropouts = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
     return BertForSequenceClassification(
         BertConfig(
-            name_or_path="tiny",  # as if it were pretrained
+            name_or_path=name_or_path,
             vocab_size=64,
             max_position_embeddings=32,
             initializer_range=0.2,

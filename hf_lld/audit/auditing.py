@@ -25,6 +25,7 @@ def audit_labels(
     embeddings: Any = None,
     encoder: str | None = DEFAULT_ENCODER,
     reviewed: Reviewed | None = None,
+    minus_one_is_label: bool = False,
 ) -> LabelAudit:
     """Find the labels that are probably wrong. Needs no noise rate and trains no network.
 
@@ -36,6 +37,7 @@ def audit_labels(
             works in any language.
         reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. They are
             trusted, they correct the other rows, and they give an estimate of the true error rate.
+        minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
 
     Example:
 
@@ -49,10 +51,10 @@ def audit_labels(
         texts, embeddings = None, texts
     if labels is None or (texts is None and embeddings is None):
         raise InputError("audit_labels needs labels, and texts or embeddings: audit_labels(texts, labels).")
-    given = list(plain_value(labels))
+    given = [label[0] if isinstance(label, list) and len(label) == 1 else label for label in plain_value(labels)]
     text_list = None if texts is None else _checked_texts(texts, len(given))
     vectors = None if embeddings is None else _checked_embeddings(embeddings, len(given))
-    cleaned = clean_labels(given)
+    cleaned = clean_labels(given, minus_one_is_label=minus_one_is_label)
     names = label_names(cleaned)
     return audit_class_ids(
         text_list,
@@ -129,7 +131,10 @@ def _scores_and_suggestions(posterior: np.ndarray, labels: np.ndarray) -> tuple[
 def _checked_texts(texts: Any, rows: int) -> list[str]:
     if isinstance(texts, str):
         raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
-    checked = [text if isinstance(text, str) else cell_text(text) for text in texts]
+    texts = list(texts)
+    if any(isinstance(text, list | tuple | dict) or getattr(text, "ndim", 0) for text in texts):
+        raise InputError("texts holds lists or vectors. Pass one string a row, or pass vectors as embeddings=.")
+    checked = [cell_text(text) for text in texts]
     if len(checked) != rows:
         raise InputError(f"Got {len(checked):,} texts and {rows:,} labels. Give one label for each text.")
     return checked

@@ -105,12 +105,12 @@ def _chunks(texts: list[str]) -> Iterator[list[str]]:
 
 
 def _next_commands(summary: dict[str, Any]) -> dict[str, str]:
-    data = [summary["source"] or "DATA", "--reviewed", "reviewed.csv"]
+    data = [summary["source"] or "DATA", *summary.get("flags", ()), "--reviewed", "reviewed.csv"]
     if summary["encoder"] != DEFAULT_ENCODER:
         data += ["--encoder", summary["encoder"] or "none"]
     # The folder of this audit is in use, and so is that of each earlier round.
-    folder = f"audit-after-{summary['reviewed_rows']}" if summary["reviewed_rows"] else "audit-reviewed"
+    suffix = f"after-{summary['reviewed_rows']}" if summary["reviewed_rows"] else "reviewed"
     return {
-        "audit": shlex.join(["hf-lld", "audit", *data, "--output-dir", folder]),
-        "train": shlex.join(["hf-lld", "train", *data, "--output-dir", "model"]),
+        "audit": shlex.join(["hf-lld", "audit", *data, "--output-dir", f"audit-{suffix}"]),
+        "train": shlex.join(["hf-lld", "train", *data, "--output-dir", f"model-{suffix}"]),
     }

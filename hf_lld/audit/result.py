@@ -1,6 +1,5 @@
 """What an audit found."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,9 +93,12 @@ class LabelAudit:
             "flagged": self.flagged[order].tolist(),
         }
 
-    def save(self, folder: PathLike, *, source: str | None = None) -> None:
-        """Write `issues.csv`, `report.html` and, last, `summary.json`. `source` names the data in the last two."""
-        issues, summary = self.issues(), {**self.summary, "source": source}
+    def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
+        """Write `issues.csv`, `report.html` and, last, `summary.json`.
+
+        `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
+        """
+        issues, summary = self.issues(), {**self.summary, "source": source, "flags": list(flags)}
         order = issues["row"]
         page_rows = {
             **{name: issues[name] for name in ("row", "text", "score", "flagged")},
@@ -108,17 +110,3 @@ class LabelAudit:
         write_table(Path(folder) / "issues.csv", {**issues, "flagged": flagged})
         write_text(Path(folder) / "report.html", page)
         write_json(Path(folder) / "summary.json", summary)
-
-    def select(self, rows: np.ndarray) -> "LabelAudit":
-        """The verdicts on some of the rows, renumbered from 0: to train on one part of what was audited."""
-        arrays = ("given", "suggested", "scores", "probabilities", "reviewed", "_groups")
-        positions = np.full(len(self), -1)
-        positions[rows] = np.arange(len(rows))
-        queue = positions[self._queue]
-        return dataclasses.replace(
-            self,
-            texts=None if self.texts is None else [self.texts[row] for row in rows],
-            labels=[self.labels[row] for row in rows],
-            _queue=queue[queue >= 0],
-            **{name: getattr(self, name)[rows] for name in arrays},
-        )

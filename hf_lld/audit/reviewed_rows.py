@@ -1,5 +1,6 @@
 """Reading the labels that a person has checked."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,13 @@ Reviewed = PathLike | Mapping[int, Any]
 
 
 def reviewed_class_ids(
-    reviewed: Reviewed | None, names: Sequence[str], rows: int, texts: Sequence[str] | None, accept_ids: bool = False
+    reviewed: Reviewed | None,
+    names: Sequence[str],
+    rows: int,
+    texts: Sequence[str] | None,
+    *,
+    accept_ids: bool = False,
+    tokenizer: Any = None,
 ) -> np.ndarray:
     """The reviewed class of each of the data's rows, or -1. A line with a blank label was not reviewed.
 
@@ -27,11 +34,17 @@ def reviewed_class_ids(
         names: The classes.
         rows: How many rows the data has.
         texts: The data's texts, to check the table's against.
-        accept_ids: Whether a label may also be a position in `names`.
+        accept_ids: Whether a label may also be a position in `names`. An integer in a mapping then always is.
+        tokenizer: The tokenizer that `texts` were decoded with, if they are not the originals.
     """
     classes = np.full(rows, -1, dtype=np.int64)
     if reviewed is None:
         return classes
+    if isinstance(reviewed, Mapping) and accept_ids:
+        by_id = dict(enumerate(names))
+        reviewed = {row: by_id.get(label, label) for row, label in reviewed.items()}
+    elif not isinstance(reviewed, Mapping | str | os.PathLike):
+        raise InputError(f"reviewed must be a file's path or a dict {{row: label}}; got {type(reviewed).__name__}.")
     source = "reviewed" if isinstance(reviewed, Mapping) else str(reviewed)
     lines = [line for line in _lines(reviewed) if line[1].strip()]
     labels = [label for _, label, _ in lines]
@@ -47,7 +60,7 @@ def reviewed_class_ids(
         row = int(digits)
         if class_id < 0:
             raise InputError(f"{source} gives row {row} the label {listed([label])}. Use one of {listed(names)}.")
-        if text is not None and texts is not None and not _same_text(text, texts[row]):
+        if text is not None and texts is not None and not _same_text(text, texts[row], tokenizer):
             raise InputError(
                 f"{source} has {listed([text])} for row {row}, and the data has {listed([texts[row]])}. "
                 "Use the data that was audited, with its rows in the same order."
@@ -72,6 +85,11 @@ def _lines(reviewed: Reviewed) -> list[tuple[str, str, str | None]]:
     return list(zip(table.columns[row], table.columns[label], texts, strict=True))
 
 
-def _same_text(reviewed: str, original: str) -> bool:
+def _same_text(reviewed: str, original: str, tokenizer: Any) -> bool:
+    if tokenizer is not None and not _same_text(reviewed, original, None):
+        token_ids = tokenizer(unescape_formula(reviewed), verbose=False)["input_ids"]
+        decoded = normalise(tokenizer.decode(token_ids, skip_special_tokens=True))
+        # The row may have been truncated, or joined with a second text.
+        return decoded.startswith(normalise(original)) or decoded in normalise(original)
     # The page puts an apostrophe before a text that starts like a formula, and a spreadsheet may drop one.
     return normalise(original).lstrip("' ") == normalise(reviewed).lstrip("' ")

@@ -26,6 +26,7 @@ def summarise(audit: "LabelAudit") -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "source": None,
+        "flags": [],
         "rows": len(audit),
         "labelled_rows": len(labelled),
         "unlabelled_rows": len(audit) - len(labelled),

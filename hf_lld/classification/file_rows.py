@@ -14,9 +14,12 @@ from hf_lld.data.labelled import TextRows, read_rows
 from hf_lld.data.labels import label_ids, label_names, unknown_labels
 from hf_lld.data.wording import counted, listed
 from hf_lld.errors import InputError
+from hf_lld.storage import PathLike
 
 logger = logging.getLogger(__name__)
 
+# Fewer rows than this would pick a checkpoint at random.
+MIN_VALIDATION_ROWS = 20
 MAX_VALIDATION_ROWS = 5_000
 
 
@@ -28,14 +31,15 @@ class FileRows:
     names: list[str]
     given: np.ndarray
     reviewed: np.ndarray
+    source: str
+    reading: dict[str, Any]
 
     @classmethod
     def read(cls, source: str, reviewed: str | None, **reading: Any) -> "FileRows":
         file = read_rows(source, **reading)
         names = label_names(file.labels)
-        return cls(
-            file, names, label_ids(file.labels, names), reviewed_class_ids(reviewed, names, len(file), file.texts)
-        )
+        checked = reviewed_class_ids(reviewed, names, len(file), file.texts)
+        return cls(file, names, label_ids(file.labels, names), checked, str(source), reading)
 
     @property
     def labels(self) -> np.ndarray:
@@ -51,6 +55,14 @@ class FileRows:
             reviewed=self.reviewed,
             typed_labels=self.file.typed_labels,
         )
+
+    def save_audit(self, audit: LabelAudit, folder: PathLike) -> None:
+        """Save with the flags that the page's next commands need, to read the data in the same way."""
+        flags = []
+        for name, value in self.reading.items():
+            if value:
+                flags += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
+        audit.save(folder, source=self.source, flags=flags)
 
     def split(self, validation_share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows to train on and to validate on.
@@ -71,6 +83,8 @@ class FileRows:
             for label, size in enumerate(np.bincount(labels[labelled]))
         ]
         validation = np.sort(np.concatenate(held_out))
+        if len(validation) < MIN_VALIDATION_ROWS:
+            validation = validation[:0]
         return np.setdiff1d(labelled, validation), validation
 
 

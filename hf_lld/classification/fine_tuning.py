@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from transformers import DataCollatorWithPadding, set_seed
 
+from hf_lld.audit.auditing import audit_class_ids
 from hf_lld.audit.result import LabelAudit
+from hf_lld.classification.batching import batch_by_length
 from hf_lld.classification.models import new_classifier, tokenized
 from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.storage import PathLike
@@ -67,7 +69,6 @@ def build_trainer(
         "output_dir": str(output_dir),
         "seed": recipe.seed,
         "per_device_eval_batch_size": 64,
-        "train_sampling_strategy": "group_by_length",
         "dataloader_pin_memory": torch.cuda.is_available(),
         "use_cpu": not torch.accelerator.is_available(),
         "save_total_limit": 2,
@@ -82,7 +83,12 @@ def build_trainer(
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
     _schedule_checks(config, len(rows.train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
 
-    options: dict[str, Any] = {} if audit is None else {"audit": audit.select(rows.train)}
+    options: dict[str, Any] = {}
+    if audit is not None:
+        # A second audit, which has not seen the validation labels, so that they stay held out.
+        given, reviewed = audit.given[rows.train], audit.reviewed[rows.train]
+        texts = rows.texts_at(rows.train)
+        options["audit"] = audit_class_ids(texts, given, rows.names, encoder=audit.encoder, reviewed=reviewed)
     if recipe.model == TEXTCNN:
         options["optimizer_cls_and_kwargs"] = (KIM_OPTIMIZER[0], {**KIM_OPTIMIZER[1], "lr": config.learning_rate})
     trainer = trainer_class(
@@ -96,8 +102,7 @@ def build_trainer(
         preprocess_logits_for_metrics=_predicted_classes,
         **options,
     )
-    # Batching by length would shuffle the validation rows too, and `compute_metrics` relies on their order.
-    trainer._get_eval_sampler = torch.utils.data.SequentialSampler
+    batch_by_length(trainer)
     return trainer
 
 

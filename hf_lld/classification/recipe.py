@@ -48,3 +48,5 @@ class Recipe:
         if self.method == "plain" and self.settings:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in self.settings)
             raise InputError(f"{flags} would do nothing with --method plain. Use --method lld.")
+        if self.method == "consensus" and "noise_rate" in self.settings and not self.settings.get("guidance_weight"):
+            raise InputError("--noise-rate is for the LLD term; consensus measures the noise itself. Leave it out.")

@@ -23,7 +23,7 @@ from hf_lld.data.wording import counted
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.storage import write_json, write_text
-from hf_lld.trainers.model_card import method_settings
+from hf_lld.trainers.consensus_config import method_settings
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def train_from_file(
             tokenizer.save_pretrained(results)
             write_json(results / "metrics.json", metrics)
             if audit is not None:
-                audit.save(results, source=os.path.basename(source))
+                data.save_audit(audit, results)
     return metrics
 
 

@@ -21,9 +21,10 @@ def run(arguments: argparse.Namespace) -> None:
     require_unused_folder(arguments.output_dir)
     from hf_lld.classification.file_rows import FileRows
 
-    audit = FileRows.read(arguments.data, arguments.reviewed, **reading_options(arguments)).audit(arguments.encoder)
+    rows = FileRows.read(arguments.data, arguments.reviewed, **reading_options(arguments))
+    audit = rows.audit(arguments.encoder)
     wait_for_all()
     if is_main_process():
-        audit.save(arguments.output_dir, source=Path(arguments.data).name)
+        rows.save_audit(audit, arguments.output_dir)
         print(audit)
         print(f"See the suspect labels in {Path(arguments.output_dir) / 'report.html'}")

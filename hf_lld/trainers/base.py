@@ -17,8 +17,9 @@ from transformers import PreTrainedModel, Trainer, TrainingArguments
 from hf_lld.errors import InputError
 from hf_lld.storage import write_text
 from hf_lld.trainers.batches import IGNORED, Batch, class_labels, select_rows, token_rows
+from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.joint_batch import without_filler
-from hf_lld.trainers.model_card import method_section
+from hf_lld.trainers.model_card import method_section, with_section
 from hf_lld.trainers.training_rows import (
     TrainingRows,
     check_labels,
@@ -61,6 +62,7 @@ class NoisyLabelTrainer(Trainer):
         self._term_totals: dict[str, Any] = defaultdict(float)
         self._batches_since_log = 0
         self._fitted_on: Any = None
+        self._fitted_with: dict[str, Any] | None = None
         self._refuse_other_tasks()
 
     def _fit(self, rows: TrainingRows) -> None:
@@ -75,10 +77,20 @@ class NoisyLabelTrainer(Trainer):
         return None
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
+        self.args: Any = self._as_config(self.args)
         self._ensure_fitted()
         self._term_totals.clear()
         self._batches_since_log = 0
         return super().train(*args, **kwargs)
+
+    def training_step(self, *args: Any, **kwargs: Any) -> Any:
+        loss = super().training_step(*args, **kwargs)
+        if not self._batches_since_log:
+            raise InputError(
+                f"{type(self).__name__}.compute_loss replaces the one that handles the noise. "
+                "Call super().compute_loss in it, or pass your loss as compute_loss_func."
+            )
+        return loss
 
     def compute_loss(
         self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
@@ -117,15 +129,23 @@ class NoisyLabelTrainer(Trainer):
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         super().create_model_card(*args, **kwargs)
         if self.is_world_process_zero():
-            card = Path(self.args.output_dir) / "README.md"
-            write_text(card, card.read_text(encoding="utf-8") + self._method_section())
+            self._describe_method(Path(self.args.output_dir) / "README.md")
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         super().save_model(output_dir, _internal_call)
+        if _internal_call or not self.args.should_save:
+            return
         card = Path(output_dir or self.args.output_dir) / "README.md"
-        if self.args.should_save and not _internal_call and not card.exists():
+        # The stock card needs a config, which a plain torch module lacks.
+        if not card.exists() and isinstance(self.model, PreTrainedModel):
             with _replaced(self.args, "output_dir", str(card.parent)):
                 self.create_model_card()
+        else:
+            self._describe_method(card)
+
+    def _describe_method(self, card: Path) -> None:
+        text = card.read_text(encoding="utf-8") if card.exists() else ""
+        write_text(card, with_section(text, self._method_section()))
 
     def _method_section(self) -> str:
         return method_section(type(self).__name__, self.args)
@@ -173,7 +193,9 @@ class NoisyLabelTrainer(Trainer):
             )
 
     def _ensure_fitted(self) -> None:
-        if self._fitted_on is self.train_dataset and self.train_dataset is not None:
+        # A hyperparameter search changes the settings after `train` has begun.
+        settings = method_settings(self.args)
+        if self._fitted_on is self.train_dataset and self._fitted_with == settings:
             return
         if self.train_dataset is None:
             raise InputError(f"{type(self).__name__} needs a train_dataset to train.")
@@ -183,7 +205,7 @@ class NoisyLabelTrainer(Trainer):
             rows = self._read_training_rows()
             check_labels(rows.labels, self._model_setting("num_labels"))
             self._fit(rows)
-        self._fitted_on = self.train_dataset
+        self._fitted_on, self._fitted_with = self.train_dataset, settings
 
     def _read_training_rows(self) -> TrainingRows:
         if rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id):

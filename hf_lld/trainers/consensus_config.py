@@ -1,6 +1,9 @@
 """Settings of the consensus method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
+
+from transformers import TrainingArguments
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.errors import InputError
@@ -29,3 +32,11 @@ class ConsensusConfig(LLDConfig):
         if not 0 <= self.final_audit_weight <= 1:
             raise InputError(f"final_audit_weight must be from 0 to 1; got {self.final_audit_weight}.")
         super().__post_init__()
+
+
+_OUR_FIELDS = [field.name for field in fields(ConsensusConfig)][len(fields(TrainingArguments)) :]
+
+
+def method_settings(args: Any) -> dict[str, Any]:
+    """The settings in `args` that our configs add to `TrainingArguments`."""
+    return {name: getattr(args, name) for name in _OUR_FIELDS if hasattr(args, name)}

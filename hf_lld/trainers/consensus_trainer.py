@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import datasets
@@ -69,7 +70,7 @@ class ConsensusTrainer(LLDTrainer):
         super().__init__(*args, **kwargs)
         self.audit = self._given_audit = audit
         self._reviewed = reviewed
-        self._warned_of_unseen_rows = False
+        self._warned: set[str] = set()
         self.add_callback(_HeadStart(self))
 
     def _fit(self, rows: TrainingRows) -> None:
@@ -82,6 +83,8 @@ class ConsensusTrainer(LLDTrainer):
                 f"{len(labels)} and {classes}. Audit the training set itself."
             )
         trusted = audit.reviewed >= 0
+        if (trusted & (labels < 0)).any():
+            self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
         if (differs := ~trusted & (labels >= 0) & (audit.given != labels)).any():
             raise InputError(
                 f"Training row {differs.argmax()} has another class id than in the audit. Audit the same rows in the "
@@ -101,10 +104,11 @@ class ConsensusTrainer(LLDTrainer):
         if names == [f"LABEL_{position}" for position in range(classes)]:
             names = [str(position) for position in range(classes)]
         texts, encoder = self._original_texts(), self.args.encoder
-        reviewed = reviewed_class_ids(self._reviewed, names, len(labels), texts, accept_ids=True)
-        if texts is None and self._tokenizer is not None:
-            texts = decode(rows.token_ids, self._tokenizer)
-        elif texts is None:
+        tokenizer = self._tokenizer if texts is None else None
+        if tokenizer is not None:
+            texts = decode(rows.token_ids, tokenizer)
+        reviewed = reviewed_class_ids(self._reviewed, names, len(labels), texts, accept_ids=True, tokenizer=tokenizer)
+        if texts is None:
             if encoder:
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
             texts, encoder = [" ".join(map(str, row)) for row in rows.token_ids], None
@@ -124,9 +128,8 @@ class ConsensusTrainer(LLDTrainer):
         """The audit's probabilities for some labelled rows, and which of those rows it has seen."""
         assert self.audit is not None
         rows = np.array([self._row_of.get(_key(*row), -1) for row in zip(token_ids, labels.tolist(), strict=True)])
-        if (rows < 0).any() and not self._warned_of_unseen_rows:
-            self._warned_of_unseen_rows = True
-            logger.warning(
+        if (rows < 0).any():
+            self._warn_once(
                 "Some training rows were not in the audit, as happens with random augmentation or a very long "
                 "stream. The model alone judges their labels."
             )
@@ -145,7 +148,18 @@ class ConsensusTrainer(LLDTrainer):
             # The user's loss takes class ids. The stock method scales it; the forward pass is not run again.
             inputs = {"labels": targets.argmax(dim=-1)}
             return Trainer.compute_loss(self, lambda **_: step.outputs, inputs, False, step.num_items_in_batch)
-        return torch.nn.functional.cross_entropy(logits, targets, label_smoothing=self.args.label_smoothing_factor)
+        loss = partial(torch.nn.functional.cross_entropy, logits, label_smoothing=self.args.label_smoothing_factor)
+        if self.state.global_step < 5 and not torch.isclose(cross_entropy.float(), loss(step.labels), rtol=0.03):
+            self._warn_once(
+                "The model computes a loss of its own, which ConsensusTrainer replaces with cross-entropy. "
+                "To keep class weights or another loss, pass it as compute_loss_func."
+            )
+        return loss(targets)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            logger.warning(message)
 
     def _start_head(self) -> None:
         targets = []

@@ -36,14 +36,14 @@ class TrainingRows:
 def collated_batches(
     dataset: Any, collate: Callable[[list[Any]], Batch], batch_size: int, limit: int
 ) -> Iterator[Batch]:
-    """Any kind of dataset in its own order. Of more than `limit` rows: an even sample, or a stream's beginning."""
+    """Any dataset in its own order. Of more than `limit` rows: a fixed random sample, or a stream's beginning."""
     examples: Iterator[Any]
     if isinstance(dataset, torch.utils.data.IterableDataset):
         examples = islice(dataset, limit)
     elif isinstance(dataset, datasets.Dataset) and len(dataset) <= limit:
         examples = iter(dataset)
     else:
-        positions = np.linspace(0, len(dataset), min(limit, len(dataset)), endpoint=False).round().astype(int)
+        positions = np.sort(np.random.default_rng(0).permutation(len(dataset))[:limit])
         examples = (dataset[position] for position in positions.tolist())
     while chunk := list(islice(examples, batch_size)):
         yield _collate_or_explain(collate, chunk)

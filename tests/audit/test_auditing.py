@@ -144,6 +144,8 @@ def test_saved_files_keep_every_row_and_keep_text_as_text(tmp_path):
     [
         ({"texts": ["a", "b"]}, "needs labels"),
         ({"texts": ["a"], "labels": [0, 1]}, "1 texts and 2 labels"),
+        ({"texts": [[0.1, 0.2], [0.3, 0.4]], "labels": [0, 1]}, "as embeddings="),
+        ({"texts": ["a", "b"], "labels": [0, 1], "reviewed": [1, 0]}, "path or a dict"),
         ({"texts": "data.csv", "labels": [0, 1]}, "one string"),
         ({"texts": ["a", "b"], "labels": [1, 1]}, "only one class"),
         ({"embeddings": [[1.0], [np.nan]], "labels": [0, 1]}, "row 1 holds NaN"),
@@ -153,3 +155,10 @@ def test_saved_files_keep_every_row_and_keep_text_as_text(tmp_path):
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         audit_labels(**arguments)
+
+
+def test_a_column_of_labels_in_which_minus_one_is_a_class():
+    vectors, truth = clusters([30] * 3)
+    audit = audit_labels(vectors, truth[:, None] - 1, minus_one_is_label=True)
+    assert audit.classes == ["-1", "0", "1"]
+    assert audit.suggested_labels == (truth - 1).tolist()

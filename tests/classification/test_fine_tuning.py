@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from hf_lld.audit.auditing import audit_class_ids
 from hf_lld.classification.fine_tuning import SplitRows, build_trainer
@@ -18,3 +19,26 @@ def test_the_kept_checkpoint_agrees_best_with_the_audit_row_for_row(tmp_path):
     scores = [log["eval_expected_accuracy"] for log in trainer.state.log_history if "eval_loss" in log]
     assert max(scores) == pytest.approx(audit.probabilities[rows.validation, predicted].mean())
     assert max(scores) > 0.9
+
+
+def test_validation_labels_do_not_shape_the_training_targets(tmp_path):
+    texts, truth = topic_texts(200)
+    targets = []
+    for validation_labels in (truth[150:], 1 - truth[150:]):
+        labels = np.concatenate([flipped(truth, 0.25)[:150], validation_labels])
+        rows = SplitRows(texts, labels, ["a", "b"], np.arange(150), np.arange(150, 200))
+        audit = audit_class_ids(texts, labels, rows.names, encoder=None)
+        targets.append(build_trainer(Recipe("textcnn"), rows, tmp_path, audit).audit.probabilities)
+    np.testing.assert_array_equal(*targets)
+
+
+def test_the_order_of_rows_depends_on_the_epoch_and_not_on_dropout(tmp_path):
+    texts, truth = topic_texts(200)
+    rows = SplitRows(texts, truth, ["a", "b"], np.arange(200), np.arange(0))
+    trainer = build_trainer(Recipe("textcnn", "plain"), rows, tmp_path)
+    orders = []
+    for trainer.state.epoch in (0, 1.0, 1.5):
+        torch.rand(3)
+        orders.append(list(trainer._get_train_sampler()))
+    assert orders[0] != orders[1] == orders[2]
+    assert sorted(orders[1]) == list(range(200))

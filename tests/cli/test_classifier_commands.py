@@ -46,8 +46,10 @@ def files(tmp_path_factory):
     write_csv(
         folder / "test.csv", ["id", "text", "label"], zip(range(60), texts, [NAMES[n] for n in truth], strict=True)
     )
-    tiny_bert(num_labels=5).save_pretrained(folder / "base")
+    tiny_bert(num_labels=5, dropout=0.1).save_pretrained(folder / "base")
     tiny_tokenizer().save_pretrained(folder / "base")
+    tiny_bert().save_pretrained(folder / "no dropout")
+    tiny_tokenizer().save_pretrained(folder / "no dropout")
     return folder
 
 
@@ -113,7 +115,7 @@ def test_an_interrupted_run_leaves_no_model_and_resumes_to_the_same_one(files, t
         ("text,label\na,x\nb,y\n", ["--model", "./nowhere"], "neither a folder nor a model"),
         ("text,label\na,x\nb,y\n", ["--epochs", 0], "--epochs must be above 0"),
         ("text,label\na,x\nb,y\n", ["--validation-share", 10], "from 0 to 0.5"),
-        ("text,label\na,x\nb,y\n", ["--noise-rate", 20], "Write 0.2"),
+        ("text,label\na,x\nb,y\n", ["--method", "lld", "--noise-rate", 20], "Write 0.2"),
         ("text,label\na,x\nb,y\n", ["--method", "plain", "--noise-rate", 0.1], "would do nothing"),
         ("text,label\na,x\nb,y\n", ["--test", "absent.csv"], "no file or folder"),
     ],
@@ -154,24 +156,26 @@ def test_predict_keeps_empty_and_long_texts_and_clashing_columns(files, tmp_path
 def test_a_review_feeds_audit_and_training(files, tmp_path):
     truth = topic_texts(300, classes=3)[1]
     write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, NAMES[truth[row]]) for row in range(60)])
-    review = ["--reviewed", tmp_path / "reviewed.csv"]
+    review = ["--reviewed", tmp_path / "reviewed.csv", "--text-column", "text"]
     assert run("audit", files / "train.csv", "--output-dir", tmp_path / "audit", "--encoder", "none", *review) == 0
     assert run(*training(files, tmp_path / "model", *review)) == 0
     assert (tmp_path / "audit" / "issues.csv").read_bytes() == (tmp_path / "model" / "issues.csv").read_bytes()
     issues = {int(line["row"]): line for line in read_csv(tmp_path / "audit" / "issues.csv")}
     assert [issues[row]["suggested_label"] for row in range(60)] == [NAMES[label] for label in truth[:60]]
     assert issues[301]["label"] == "-1"
+    assert f"{files / 'train.csv'} --text-column text --reviewed" in (tmp_path / "audit" / "report.html").read_text()
     low, high = json.loads((tmp_path / "audit" / "summary.json").read_text())["noise_rate_interval"]
     assert low < (flipped(truth, 0.2) != truth).mean() < high
 
 
 def test_validation_takes_no_copy_no_reviewed_row_and_nothing_from_a_rare_class(tmp_path):
-    rows = [("same", "a")] * 20 + [(f"text {n}", "a") for n in range(20)] + [("rare", "b"), ("none", "")]
+    rows = [("same", "a")] * 100 + [(f"text {n}", "a") for n in range(100)] + [("rare", "b"), ("none", "")]
     write_csv(tmp_path / "data.csv", ["text", "label"], rows)
-    write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, "a") for row in range(20, 36)])
+    write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, "a") for row in range(100, 180)])
     train, validation = FileRows.read(tmp_path / "data.csv", tmp_path / "reviewed.csv").split(0.1, seed=0)
-    assert validation.tolist() == [36, 37, 38, 39]
-    assert train.tolist() == [*range(36), 40]
+    assert validation.tolist() == [*range(180, 200)]
+    assert train.tolist() == [*range(180), 200]
+    assert not len(FileRows.read(tmp_path / "data.csv", None).split(0.05, seed=0)[1])
 
 
 def test_help_imports_nothing_heavy():
@@ -230,7 +234,7 @@ main(failing)
 def test_two_processes_share_the_work_write_once_and_stop_together(files, tmp_path):
     (tmp_path / "script.py").write_text(TWO_PROCESS_SCRIPT)
     commands = [
-        training(files, tmp_path / "two", "--batch-size", 8, "--guidance-weight", 1),
+        training(files, tmp_path / "two", "--model", files / "no dropout", "--batch-size", 8, "--guidance-weight", 1),
         ["predict", tmp_path / "two", files / "test.csv", "--output", tmp_path / "two.csv"],
         ["audit", files / "train.csv", "--output-dir", tmp_path / "audit", "--encoder", "none"],
         training(files, tmp_path / "failed", "--method", "lld"),
@@ -242,7 +246,14 @@ def test_two_processes_share_the_work_write_once_and_stop_together(files, tmp_pa
     assert "ZeroDivisionError" in launched.stderr
     assert not (tmp_path / "failed" / "config.json").exists()
 
-    assert run(*training(files, tmp_path / "one", "--batch-size", 16, "--guidance-weight", 1)) == 0
+    assert (
+        run(
+            *training(
+                files, tmp_path / "one", "--model", files / "no dropout", "--batch-size", 16, "--guidance-weight", 1
+            )
+        )
+        == 0
+    )
     assert run("predict", tmp_path / "one", files / "test.csv", "--output", tmp_path / "one.csv") == 0
     one, two = ([float(row["confidence"]) for row in read_csv(tmp_path / name)] for name in ("one.csv", "two.csv"))
     assert two == pytest.approx(one, abs=0.01)

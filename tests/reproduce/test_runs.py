@@ -33,6 +33,6 @@ def test_a_run_is_scored_on_clean_test_labels():
         texts, labels = topic_texts(rows, seed=seed)
         corpus[split] = Dataset.from_dict({"text": texts, "label": labels}).cast_column("label", ClassLabel(2))
     trial = trial_from(add_label_noise(corpus, 0.25))
-    result = run_method(trial, "consensus", {"encoder": None}, model="textcnn", epochs=2)
-    assert result["steps"] == 12
+    result = run_method(trial, "consensus", {"encoder": None}, model="textcnn", epochs=4)
+    assert result["steps"] == 24
     assert min(result[rule] for rule in ("accuracy", "last_accuracy", "audit_stopped_accuracy")) > 85

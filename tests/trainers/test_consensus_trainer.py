@@ -102,3 +102,31 @@ def test_rows_that_augmentation_changes_are_still_trained_on(build, caplog):
     trainer = build(ConsensusTrainer, data_collator=augment)
     assert trainer.train().training_loss > 0
     assert caplog.text.count("were not in the audit") == 1
+
+
+def test_an_integer_is_a_class_id_even_where_names_are_digits(build):
+    trainer = build(ConsensusTrainer, model=tiny_bert(id2label={0: "1", 1: "2"}), reviewed={0: 1, 1: "1"})
+    trainer.train()
+    assert trainer.audit.reviewed[:2].tolist() == [1, 0]
+
+
+def test_a_reviewed_file_is_checked_against_the_tokens(build, tmp_path):
+    (tmp_path / "reviewed.csv").write_text(f"row,label,text\n3,1,{topic_texts(160)[0][3]} unknown\n")
+    build(ConsensusTrainer, reviewed=tmp_path / "reviewed.csv").train()
+    with pytest.raises(InputError, match="same order"):
+        build(ConsensusTrainer, reviewed=tmp_path / "reviewed.csv", train_dataset=noisy_dataset().shuffle(0)).train()
+
+
+def test_replacing_the_models_own_loss_is_announced(build, caplog):
+    build(ConsensusTrainer, {"label_smoothing_factor": 0.2}).train()
+    assert "loss of its own" not in caplog.text
+    model = tiny_bert()
+    model.register_forward_hook(lambda _model, _inputs, outputs: outputs.__setitem__("loss", 2 * outputs.loss))
+    build(ConsensusTrainer, {"head_start": False}, model=model).train()
+    assert caplog.text.count("loss of its own") == 1
+
+
+def test_the_head_starts_from_both_classes_when_they_alternate(build):
+    rows = [{"input_ids": [2, 4 + row % 2, 3], "label": row % 2} for row in range(1280)]
+    batches = build(ConsensusTrainer, train_dataset=rows)._training_batches(640, limit=640)
+    assert next(batches)["labels"].float().mean().item() == pytest.approx(0.5, abs=0.05)

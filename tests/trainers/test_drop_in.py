@@ -305,3 +305,41 @@ def test_the_best_checkpoint_of_bert_base_reloads_whole(build, trainer_class, hu
     )
     assert torch.equal(weights, weights_of(best))
     assert not torch.equal(best.bert.embeddings.LayerNorm.weight, last.bert.embeddings.LayerNorm.weight)
+
+
+class BagOfWords(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scores = torch.nn.EmbeddingBag(64, 2, padding_idx=0)
+
+    def forward(self, input_ids, attention_mask, labels):
+        logits = self.scores(input_ids)
+        return torch.nn.functional.cross_entropy(logits, labels), logits
+
+
+@pytest.mark.parametrize("kind", ["plain module", "lora"])
+def test_other_models_are_saved_with_one_section_on_the_method(build, trainer_class, tmp_path, kind):
+    lora = LoraConfig(task_type="SEQ_CLS", r=2, target_modules=["query"])
+    model = BagOfWords() if kind == "plain module" else get_peft_model(tiny_bert(name_or_path=""), lora)
+    trainer = build(trainer_class, model=model)
+    trainer.train()
+    trainer.save_model(str(tmp_path))
+    trainer.save_model(str(tmp_path))
+    assert (tmp_path / "README.md").read_text().count("## Training on noisy labels") == 1
+
+
+def test_a_subclass_cannot_turn_the_method_off_unnoticed(build, trainer_class):
+    class Weighted(trainer_class):
+        def compute_loss(self, model, inputs, **_):
+            return model(**inputs).loss
+
+    with pytest.raises(InputError, match="compute_loss_func"):
+        build(Weighted, args=build(trainer_class).args).train()
+
+
+def test_settings_changed_between_runs_take_effect(build, trainer_class):
+    changes = {"guidance_weight": 2.0, "guidance_reading": "zeroed"}
+    trainer = build(trainer_class, model_init=lambda: tiny_bert())
+    trainer.train()
+    vars(trainer.args).update(changes)
+    assert torch.equal(trained(trainer), trained(build(trainer_class, changes, model_init=lambda: tiny_bert())))
