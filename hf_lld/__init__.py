@@ -66,4 +66,5 @@ def _is_our_command() -> bool:
 # After `import hf_lld`, the Auto classes and `pipeline` must know our models. That takes seconds, so the command
 # leaves it to the moment when it needs one.
 if not _is_our_command():
+    import_module("hf_lld.insertion.registration")
     import_module("hf_lld.textcnn.registration")

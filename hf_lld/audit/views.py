@@ -96,7 +96,7 @@ def tempered(scores: np.ndarray) -> np.ndarray:
 
 
 def _centre(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labelled = targets.any(axis=1)
+    labelled = targets.sum(axis=1) > 0
     centred = targets.astype(np.float32)
     centred -= (targets.sum(axis=0, dtype=np.float64) / labelled.sum()).astype(np.float32)
     centred[~labelled] = 0

@@ -99,7 +99,7 @@ def _fingerprint(data: FileRows) -> str:
 def _training_metrics(trainer: Any, recipe: Recipe, data: FileRows, rows: SplitRows) -> dict[str, Any]:
     state, args = trainer.state, trainer.args
     kept_step = state.best_global_step or state.global_step
-    check = next((log for log in state.log_history if log["step"] == kept_step and "eval_accuracy" in log), {})
+    accuracies = {log["step"]: log["eval_accuracy"] for log in state.log_history if "eval_accuracy" in log}
     return {
         "format_version": FORMAT_VERSION,
         "model": recipe.model,
@@ -119,5 +119,5 @@ def _training_metrics(trainer: Any, recipe: Recipe, data: FileRows, rows: SplitR
         "reviewed_rows": int(np.sum(data.reviewed >= 0)),
         "steps": state.global_step,
         "kept_step": kept_step,
-        "validation_accuracy": check.get("eval_accuracy"),
+        "validation_accuracy": accuracies.get(kept_step),
     }

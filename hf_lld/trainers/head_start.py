@@ -66,5 +66,5 @@ def fit_layer(layer: torch.nn.Linear, features: torch.Tensor, targets: torch.Ten
     optimizer.step(cost)
     with torch.no_grad():
         change *= (MAX_NORM * scale / change.norm(dim=1).max()).clamp(max=1)
-        layer.weight += (change / scale).to(layer.weight)
-        layer.bias += (shift - change @ mean / scale).to(layer.bias)
+        layer.weight.add_((change / scale).to(layer.weight))
+        layer.bias.add_((shift - change @ mean / scale).to(layer.bias))

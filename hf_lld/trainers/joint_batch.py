@@ -20,7 +20,7 @@ class _GatherRows(torch.autograd.Function):
         return joint
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
         # Every process computes the same joint loss, and their gradients are then averaged, not summed.
         return gradient[context.rows] * dist.get_world_size(), None
 
