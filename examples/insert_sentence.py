@@ -2,9 +2,10 @@
 
 from transformers import pipeline
 
-import hf_lld  # noqa: F401 (registers the pipeline)
+from hf_lld import InsertGNNForSentenceInsertion
 
-insert = pipeline("sentence-insertion")
+model = InsertGNNForSentenceInsertion.from_pretrained("fast")  # or "accurate"
+insert = pipeline("sentence-insertion", model=model)
 sentence = "This sugary liquid is the raw material of honey."
 marked = "Honeybees visit flowers to gather nectar. [A] They carry it to the hive. [B] There it dries and thickens. [C]"
 unmarked = "Honeybees visit flowers to gather nectar. They carry it to the hive. There it dries and thickens."

@@ -24,7 +24,7 @@ SENTENCE_OPENERS = (
 
 PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n\s*|\u2029\s*")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u2060\ufeff]")
 _DOTTED_OR_INITIAL = re.compile(r"[^\W\d](\.[^\W\d])*")
 _INITIAL_STOP = re.compile(r"(?<= [A-Z])\.(?= +[A-Z][a-z])")
 _LEADING, _TRAILING = frozenset(LEADING_ABBREVIATIONS.split()), frozenset(TRAILING_ABBREVIATIONS.split())

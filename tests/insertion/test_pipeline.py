@@ -6,6 +6,7 @@ from transformers import pipeline
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.registration import InsertionProcessor
 from hf_lld.insertion.scoring import slot_logits
 from tests.insertion import tiny
@@ -56,3 +57,9 @@ def test_an_interrupted_run_keeps_what_it_computed(tiny_config, prose_questions,
     resumed = InsertionProcessor(config).read(questions)
     assert len(seen) == 10 + 4
     np.testing.assert_array_equal(resumed, InsertionProcessor(config, cache=False).read(questions))
+
+
+def test_the_default_model_is_the_shipped_one():
+    model = pipeline("sentence-insertion").model
+    assert model.config.language_model == "HuggingFaceTB/SmolLM2-135M"
+    assert model.config.training_report["weights"] == weights_digest(model)
