@@ -18,7 +18,7 @@ MODELS = {
     "textcnn": {"epochs": 5},
     "google/bert_uncased_L-2_H-128_A-2": {"epochs": 3, "learning_rate": 3e-4},
 }
-METHODS = ("plain", "lld-masked-sum", "lld-masked-mean", "lld-zeroed-mean")
+METHODS = ("plain", "lld-printed", "lld", "lld-zeroed")
 NOISE_RATES = (0.0, 0.3)
 SEEDS = (0, 1)
 TRAINING_ROWS = 2_000

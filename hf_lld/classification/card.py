@@ -1,7 +1,5 @@
 """The model card of a classifier from `hf-lld train`."""
 
-import html
-import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,7 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.recipe import TEXTCNN
+from hf_lld.data.wording import markdown_text
 from hf_lld.trainers.model_card import LLD_PAPER
 from hf_lld.version import __version__
 
@@ -23,7 +22,9 @@ METHOD_DESCRIPTIONS = {
 def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit | None) -> str:
     """Markdown with Hub metadata, from the content of `metrics.json`."""
     is_textcnn, is_local = metrics["model"] == TEXTCNN, Path(metrics["model"]).is_dir()
-    base = "Kim's TextCNN" if is_textcnn else _as_text(Path(metrics["model"]).name if is_local else metrics["model"])
+    base = (
+        "Kim's TextCNN" if is_textcnn else markdown_text(Path(metrics["model"]).name if is_local else metrics["model"])
+    )
     tested = "test_accuracy" in metrics
     result = EvalResult(
         task_type="text-classification",
@@ -52,13 +53,13 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
             f"- Agreement with the given, possibly wrong, labels of {metrics['validation_rows']:,} validation rows: "
             f"{metrics['validation_accuracy']:.1%}."
         )
-    settings = "\n".join(f"| {name} | {_as_text(value)} |" for name, value in metrics["settings"].items())
+    settings = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in metrics["settings"].items())
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
     return f"""---
 {metadata.to_yaml()}
 ---
 
-# Classifier for {_as_text(data_name)}
+# Classifier for {markdown_text(data_name)}
 
 {base}, trained with hf_lld on labels that may be partly wrong. {METHOD_DESCRIPTIONS[metrics["method"]]}
 
@@ -69,7 +70,7 @@ classify = pipeline("text-classification", model="this folder or repository"{", 
 classify("Your text", truncation=True)
 ```
 
-Labels: {", ".join(map(_as_text, metrics["labels"]))}.
+Labels: {", ".join(map(markdown_text, metrics["labels"]))}.
 
 ## Results
 
@@ -77,10 +78,10 @@ Labels: {", ".join(map(_as_text, metrics["labels"]))}.
 
 ## Training data
 
-{metrics["train_rows"]:,} rows of {_as_text(data_name)}, {metrics["reviewed_rows"]:,} of them reviewed. The data's
+{metrics["train_rows"]:,} rows of {markdown_text(data_name)}, {metrics["reviewed_rows"]:,} of them reviewed. The data's
 licence was not recorded: check it, and the base model's, before you share this model.
 
-{"" if audit is None else _as_text(audit)}
+{"" if audit is None else markdown_text(audit)}
 
 ## Settings
 
@@ -97,8 +98,3 @@ hf_lld {__version__}, {libraries}.
 The model knows only these labels and this kind of text. Label errors that follow a pattern are learned as if they
 were right, unless rows were reviewed. Text beyond {metrics["settings"]["max_length"]} tokens is not read.
 """
-
-
-def _as_text(value: object) -> str:
-    """A user's words, which Markdown must show and not interpret."""
-    return re.sub(r"([\\`*\[\]|~$]|\b_|_\b)", r"\\\1", html.escape(" ".join(str(value).split()), quote=False))

@@ -40,7 +40,12 @@ class SplitRows:
 
 
 def build_trainer(
-    recipe: Recipe, rows: SplitRows, output_dir: PathLike, audit: LabelAudit | None = None, **arguments: Any
+    recipe: Recipe,
+    rows: SplitRows,
+    output_dir: PathLike,
+    audit: LabelAudit | None = None,
+    trainer_class: Any = None,
+    **arguments: Any,
 ) -> Any:
     """A trainer that checks the validation rows several times an epoch, and ends on the best checkpoint.
 
@@ -49,6 +54,7 @@ def build_trainer(
         rows: The data.
         output_dir: Where checkpoints go.
         audit: For consensus, the audit of all of `rows`. Checkpoints are then judged against what it believes.
+        trainer_class: A trainer to use in place of the recipe's.
         arguments: Training arguments that replace those chosen here.
     """
     set_seed(recipe.seed)
@@ -79,7 +85,7 @@ def build_trainer(
         settings["eval_strategy"] = "steps"
         settings["load_best_model_at_end"] = True
         settings["metric_for_best_model"] = "accuracy" if audit is None else "expected_accuracy"
-    trainer_class = TRAINERS[recipe.method]
+    trainer_class = trainer_class or TRAINERS[recipe.method]
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
     _schedule_checks(config, len(rows.train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
 

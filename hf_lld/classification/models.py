@@ -19,7 +19,9 @@ TOKENIZE_ROWS = 4096
 def new_classifier(recipe: Recipe, texts: Sequence[str], names: Sequence[str]) -> tuple[Any, Any]:
     """A model with one output for each of `names`, and its tokenizer. TextCNN takes its vocabulary from `texts`."""
     if recipe.model == TEXTCNN:
-        model, tokenizer = build_textcnn(texts, names, word_vectors=recipe.word_vectors)
+        model, tokenizer = build_textcnn(
+            texts, names, word_vectors=recipe.word_vectors, preprocessing=recipe.preprocessing
+        )
     else:
         model, tokenizer, _ = _load(
             recipe.model,

@@ -1,7 +1,7 @@
 """How to fine-tune a classifier. Light to import, so that the command line can show its defaults."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from hf_lld.errors import InputError
 
@@ -21,6 +21,7 @@ class Recipe:
         learning_rate: By default 5e-5 under 50M parameters, 2e-5 above, and Kim's 1.0 for TextCNN.
         max_length: Longer texts are cut to this many tokens.
         word_vectors: Where TextCNN's word vectors start from.
+        preprocessing: Which of Kim's two ways TextCNN splits text in.
         seed: Fixes the validation split, the initial weights and the order of rows.
         settings: Further fields of the method's config.
     """
@@ -32,6 +33,7 @@ class Recipe:
     learning_rate: float | None = None
     max_length: int = 256
     word_vectors: str | None = None
+    preprocessing: Literal["standard", "sst"] = "standard"
     seed: int = 42
     settings: dict[str, Any] = field(default_factory=dict)
 

@@ -11,7 +11,7 @@ from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
 from hf_lld.version import __version__
 
-COMMANDS = ("train", "predict", "audit", "insert", "train_insertion")
+COMMANDS = ("train", "predict", "audit", "insert", "train_insertion", "reproduce")
 INTERRUPTED = 130
 
 

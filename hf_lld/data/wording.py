@@ -1,5 +1,7 @@
-"""Counts and lists for one-line messages."""
+"""Counts, lists and users' words, for messages and Markdown."""
 
+import html
+import re
 from collections.abc import Iterable
 
 _LONGEST_VALUE = 40
@@ -18,3 +20,8 @@ def listed(values: Iterable[object], most: int = 12) -> str:
         for value in values[:most]
     ]
     return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def markdown_text(value: object) -> str:
+    """A user's words, which Markdown must show and not interpret."""
+    return re.sub(r"([\\`*\[\]|~$]|\b_|_\b)", r"\\\1", html.escape(" ".join(str(value).split()), quote=False))

@@ -23,7 +23,11 @@ DIRECT_PATH_LEARNING_RATE = 0.04
 
 
 def fit_network(
-    config: InsertGNNConfig, train: Sequence[Features], validation: Sequence[Features], schedule: Schedule
+    config: InsertGNNConfig,
+    train: Sequence[Features],
+    validation: Sequence[Features],
+    schedule: Schedule,
+    callbacks: Sequence[Any] = (),
 ) -> tuple[InsertGNNForSentenceInsertion, list[float]]:
     """Train a new network on `train`, and fit its temperature on `validation` if that has any questions.
 
@@ -38,6 +42,7 @@ def fit_network(
             args=_training_arguments(schedule, len(train), unused_folder),
             train_dataset=list(train),
             data_collator=InsertionProcessor.collate,
+            callbacks=list(callbacks),
             optimizers=(_optimizer(model, schedule), None),
         )
         trainer.remove_callback(PrinterCallback)

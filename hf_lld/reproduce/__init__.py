@@ -1,1 +1,1 @@
-"""The papers' experiments, recorded run by run."""
+"""The papers' experiments, and their rivals, recorded run by run."""

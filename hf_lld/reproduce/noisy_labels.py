@@ -1,31 +1,48 @@
-"""One run of one method on one corpus with flipped labels."""
+"""One run of one method on one corpus with noisy labels."""
 
+import dataclasses
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from transformers import PrinterCallback
 
 from hf_lld.audit.auditing import audit_class_ids
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.classification.fine_tuning import SplitRows, build_trainer
-from hf_lld.classification.models import load_trained_classifier
+from hf_lld.classification.models import load_trained_classifier, tokenized
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
+from hf_lld.reproduce.rivals import CLEANLAB_FOLDS, GCETrainer, RDropTrainer, kept_by_cleanlab
+
+# Its input embeddings stand in for the paper's word2vec, which is not on the Hub in a form that we read.
+STAND_IN_WORD_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def _lld(reading: str, reduction: str) -> tuple[str, dict[str, Any]]:
-    return "lld", {"guidance_reading": reading, "guidance_reduction": reduction, "guidance_weight": 1.0}
+@dataclass(frozen=True)
+class Method:
+    """A `Recipe`'s method and settings, any trainer that replaces its own, and the work relative to plain training."""
+
+    base: str = "plain"
+    settings: dict[str, Any] = field(default_factory=dict)
+    trainer: type | None = None
+    cost: float = 1.0
 
 
-METHODS: dict[str, tuple[str, dict[str, Any]]] = {
-    "plain": ("plain", {}),
-    "lld-masked-sum": _lld("masked", "sum"),
-    "lld-masked-mean": _lld("masked", "mean"),
-    "lld-zeroed-mean": _lld("zeroed", "mean"),
-    "consensus": ("consensus", {}),
+METHODS = {
+    "plain": Method(),
+    "cleanlab": Method(cost=CLEANLAB_FOLDS),
+    "r-drop": Method(trainer=RDropTrainer, cost=2),
+    "gce": Method(trainer=GCETrainer),
+    "lld-dw": Method("lld", {"guidance_word_vectors": STAND_IN_WORD_VECTORS}),
+    "lld-printed": Method("lld", {"guidance_reduction": "sum"}),
+    "lld-zeroed": Method("lld", {"guidance_reading": "zeroed"}),
+    "lld": Method("lld"),
+    "consensus-no-encoder": Method("consensus", {"encoder": None}),
+    "consensus": Method("consensus", {"encoder": DEFAULT_ENCODER}),
 }
 
 
@@ -52,9 +69,7 @@ def trial_from(corpus: Any, score_on: str = "test") -> Trial:
     return Trial(rows, scored["text"][:], np.array(scored["clean_label"][:]))
 
 
-def run_method(
-    trial: Trial, method: str, settings: dict[str, Any] | None = None, **recipe_fields: Any
-) -> dict[str, Any]:
+def run_method(trial: Trial, name: str, settings: dict[str, Any] | None = None, **recipe_fields: Any) -> dict[str, Any]:
     """Train, and score the checkpoint that each rule picks.
 
     Returns:
@@ -63,30 +78,49 @@ def run_method(
         `hf-lld train`.
     """
     started = time.process_time()
-    trainer_name, method_settings = METHODS[method]
-    recipe = Recipe(method=trainer_name, settings=method_settings | (settings or {}), **recipe_fields)
-    rows, audit = trial.rows, None
+    method = METHODS[name]
+    recipe = Recipe(method=method.base, settings=method.settings | (settings or {}), **recipe_fields)
+    rows, audit = _pruned(trial.rows, recipe) if name == "cleanlab" else trial.rows, None
     rules = {"accuracy": "eval_accuracy", "last_accuracy": "step"}
-    if trainer_name == "consensus":
-        encoder = recipe.settings.get("encoder", DEFAULT_ENCODER)
-        audit = audit_class_ids(rows.texts, rows.labels, rows.names, encoder=encoder)
+    if method.base == "consensus":
+        audit = audit_class_ids(rows.texts, rows.labels, rows.names, encoder=recipe.settings["encoder"])
         rules["audit_stopped_accuracy"] = "eval_expected_accuracy"
 
     with tempfile.TemporaryDirectory() as folder:
-        keep_all = {"save_total_limit": None, "save_only_model": True, "load_best_model_at_end": False}
-        trainer = build_trainer(recipe, rows, folder, audit, disable_tqdm=True, **keep_all)
-        trainer.remove_callback(PrinterCallback)
+        keep_all = {"save_total_limit": None, "load_best_model_at_end": False}
+        trainer = quiet_trainer(recipe, rows, folder, audit=audit, trainer_class=method.trainer, **keep_all)
         trainer.train()
         checks = [entry for entry in trainer.state.log_history if "eval_accuracy" in entry]
-        steps = {name: max(checks, key=lambda check: check[metric])["step"] for name, metric in rules.items()}
+        steps = {rule: max(checks, key=lambda check: check[metric])["step"] for rule, metric in rules.items()}
         accuracies = {}
         for step in set(steps.values()):
             model, tokenizer = load_trained_classifier(f"{folder}/checkpoint-{step}")
             predicted, _ = classify(model.to(trainer.args.device), tokenizer, trial.scored_texts)
             accuracies[step] = round(100 * float(np.mean(predicted == trial.scored_labels)), 2)
     return {
-        **{name: accuracies[step] for name, step in steps.items()},
+        **{rule: accuracies[step] for rule, step in steps.items()},
         "stopped_step": steps["accuracy"],
         "steps": steps["last_accuracy"],
         "cpu_seconds": round(time.process_time() - started),
     }
+
+
+def quiet_trainer(recipe: Recipe, rows: SplitRows, folder: str, **options: Any) -> Any:
+    trainer = build_trainer(recipe, rows, folder, disable_tqdm=True, save_only_model=True, **options)
+    trainer.remove_callback(PrinterCallback)
+    return trainer
+
+
+def _pruned(rows: SplitRows, recipe: Recipe) -> SplitRows:
+    """Without the training rows that cleanlab rejects, as judged by the same model, recipe and early stopping."""
+
+    def fit_and_predict(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        with tempfile.TemporaryDirectory() as folder:
+            trainer = quiet_trainer(recipe, dataclasses.replace(rows, train=rows.train[fitted]), folder)
+            trainer.train()
+        trainer.preprocess_logits_for_metrics = None
+        logits = trainer.predict(tokenized(rows.texts_at(rows.train[held_out]), trainer.processing_class)).predictions
+        return softmax((logits[0] if isinstance(logits, tuple) else logits).astype(np.float64), axis=1)
+
+    kept = kept_by_cleanlab(rows.labels[rows.train], fit_and_predict, recipe.seed)
+    return dataclasses.replace(rows, train=rows.train[kept])

@@ -19,24 +19,48 @@ def read_runs(path: PathLike) -> list[Run]:
     if not Path(path).exists():
         return []
     runs = []
-    for line in Path(path).read_text(encoding="utf-8").split("\n"):
+    for line in Path(path).read_bytes().split(b"\n"):
         try:
-            runs.append(json.loads(line))
-        except json.JSONDecodeError:
+            run = json.loads(line)
+        except ValueError:
             continue
-        require_known_format(runs[-1].get("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
+        if isinstance(run, dict):
+            require_known_format(run.get("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
+            runs.append(run)
     return runs
+
+
+def missing_plans(path: PathLike, plans: Iterable[Run]) -> list[Run]:
+    """The plans that no run in the file matches, each once."""
+    runs, missing = read_runs(path), []
+    seen: dict[tuple[str, ...], set[tuple[Any, ...]]] = {}
+    for plan in plans:
+        fields, values = tuple(plan), tuple(plan.values())
+        if fields not in seen:
+            seen[fields] = {tuple(run[name] for name in fields) for run in runs if plan.keys() <= run.keys()}
+        if values not in seen[fields]:
+            seen[fields].add(values)
+            missing.append(plan)
+    return missing
 
 
 def run_missing(path: PathLike, plans: Iterable[Run], run: Callable[..., Run]) -> None:
     """Call `run(**plan)` for each plan that the file lacks, and append the plan with its results as each one ends."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    for plan in plans:
-        if any(plan.items() <= finished.items() for finished in read_runs(path)):
+    missing = missing_plans(path, plans)
+    for number, plan in enumerate(missing, start=1):
+        # Another process may have done it meanwhile.
+        if not missing_plans(path, [plan]):
             continue
-        line = json.dumps({"format_version": FORMAT_VERSION, **plan, **run(**plan)})
+        results = run(**plan)
+        line = json.dumps({"format_version": FORMAT_VERSION, **plan, **results}) + "\n"
         was_cut_short = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
-        with path.open("a", encoding="utf-8") as file:
-            file.write("\n" * was_cut_short + line + "\n")
-        logger.info(line)
+        # One unbuffered write, so that lines from several processes cannot mingle.
+        with path.open("ab", buffering=0) as file:
+            file.write(("\n" * was_cut_short + line).encode())
+        logger.info(f"Run {number:,} of {len(missing):,}: {_described(plan)}. {_described(results)}")
+
+
+def _described(fields: Run) -> str:
+    return ", ".join(f"{name} {value}" for name, value in fields.items() if value is not None)

@@ -1,0 +1,89 @@
+"""Rerun a paper's tables, with the strongest rivals beside them."""
+
+import argparse
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from hf_lld.distributed import leave_launch
+from hf_lld.errors import InputError
+from hf_lld.reproduce import grids
+from hf_lld.reproduce.grids import InsertionGrid, LLDGrid
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    papers = parser.add_subparsers(title="papers", metavar="PAPER", required=True, dest="paper_name")
+
+    add = _add_paper(papers, "lld", "Noisy labels: the LLD paper's tables 1 and 2.", grids.LLD_METHODS)
+    corpora = f"{', '.join(grids.CORPORA)} (default: all), or folders with a noisy train.csv and a clean test.csv"
+    add("--datasets", nargs="+", metavar="NAME", help=corpora)
+    add("--models", nargs="+", metavar="MODEL", help="Hub ids, folders, or textcnn (default)")
+    add("--noise-rates", nargs="+", type=float, metavar="SHARE", help="default: 0 0.2 0.4")
+    add("--folds", type=int, metavar="N", help="of ten, for each seed, on MR, CR and Subj (default: 1)")
+    add("--seeds", type=int, metavar="N", help=f"default: {LLDGrid.seeds}")
+    add("--epochs", type=float, metavar="N", help="default: 3, or 10 for TextCNN")
+    add("--learning-rate", type=float, metavar="RATE", help="default: chosen by the model's size")
+    add("--train-rows", type=int, metavar="N", help="train on a random sample of at most this many rows")
+    add("--word-vectors", metavar="SOURCE", help="for TextCNN and lld-dw: a word2vec or GloVe file, or a Hub model")
+
+    add = _add_paper(papers, "insertion", "The InsertGNN paper's tables 2 to 5.", grids.INSERTION_METHODS)
+    corpus = _spelt_as_one_of(grids.INSERTION_CORPORA)
+    add("--datasets", nargs="+", type=corpus, choices=grids.INSERTION_CORPORA, help="default: both")
+    add("--models", nargs="+", metavar="MODEL", help="causal language models (default: that of the fast model)")
+    add("--encoder", metavar="MODEL", help="the sentence encoder (default: that of the fast model)")
+    add("--seeds", type=int, metavar="N", help=f"repeats of each TOEFL split (default: {InsertionGrid.seeds})")
+    add("--arxiv", metavar="SOURCE", help="the snapshot, a JSON Lines file or a Hub dataset (default: a Hub mirror)")
+    add("--arxiv-questions", type=int, metavar="N", help=f"to train on (default: {InsertionGrid.arxiv_questions})")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    # Each run is one process's work, so the processes of a launch divide this shard between them.
+    (shard, shards), (rank, processes) = _parse_shard(arguments.shard), leave_launch()
+    experiment: Any
+    if arguments.paper_name == "lld":
+        lld_grid = _grid(LLDGrid, grids.PAPER_LLD, arguments)
+        from hf_lld.reproduce.lld_experiment import LLDExperiment
+
+        experiment = LLDExperiment(lld_grid)
+    else:
+        insertion_grid = _grid(InsertionGrid, grids.PAPER_INSERTION, arguments)
+        from hf_lld.reproduce.insertion_experiment import InsertionExperiment
+
+        experiment = InsertionExperiment(insertion_grid)
+    from hf_lld.reproduce.harness import reproduce
+
+    reported = reproduce(experiment, arguments.output_dir, [(shard, shards), (rank, processes)], arguments.estimate)
+    if reported and rank == 0:
+        print(f"See the tables in {Path(arguments.output_dir) / 'tables.md'}")
+
+
+def _add_paper(papers: Any, name: str, summary: str, methods: Sequence[str]) -> Callable[..., Any]:
+    add = papers.add_parser(name, help=summary, description=summary).add_argument
+    add("--output-dir", required=True, metavar="DIR", help="runs already recorded there are kept, and not repeated")
+    add("--paper", action="store_true", help="the paper's full protocol; other flags still apply")
+    add("--estimate", action="store_true", help="only say how long the missing runs would take")
+    add("--shard", default="1/1", metavar="I/N", help="do only the I-th of N shares of the grid")
+    names = f"{', '.join(methods)} (default: all)"
+    add("--methods", nargs="+", type=_spelt_as_one_of(methods), choices=methods, metavar="METHOD", help=names)
+    return add
+
+
+def _spelt_as_one_of(choices: Sequence[str]) -> Callable[[str], str]:
+    """The papers write R-Drop and LLD-DW, and users may too."""
+    by_letters = {choice.replace("-", ""): choice for choice in choices}
+    return lambda name: by_letters.get(re.sub(r"[-_]", "", name.lower()), name)
+
+
+def _grid(kind: Any, paper: dict[str, Any], arguments: argparse.Namespace) -> Any:
+    flags = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(kind)}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return kind(**{**(paper if arguments.paper else {}), **given})
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard must be like 1/4, 2/4, 3/4 or 4/4; got {text!r}.")
+    return int(match[1]) - 1, int(match[2])

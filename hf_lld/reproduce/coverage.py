@@ -1,0 +1,44 @@
+"""The LLD paper's table 2: how many pairs of SST-1 texts a similarity covers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hf_lld.data.loading import load_dataset
+from hf_lld.guidance import TextSimilarity
+from hf_lld.guidance.bags import TokenIds, count_pairs, flatten
+
+FORMAT_VERSION = 1
+THRESHOLDS = (0.0, 0.3, 0.5)
+SAMPLED_ROWS = 2_000
+
+
+def coverage() -> dict[str, Any]:
+    """The content of `coverage.json`. The paper names neither the rows nor the measure clearly, so it has both."""
+    lines = []
+    for unit in ("phrases", "sentences"):
+        train = load_dataset("sst1", phrases=unit == "phrases")["train"]
+        ids: dict[str, int] = {}
+        texts = [[ids.setdefault(word, len(ids)) for word in text.lower().split()] for text in train["text"][:]]
+        sample = [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:SAMPLED_ROWS]]
+        similarities = {"explicit": word_overlap(sample), "LLD": TextSimilarity(texts, train["label"][:])(sample)}
+        lines += [{"similarity": name, "rows": unit, **covered(matrix)} for name, matrix in similarities.items()]
+    return {"format_version": FORMAT_VERSION, "thresholds": THRESHOLDS, "lines": lines}
+
+
+def word_overlap(texts: Sequence[TokenIds]) -> np.ndarray:
+    """The Jaccard index of every two texts' sets of words."""
+    tokens, owners = flatten(texts)
+    present = (count_pairs(owners, tokens, (len(texts), int(tokens.max()) + 1)) > 0).astype(np.float64)
+    shared = (present @ present.T).toarray()
+    return shared / np.maximum(shared.diagonal()[:, None] + shared.diagonal() - shared, 1)
+
+
+def covered(similarity: np.ndarray) -> dict[str, list[float]]:
+    """For each threshold, the `share` of pairs above it, and the `mean` similarity with the others counted as 0."""
+    pairs = similarity[np.triu_indices(len(similarity), k=1)]
+    return {
+        "share": [round(float(np.mean(pairs > threshold)), 4) for threshold in THRESHOLDS],
+        "mean": [round(float(np.mean(pairs * (pairs > threshold))), 4) for threshold in THRESHOLDS],
+    }

@@ -1,0 +1,78 @@
+"""Running a grid: estimate, run what is missing, then report all that is recorded."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from hf_lld.data.wording import counted
+from hf_lld.errors import InputError
+from hf_lld.reproduce.runs import Run, missing_plans, read_runs, run_missing
+from hf_lld.storage import PathLike, require_unused_folder, require_writable
+
+logger = logging.getLogger(__name__)
+
+
+class Experiment(Protocol):
+    """One paper's grid. `fields` are the keys of a plan."""
+
+    fields: Sequence[str]
+
+    def plans(self) -> list[Run]: ...
+
+    def estimate_seconds(self, plans: Sequence[Run]) -> float:
+        """Loads the plans' data and models, and so also finds a wrong name before the first run."""
+
+    def run(self, **plan: Any) -> Run: ...
+
+    def report(self, runs: Sequence[Run], folder: Path) -> None: ...
+
+
+def reproduce(
+    experiment: Experiment, output_dir: PathLike, shards: Sequence[tuple[int, int]], estimate_only: bool
+) -> bool:
+    """Return whether tables were written. Each of `shards`, a position from 0 and a count, divides the grid further."""
+    folder = Path(output_dir)
+    record = folder / "runs.jsonl"
+    # The record is the first file of any shard, so looking for it second is safe while others start.
+    try:
+        require_unused_folder(folder, "Choose a new folder, or one with the runs.jsonl of an earlier grid.")
+    except InputError:
+        if not record.is_file():
+            raise
+    require_writable(record)
+    _recorded_runs(record, experiment.fields)
+
+    plans = experiment.plans()
+    for shard in shards:
+        plans = _share(plans, *shard)
+    missing = missing_plans(record, plans)
+    if missing:
+        duration = _duration(experiment.estimate_seconds(missing))
+        logger.info(f"{counted(len(missing), 'run')} to do, of {len(plans):,}: roughly {duration} on this machine.")
+    if estimate_only:
+        return False
+    run_missing(record, missing, experiment.run)
+    if runs := _recorded_runs(record, experiment.fields):
+        experiment.report(runs, folder)
+    return bool(runs)
+
+
+def _share(plans: list[Run], position: int, shards: int) -> list[Run]:
+    """Dealt in turn, starting one later each round, so that no shard always gets the slowest method."""
+    return [plan for number, plan in enumerate(plans) if (number + number // shards) % shards == position]
+
+
+def _recorded_runs(record: Path, fields: Sequence[str]) -> list[Run]:
+    """Each run once, though joining the files of several machines may have repeated it."""
+    runs = read_runs(record)
+    if any(name not in run for run in runs for name in (*fields, "accuracy")):
+        raise InputError(f"{record} holds runs of another kind. Give each paper its own --output-dir.")
+    return list({tuple(run[name] for name in fields): run for run in runs}.values())
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3_600)):
+        if seconds >= 2 * size:
+            return counted(round(seconds / size), unit)
+    return counted(max(round(seconds / 60), 1), "minute")

@@ -1,0 +1,90 @@
+"""Every insertion method as one function: from training questions to scorers."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from transformers import TrainerCallback
+
+from hf_lld.data.questions import Question
+from hf_lld.insertion.answering import load_model
+from hf_lld.insertion.baselines.catalogue import BACKBONES, make_baseline
+from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.processing import Features
+from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
+from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
+from hf_lld.insertion.scoring import measure_accuracy, slot_logits
+from hf_lld.reproduce.grids import HEADS
+
+Scorer = Callable[[Sequence[Question]], list[np.ndarray]]
+# Roughly how many times a frozen model reads a passage's words for one question.
+LANGUAGE_MODEL_READINGS = 2
+HEAD_READINGS = {"p": 1, "a": 4}
+
+
+def fit_method(
+    method: str,
+    train: Sequence[Question],
+    validation: Sequence[Question],
+    *,
+    seed: int,
+    encoder: str | None,
+    model: str | None,
+) -> dict[str, Scorer]:
+    """The scorer at the `"last"` epoch and, if there are `validation` questions, the one `"stopped"` by them."""
+    if method.startswith("shipped-"):
+        return {"last": _scorer(load_model(method.removeprefix("shipped-")))}
+    if method in ("insertgnn", "evidence"):
+        return _fit_graph(method, train, validation, seed, encoder, model)
+    stops = {"last": (), **({"stopped": validation} if validation else {})}
+    return {
+        name: make_baseline(method, model=model or encoder, seed=seed).fit(train, stop_on).scores
+        for name, stop_on in stops.items()
+    }
+
+
+def frozen_readings(method: str, encoder: str | None, model: str | None) -> dict[tuple[str, str], int]:
+    """For each frozen model and kind of feature that a method needs, how many times it reads a passage."""
+    if method in HEADS:
+        backbone, _, head = method.partition("-")
+        return {(BACKBONES[backbone], head): HEAD_READINGS[head]}
+    if method.startswith("shipped-"):
+        config = InsertGNNConfig.from_preset(method.removeprefix("shipped-"))
+        encoder, model = config.encoder, config.language_model
+    readings = {(encoder, "vectors"): 1, (model, "evidence"): LANGUAGE_MODEL_READINGS}
+    return {(name, kind): count for (name, kind), count in readings.items() if name}
+
+
+def _fit_graph(
+    method: str,
+    train: Sequence[Question],
+    validation: Sequence[Question],
+    seed: int,
+    encoder: str | None,
+    language_model: str | None,
+) -> dict[str, Scorer]:
+    preset, schedule = ("paper", PAPER_SCHEDULE) if method == "insertgnn" else ("fast", Schedule())
+    config = InsertGNNConfig.from_preset(preset, encoder=encoder, language_model=language_model)
+    processor = InsertionProcessor(config)
+    rows, best = processor(train), _BestEpoch(processor(validation))
+    network, _ = fit_network(sized_for(config, rows), rows, [], dataclasses.replace(schedule, seed=seed), [best])
+    return {"last": _scorer(network), **({"stopped": _scorer(best.network)} if validation else {})}
+
+
+def _scorer(network: Any) -> Scorer:
+    return lambda questions: slot_logits(network, InsertionProcessor(network.config)(questions))
+
+
+class _BestEpoch(TrainerCallback):
+    def __init__(self, validation: Sequence[Features]) -> None:
+        self.validation = validation
+        self.accuracy = -1.0
+        self.network: Any = None
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, model: Any, **kwargs: Any) -> None:
+        if self.validation:
+            answers = [row["labels"] for row in self.validation]
+            if (accuracy := measure_accuracy(slot_logits(model, self.validation), answers)["accuracy"]) > self.accuracy:
+                self.accuracy, self.network = accuracy, copy.deepcopy(model)

@@ -1,0 +1,130 @@
+"""The LLD paper's grid: corpora, models, noise rates and methods."""
+
+import dataclasses
+import importlib.util
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hf_lld.classification.file_rows import FileRows, ScoredRows
+from hf_lld.classification.fine_tuning import SplitRows
+from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.data.loading import load_dataset
+from hf_lld.errors import InputError
+from hf_lld.reproduce.coverage import coverage
+from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, LLDGrid
+from hf_lld.reproduce.lld_report import write_lld_report
+from hf_lld.reproduce.noisy_labels import METHODS, Trial, run_method, trial_from
+from hf_lld.reproduce.runs import Run
+from hf_lld.reproduce.timing import encoding_seconds, training_seconds
+from hf_lld.storage import write_json
+from hf_lld.textcnn.word_vectors import load_word_vectors
+
+VALIDATION_SHARE = 0.1
+
+
+class LLDExperiment:
+    fields = ("seed", "fold", "dataset", "model", "noise_rate", "method")
+    fields += ("epochs", "learning_rate", "train_rows", "word_vectors")
+
+    def __init__(self, grid: LLDGrid) -> None:
+        self.grid = grid
+        self.folders = _real_noise_folders(grid.datasets)
+        self.datasets = [_corpus_name(name) or Path(name).resolve().name for name in grid.datasets]
+        Recipe(epochs=grid.epochs, learning_rate=grid.learning_rate)
+
+    def plans(self) -> list[Run]:
+        """Methods vary fastest, so that a grid stopped early still holds pairs to compare."""
+        grid, plans = self.grid, []
+        for seed, dataset, model in itertools.product(range(1, grid.seeds + 1), self.datasets, grid.models):
+            # Each seed starts at another fold, so that runs of one fold each are not all tested on the same rows.
+            folds = [(seed + k) % FOLDS for k in range(grid.folds)] if dataset in CROSS_VALIDATED else [None]
+            rates = [None] if dataset in self.folders else grid.noise_rates
+            for fold, rate, method in itertools.product(folds, rates, grid.methods):
+                vectors = grid.word_vectors if model == TEXTCNN or method == "lld-dw" else None
+                values = (seed, fold, dataset, model, rate, method, grid.epochs, grid.learning_rate, grid.train_rows)
+                plans.append(dict(zip(self.fields, (*values, vectors), strict=True)))
+        return plans
+
+    def estimate_seconds(self, plans: Sequence[Run]) -> float:
+        if any(plan["method"] == "cleanlab" for plan in plans) and not importlib.util.find_spec("cleanlab"):
+            raise InputError("The method cleanlab needs `pip install cleanlab`. Or name the others with --methods.")
+        for source in {self._settings(plan).get("guidance_word_vectors") for plan in plans} - {None}:
+            load_word_vectors(str(source), ["the"])
+        total = 0.0
+        for dataset in dict.fromkeys(plan["dataset"] for plan in plans):
+            some = [plan for plan in plans if plan["dataset"] == dataset]
+            rows = self._trial(some[0]).rows
+            for model, plan in {plan["model"]: plan for plan in some}.items():
+                cost = sum(METHODS[plan["method"]].cost for plan in some if plan["model"] == model)
+                total += cost * training_seconds(Recipe(method="plain", **self._recipe_fields(plan)), rows)
+            for encoder in {self._settings(plan).get("encoder") for plan in some} - {None}:
+                total += encoding_seconds(str(encoder), rows.texts)
+        return total
+
+    def run(self, **plan: Any) -> Run:
+        return run_method(self._trial(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
+
+    def report(self, runs: Sequence[Run], folder: Path) -> None:
+        if "sst1" in self.datasets:
+            write_json(folder / "coverage.json", coverage())
+        write_lld_report(runs, folder)
+
+    def _trial(self, plan: Run) -> Trial:
+        if folder := self.folders.get(plan["dataset"]):
+            data = FileRows.read(str(folder / "train.csv"), None)
+            scored = ScoredRows.read(str(folder / "test.csv"), data)
+            rows = SplitRows(data.file.texts, data.labels, data.names, *data.split(VALIDATION_SHARE, plan["seed"]))
+            if not len(rows.validation):
+                raise InputError(f"{folder / 'train.csv'} has too few rows to hold some out for stopping. Add more.")
+            trial = Trial(rows, scored.texts, scored.labels)
+        else:
+            trial = trial_from(load_dataset(plan["dataset"], plan["noise_rate"] or 0.0, plan["seed"], plan["fold"]))
+        if plan["train_rows"] is None:
+            return trial
+        return dataclasses.replace(trial, rows=_sample(trial.rows, plan["train_rows"], plan["seed"]))
+
+    @staticmethod
+    def _settings(plan: Run) -> dict[str, Any]:
+        method = METHODS[plan["method"]]
+        settings = dict(method.settings)
+        if method.base == "lld" and plan["noise_rate"] is not None:
+            settings["noise_rate"] = plan["noise_rate"]
+        if plan["method"] == "lld-dw" and plan["word_vectors"]:
+            settings["guidance_word_vectors"] = plan["word_vectors"]
+        return settings
+
+    @staticmethod
+    def _recipe_fields(plan: Run) -> dict[str, Any]:
+        fields = {name: plan[name] for name in ("model", "epochs", "learning_rate", "seed")}
+        if plan["model"] == TEXTCNN:
+            fields["word_vectors"] = plan["word_vectors"]
+            fields["preprocessing"] = "sst" if plan["dataset"] in ("sst1", "sst2") else "standard"
+        return fields
+
+
+def _corpus_name(name: str) -> str | None:
+    return plain if (plain := name.lower().replace("-", "")) in CORPORA else None
+
+
+def _real_noise_folders(datasets: Sequence[str]) -> dict[str, Path]:
+    """By name, since a record should mean the same on every machine."""
+    folders: dict[str, Path] = {}
+    for name in itertools.filterfalse(_corpus_name, datasets):
+        folder = Path(name).resolve()
+        if not ((folder / "train.csv").is_file() and (folder / "test.csv").is_file()):
+            raise InputError(f"{name} is neither one of {', '.join(CORPORA)} nor a folder with train.csv and test.csv.")
+        if folder.name in CORPORA or folders.setdefault(folder.name, folder) != folder:
+            raise InputError(f"Runs are recorded by name, and {folder.name} would mean two data sets. Rename {name}.")
+    return folders
+
+
+def _sample(rows: SplitRows, train_rows: int, seed: int) -> SplitRows:
+    """Drop the other training rows altogether, so that no audit sees them."""
+    train = np.sort(np.random.default_rng(seed).permutation(rows.train)[:train_rows])
+    kept = np.concatenate([train, rows.validation])
+    positions = np.split(np.arange(len(kept)), [len(train)])
+    return SplitRows(rows.texts_at(kept), rows.labels[kept], rows.names, *positions)

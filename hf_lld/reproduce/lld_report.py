@@ -1,0 +1,111 @@
+"""The tables and plots of `hf-lld reproduce lld`."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.classification.recipe import TEXTCNN
+from hf_lld.data.wording import markdown_text
+from hf_lld.reproduce import coverage, papers
+from hf_lld.reproduce.grids import LLD_METHODS
+from hf_lld.reproduce.plots import plot_accuracy_against_noise
+from hf_lld.reproduce.runs import Run
+from hf_lld.reproduce.summaries import column, grouped, markdown_table, mean_and_spread, paired_gains
+from hf_lld.storage import require_known_format, write_text
+
+SETTINGS = ("epochs", "learning_rate", "train_rows", "word_vectors")
+PAIRING = ("dataset", "noise_rate", "seed", "fold")
+INTRODUCTION = f"""# Noisy labels
+
+Written from `runs.jsonl` by `hf-lld reproduce lld`. Test accuracy in per cent, as the mean ± the standard deviation
+of the runs.
+
+- **Stopped**: at the best accuracy on the noisy validation labels, the same rule for every method.
+- **Last**: at the last step.
+- **Gain**: stopped, less plain training with the same seed, fold and flips.
+- **Audit-stopped**: by the rule that `hf-lld train` uses for consensus.
+- †: draws on the pretrained encoder `{DEFAULT_ENCODER}`, which the other methods lack."""
+
+
+def write_lld_report(runs: Sequence[Run], folder: Path) -> None:
+    """Write `tables.md`, and a plot for each model that was run with flipped labels."""
+    sections = [INTRODUCTION]
+    for (model,), of_model in grouped(runs, "model").items():
+        panels = _panels(of_model)
+        sections.append(f"## {markdown_text(model)}")
+        if flipped := {title: some for title, some in panels.items() if some[0]["noise_rate"] is not None}:
+            picture = re.sub(r"[^\w-]+", "-", model).strip("-")[-100:] + ".png"
+            plot_accuracy_against_noise(model, flipped, folder / picture)
+            sections.append(f"![Accuracy against noise]({picture})")
+        if len(flipped) > 1:
+            sections += ["### Gain over all corpora", _overall_table(list(flipped.values()))]
+        for title, some in panels.items():
+            sections += [f"### {markdown_text(title)}", _corpus_table(some)]
+    if (folder / "coverage.json").is_file():
+        sections += ["## Coverage on SST-1", _coverage_table(folder / "coverage.json")]
+    write_text(folder / "tables.md", "\n\n".join(sections) + "\n")
+
+
+def _panels(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """One model's runs that may be compared, under a title that names their corpus and any changed settings."""
+    panels: dict[str, list[Run]] = {}
+    for run in runs:
+        changed = [name for name in SETTINGS if run[name] and (name != "word_vectors" or run["model"] == TEXTCNN)]
+        settings = [f"{name.replace('_', ' ')} {_short(run[name])}" for name in changed]
+        panels.setdefault(", ".join([run["dataset"], *settings]), []).append(run)
+    return dict(sorted(panels.items()))
+
+
+def _short(value: float | str) -> str:
+    return Path(value).name if isinstance(value, str) else f"{value:g}"
+
+
+def _corpus_table(runs: Sequence[Run]) -> str:
+    plain, rows = [run for run in runs if run["method"] == "plain"], []
+    ordered = sorted(runs, key=lambda run: (run["noise_rate"] or 0, LLD_METHODS.index(run["method"])))
+    for (rate, method, vectors), cell in grouped(ordered, "noise_rate", "method", "word_vectors").items():
+        model = cell[0]["model"]
+        paper = papers.lld_accuracy(model, cell[0]["dataset"], method, rate)
+        name = _name(method, model) + (f" ({_short(vectors)})" if vectors and model != TEXTCNN else "")
+        gains = [] if method == "plain" else paired_gains(cell, plain, *PAIRING)
+        scores = [column(cell, "accuracy"), column(cell, "last_accuracy"), mean_and_spread(gains, "+.1f")]
+        noise = "real" if rate is None else _percent(rate)
+        rows.append([noise, name, len(cell), paper and f"{paper:.1f}", *scores, column(cell, "audit_stopped_accuracy")])
+    return markdown_table(["Noise", "Method", "Runs", "Paper", "Stopped", "Last", "Gain", "Audit-stopped"], rows)
+
+
+def _overall_table(panels: Sequence[Sequence[Run]]) -> str:
+    gains: dict[str, dict[float, list[float]]] = {method: {} for method in LLD_METHODS[1:]}
+    for runs in panels:
+        plain = [run for run in runs if run["method"] == "plain"]
+        for (method, rate), cell in grouped(runs, "method", "noise_rate").items():
+            if method != "plain":
+                gains[method].setdefault(rate, []).extend(paired_gains(cell, plain, *PAIRING))
+    rates = sorted({rate for by_rate in gains.values() for rate in by_rate})
+    rows = [
+        [_name(method, panels[0][0]["model"]), *(mean_and_spread(by_rate.get(rate, []), "+.1f") for rate in rates)]
+        for method, by_rate in gains.items()
+        if by_rate
+    ]
+    return markdown_table(["Method", *map(_percent, rates)], rows) if rows else "No method was run beside plain."
+
+
+def _coverage_table(path: Path) -> str:
+    content = json.loads(path.read_text(encoding="utf-8"))
+    require_known_format(content["format_version"], coverage.FORMAT_VERSION, str(path))
+    rows = []
+    for name, figures in papers.LLD_COVERAGE.items():
+        rows.append([name, "paper", "", *figures])
+        for line in (line for line in content["lines"] if line["similarity"] == name):
+            rows += [[name, line["rows"], measure, *line[measure]] for measure in ("share", "mean")]
+    return markdown_table(["Similarity", "Rows", "Measure", *(f"β = {beta:g}" for beta in content["thresholds"])], rows)
+
+
+def _name(method: str, model: str) -> str:
+    return f"{method} †" if method == "consensus" and model != DEFAULT_ENCODER else method
+
+
+def _percent(rate: float) -> str:
+    return f"{100 * rate:g}%"

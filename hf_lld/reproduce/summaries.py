@@ -1,0 +1,44 @@
+"""From runs to the cells of Markdown tables."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hf_lld.data.wording import markdown_text
+from hf_lld.reproduce.runs import Run
+
+
+def grouped(runs: Iterable[Run], *fields: str) -> dict[tuple[Any, ...], list[Run]]:
+    """The runs that share each combination of values, in the order of their first run."""
+    groups: dict[tuple[Any, ...], list[Run]] = {}
+    for run in runs:
+        groups.setdefault(tuple(run[name] for name in fields), []).append(run)
+    return groups
+
+
+def paired_gains(runs: Iterable[Run], baseline: Iterable[Run], *fields: str) -> list[float]:
+    """Each run's lead in `accuracy` over the baseline run that has the same `fields`, if there is one."""
+    partners = grouped(baseline, *fields)
+    pairs = ((run, partners.get(tuple(run[name] for name in fields))) for run in runs)
+    return [run["accuracy"] - partner[0]["accuracy"] for run, partner in pairs if partner]
+
+
+def mean_and_spread(values: Sequence[float], form: str = ".1f") -> str:
+    """The mean ± the standard deviation."""
+    if not values:
+        return ""
+    spread = f" ± {statistics.stdev(values):{form.lstrip('+')}}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):{form}}{spread}"
+
+
+def column(runs: Iterable[Run], name: str) -> str:
+    """The mean and spread of a result, over the runs that have it."""
+    return mean_and_spread([run[name] for run in runs if name in run])
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Columns without a single value are left out."""
+    cells = [["" if cell is None else markdown_text(cell) for cell in row] for row in rows]
+    used = [position for position in range(len(header)) if any(row[position] for row in cells)]
+    lines = [header, ["---"] * len(header), *cells]
+    return "\n".join("| " + " | ".join(line[position] for position in used) + " |" for line in lines)
