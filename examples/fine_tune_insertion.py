@@ -2,7 +2,7 @@
 
 from transformers import Trainer, TrainingArguments
 
-from hf_lld.insertion.registration import InsertGNNForSentenceInsertion, InsertionProcessor
+from hf_lld import InsertGNNForSentenceInsertion, InsertionProcessor
 
 questions = [
     {"context": "[A] Boil the water. [B] Drain the pasta. [C]", "sentence": "Cook the pasta in it.", "answer": "B"},

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from hf_lld.data.loading import load_dataset
+from hf_lld import load_dataset
 from hf_lld.metrics.label_error_detection import LabelErrorDetection
 
 data = load_dataset("subj", noise_rate=0.3, seed=1, fold=3)

@@ -9,9 +9,12 @@ from hf_lld.version import __version__
 
 if TYPE_CHECKING:
     from hf_lld.audit.auditing import audit_labels
+    from hf_lld.audit.result import LabelAudit
     from hf_lld.data.loading import load_dataset
     from hf_lld.data.noise import add_label_noise
-    from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
+    from hf_lld.errors import InputError
+    from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
+    from hf_lld.textcnn.building import build_textcnn
     from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
     from hf_lld.trainers.consensus_config import ConsensusConfig
     from hf_lld.trainers.consensus_trainer import ConsensusTrainer
@@ -21,29 +24,37 @@ if TYPE_CHECKING:
 __all__ = [
     "ConsensusConfig",
     "ConsensusTrainer",
+    "InputError",
     "InsertGNNConfig",
     "InsertGNNForSentenceInsertion",
+    "InsertionProcessor",
     "LLDConfig",
     "LLDTrainer",
+    "LabelAudit",
     "TextCNNConfig",
     "TextCNNForSequenceClassification",
     "__version__",
     "add_label_noise",
     "audit_labels",
+    "build_textcnn",
     "load_dataset",
 ]
 
 _MODULES = {
     "ConsensusConfig": "trainers.consensus_config",
     "ConsensusTrainer": "trainers.consensus_trainer",
+    "InputError": "errors",
     "InsertGNNConfig": "insertion.registration",
     "InsertGNNForSentenceInsertion": "insertion.registration",
+    "InsertionProcessor": "insertion.registration",
     "LLDConfig": "trainers.lld_config",
     "LLDTrainer": "trainers.lld_trainer",
+    "LabelAudit": "audit.result",
     "TextCNNConfig": "textcnn.registration",
     "TextCNNForSequenceClassification": "textcnn.registration",
     "add_label_noise": "data.noise",
     "audit_labels": "audit.auditing",
+    "build_textcnn": "textcnn.building",
     "load_dataset": "data.loading",
 }
 

@@ -1,6 +1,5 @@
 """Talking to the Hub, with failures told in one line."""
 
-import errno
 import json
 import pickle
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from huggingface_hub import HfApi, errors, get_token
 from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError
 
-from hf_lld.errors import InputError
+from hf_lld.errors import InputError, causes, is_out_of_disk, is_out_of_memory
 from hf_lld.storage import PathLike
 
 # Checkpoints and logs are large and of no use to others, and training_args.bin is a pickle.
@@ -36,7 +35,8 @@ def explain_load_errors(name: PathLike) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        if any(map(_is_out_of_room, _causes(error))):
+        # A lack of room is no fault of the model's.
+        if is_out_of_disk(error) or is_out_of_memory(error):
             raise
         raise InputError(_load_problem(str(name), error)) from error
 
@@ -120,7 +120,7 @@ def _explain_push_errors(repo_id: str, reassurance: str = "") -> Iterator[None]:
 
 def _load_problem(name: str, error: BaseException) -> str:
     def caused_by(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(cause, kinds) for cause in _causes(error))
+        return any(isinstance(cause, kinds) for cause in causes(error))
 
     path = Path(name)
     if path.is_file():
@@ -151,29 +151,16 @@ def _could_be_repo_id(name: str) -> bool:
     return True
 
 
-def _causes(error: BaseException | None) -> list[BaseException]:
-    causes: list[BaseException] = []
-    while error is not None and error not in causes:
-        causes.append(error)
-        error = error.__cause__ or error.__context__
-    return causes
-
-
 def _status(error: BaseException) -> int | None:
-    statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in _causes(error))
+    statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in causes(error))
     return next(filter(None, statuses), None)
 
 
 def _is_unreachable(error: BaseException) -> bool:
     # By name, because which HTTP library raises depends on the release of huggingface_hub.
-    kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
+    kinds = {kind.__name__ for cause in causes(error) for kind in type(cause).__mro__}
     network = {"ConnectionError", "TransportError", "TimeoutError", "LocalEntryNotFoundError"}
     return bool(kinds & network) or (_status(error) or 0) >= 500
-
-
-def _is_out_of_room(error: BaseException) -> bool:
-    """A lack of memory or disk is no fault of the model's."""
-    return type(error).__name__ in ("MemoryError", "OutOfMemoryError") or getattr(error, "errno", 0) == errno.ENOSPC
 
 
 def _summary(error: BaseException) -> str:

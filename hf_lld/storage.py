@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 from hf_lld.errors import InputError
 
 PathLike = str | os.PathLike[str]
+PARTIAL = ".partial"
 
 
 @contextmanager
@@ -18,12 +20,25 @@ def atomic_path(destination: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `destination` only if the block finishes."""
     destination = Path(destination)
     destination.parent.mkdir(parents=True, exist_ok=True)
-    partial = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     try:
         yield partial
         partial.replace(destination)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_files(folder: PathLike, last: str) -> Iterator[Path]:
+    """Yield a temporary folder, whose content moves into `folder` only if the block finishes.
+
+    `last` names the file that marks the result as whole.
+    """
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=folder) as staging:
+        yield Path(staging)
+        for item in sorted(Path(staging).iterdir(), key=lambda item: item.name == last):
+            item.replace(Path(folder) / item.name)
 
 
 def write_text(destination: PathLike, text: str) -> None:
@@ -47,11 +62,11 @@ def require_writable(destination: PathLike) -> None:
 
 
 def require_unused_folder(folder: PathLike, advice: str = "Choose a new folder or empty this one.") -> None:
-    """Refuse an output folder that holds anything, or that cannot be written."""
+    """Refuse an output folder that cannot be written, or that holds anything but the hidden remains of a kill."""
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"The output folder {folder} is a file. Choose a new folder.")
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(not item.match(f".*{PARTIAL}") for item in folder.iterdir()):
         raise InputError(f"The output folder {folder} is not empty. {advice}")
     require_writable(folder / "result")
 

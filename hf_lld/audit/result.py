@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from hf_lld.audit.report import render_report
 from hf_lld.audit.summary import summarise
 from hf_lld.data.cells import cell_text
 from hf_lld.data.table_writing import write_table
-from hf_lld.storage import PathLike, write_json, write_text
+from hf_lld.storage import PathLike, atomic_files, write_json, write_text
 
 
 @dataclass(repr=False, eq=False)
@@ -94,7 +93,7 @@ class LabelAudit:
         }
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
-        """Write `issues.csv`, `report.html` and, last, `summary.json`.
+        """Write `issues.csv`, `report.html` and `summary.json`.
 
         `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
         """
@@ -107,6 +106,7 @@ class LabelAudit:
         }
         page = render_report(summary, page_rows, self._queue.tolist())
         flagged = ["true" if flag else "false" for flag in issues["flagged"]]
-        write_table(Path(folder) / "issues.csv", {**issues, "flagged": flagged})
-        write_text(Path(folder) / "report.html", page)
-        write_json(Path(folder) / "summary.json", summary)
+        with atomic_files(folder, last="summary.json") as staging:
+            write_table(staging / "issues.csv", {**issues, "flagged": flagged})
+            write_text(staging / "report.html", page)
+            write_json(staging / "summary.json", summary)

@@ -1,14 +1,20 @@
 """The folder of a training run: resumable while it lasts, and never half a model."""
 
 import json
+import logging
 import shutil
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike, require_known_format, require_unused_folder, write_json
+from hf_lld.storage import PathLike, atomic_files, require_known_format, require_unused_folder, write_json
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -28,6 +34,10 @@ class OutputFolder:
         self._record = self.checkpoints / "run.json"
         self._run = {"format_version": FORMAT_VERSION, **run}
         if not self._record.is_file():
+            # A run that stopped before it wrote its record leaves only an empty folder.
+            if list(self.path.glob("*")) == [self.checkpoints]:
+                with suppress(OSError):
+                    self.checkpoints.rmdir()
             require_unused_folder(self.path)
         elif not resume:
             require_unused_folder(self.path, "Pass --resume to finish the run in it, or choose a new folder.")
@@ -38,35 +48,47 @@ class OutputFolder:
         write_json(self._record, self._run)
 
     def last_checkpoint(self) -> str | None:
-        """The latest checkpoint that was written whole. The Trainer writes its state last."""
+        """The latest checkpoint that is whole, as is the best one that it knows of."""
         for folder in sorted(self.checkpoints.glob("checkpoint-*"), key=_step, reverse=True):
-            try:
-                json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))
-            except (OSError, ValueError):
-                continue
-            return str(folder)
+            if (state := _state_if_whole(folder)) is not None:
+                best_step = state.get("best_global_step")
+                if best_step is None or _state_if_whole(self.checkpoints / f"checkpoint-{best_step}") is not None:
+                    return str(folder)
+            logger.warning(f"{folder} is unfinished or damaged, so training goes on from before it.")
         return None
 
     @contextmanager
     def results(self) -> Iterator[Path]:
         """Yield a folder to fill. Its content is then moved into place, and the checkpoints are removed."""
-        staging = self.checkpoints / "results"
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        yield staging
-        # Nothing loads without config.json, so it goes last.
-        for item in sorted(staging.iterdir(), key=lambda item: item.name == "config.json"):
-            item.replace(self.path / item.name)
+        with atomic_files(self.path, last="config.json") as staging:
+            yield staging
         shutil.rmtree(self.checkpoints)
 
     def _require_same_run(self) -> None:
-        earlier = json.loads(self._record.read_text(encoding="utf-8"))
+        try:
+            earlier = json.loads(self._record.read_text(encoding="utf-8"))
+        except ValueError:
+            raise InputError(f"{self._record} is damaged, so the run cannot resume. Choose a new folder.") from None
         require_known_format(earlier["format_version"], FORMAT_VERSION, str(self._record))
         if changed := [name for name in earlier if name != "format_version" and earlier[name] != self._run.get(name)]:
             raise InputError(
                 f"The run in {self.path} began with a different {', '.join(changed)}. "
                 "Repeat its command with --resume, or choose a new folder."
             )
+
+
+def _state_if_whole(checkpoint: Path) -> dict[str, Any] | None:
+    """The Trainer writes its state last. The other files hold their own length, so a cut shows without reading them."""
+    weights, archives = list(checkpoint.glob("*.safetensors")), list(checkpoint.glob("*.pt*"))
+    try:
+        for file in weights:
+            with safe_open(file, framework="numpy"):
+                pass
+        state = json.loads((checkpoint / "trainer_state.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError, SafetensorError):
+        return None
+    has_all = weights and {"optimizer.pt", "scheduler.pt"} <= {file.name for file in archives}
+    return state if has_all and all(map(zipfile.is_zipfile, archives)) else None
 
 
 def _step(checkpoint: Path) -> int:

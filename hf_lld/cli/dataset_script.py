@@ -2,13 +2,12 @@
 
 import argparse
 import logging
-import sys
 from collections.abc import Sequence
 from typing import Any
 
+from hf_lld.cli.failures import exit_status
 from hf_lld.data.corpora.cards import CORPORA
 from hf_lld.data.corpora.export import export_corpus
-from hf_lld.errors import InputError
 from hf_lld.hub import push_folder, require_hub_access
 
 logger = logging.getLogger(__name__)
@@ -20,14 +19,7 @@ def main(name: str, argv: Sequence[str] | None = None) -> int:
     """Export the corpus `name` as the command line asks, and return the exit status."""
     parser = _parser(name)
     options = vars(parser.parse_args(argv))
-    try:
-        _export_and_push(name, **options)
-    except (InputError, OSError) as error:
-        print(f"{parser.prog}: error: {' '.join(str(error).split())}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return exit_status(parser.prog, lambda: _export_and_push(name, **options))
 
 
 def _export_and_push(

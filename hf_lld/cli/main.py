@@ -7,12 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 
+from hf_lld.cli.failures import exit_status
 from hf_lld.distributed import is_main_process
-from hf_lld.errors import InputError
 from hf_lld.version import __version__
 
 COMMANDS = ("train", "predict", "audit", "insert", "train_insertion", "reproduce")
-INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -32,16 +31,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    _show_only_our_notices()
-    try:
+
+    def work() -> None:
+        _show_only_our_notices()
         arguments.run(arguments)
-    except (InputError, OSError) as error:
-        print(f"hf-lld: error: {' '.join(str(error).split())}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("hf-lld: interrupted.", file=sys.stderr)
-        return INTERRUPTED
-    return 0
+
+    return exit_status("hf-lld", work)
 
 
 def _show_only_our_notices() -> None:
@@ -49,6 +44,10 @@ def _show_only_our_notices() -> None:
     for library in ("TRANSFORMERS", "DATASETS", "HF_HUB"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    from transformers.utils.logging import set_tqdm_hook
+
+    # Its bars for loading and saving weights are mostly over in an instant.
+    set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "delay": 3, "leave": False}))
     logger = logging.getLogger("hf_lld")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)

@@ -1,9 +1,7 @@
 """The whole of `hf-lld train-insertion`: from questions to a saved, calibrated model."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from hf_lld.data.questions import Question
@@ -14,7 +12,7 @@ from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import measure_accuracy, plain_scores, slot_logits
-from hf_lld.storage import PathLike, write_json
+from hf_lld.storage import PathLike, atomic_files, write_json
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +47,9 @@ def train_and_save(
         "validation": result,
     }
     if is_main_process():
-        _save(model, metrics, Path(output_dir))
+        with atomic_files(output_dir, last="config.json") as folder:
+            model.save_pretrained(folder)
+            write_json(folder / "metrics.json", metrics)
     wait_for_all()
     return metrics
 
@@ -62,13 +62,3 @@ def evaluate_network(model: InsertGNNForSentenceInsertion, rows: Sequence[Featur
         alone = measure_accuracy([plain_scores(row["evidence"]) for row in rows], answers)
         result["language_model_alone"] = alone["accuracy"]
     return result
-
-
-def _save(model: InsertGNNForSentenceInsertion, metrics: dict[str, Any], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as partial:
-        model.save_pretrained(partial)
-        write_json(Path(partial) / "metrics.json", metrics)
-        # The folder is not a model until it has a config, so that goes last.
-        for file in sorted(Path(partial).iterdir(), key=lambda file: file.name == "config.json"):
-            file.replace(folder / file.name)

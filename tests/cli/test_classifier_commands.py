@@ -1,61 +1,18 @@
 """`hf-lld train`, `predict` and `audit`, as a user runs them."""
 
-import csv
 import json
 import subprocess
 import sys
 
 import pytest
-import torch
 from huggingface_hub import ModelCard
-from safetensors.torch import load_file
 from transformers import pipeline
 
 from hf_lld.classification.file_rows import FileRows
-from hf_lld.classification.progress import ProgressBar
-from hf_lld.cli.main import main
+from tests.cli.commands import AUDIT_FILES, NAMES, read_csv, run, training, write_csv
 from tests.launching import launch_two_processes
 from tests.loopback_hub import USER, loopback_hub
 from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
-
-NAMES = ["01", "1", "Spam é"]
-AUDIT_FILES = {"issues.csv", "summary.json", "report.html"}
-
-
-def write_csv(path, header, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-
-
-def read_csv(path):
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-    texts, truth = topic_texts(300, classes=3)
-    labelled = [(text, NAMES[label]) for text, label in zip(texts, flipped(truth, 0.2), strict=True)]
-    write_csv(folder / "train.csv", ["text", "label"], [*labelled, ("w1 w2", ""), ("w3 w4", "-1")])
-    texts, truth = topic_texts(60, classes=3, seed=1)
-    write_csv(
-        folder / "test.csv", ["id", "text", "label"], zip(range(60), texts, [NAMES[n] for n in truth], strict=True)
-    )
-    tiny_bert(num_labels=5, dropout=0.1).save_pretrained(folder / "base")
-    tiny_tokenizer().save_pretrained(folder / "base")
-    tiny_bert().save_pretrained(folder / "no dropout")
-    tiny_tokenizer().save_pretrained(folder / "no dropout")
-    return folder
-
-
-def training(files, output, *flags):
-    basics = ["--model", files / "base", "--learning-rate", 0.02, "--encoder", "none", "--test", files / "test.csv"]
-    return ["train", files / "train.csv", "--output-dir", output, *basics, *flags]
 
 
 @pytest.mark.parametrize(
@@ -82,28 +39,6 @@ def test_train_then_predict(files, tmp_path, capsys, flags):
     stock = pipeline("text-classification", str(model))([row["text"] for row in rows])
     assert [result["label"] for result in stock] == [row["predicted_label"] for row in rows]
     assert [result["score"] for result in stock] == pytest.approx([float(row["confidence"]) for row in rows], abs=1e-4)
-
-
-def test_an_interrupted_run_leaves_no_model_and_resumes_to_the_same_one(files, tmp_path, monkeypatch, capsys):
-    assert run(*training(files, tmp_path / "unbroken")) == 0
-
-    def interrupt(self, args, state, control, **_):
-        if state.global_step == 30:
-            raise KeyboardInterrupt
-
-    broken = training(files, tmp_path / "broken")
-    with monkeypatch.context() as patch:
-        patch.setattr(ProgressBar, "on_step_end", interrupt)
-        assert run(*broken) == 130
-    assert [path.name for path in (tmp_path / "broken").iterdir()] == ["checkpoints"]
-    (tmp_path / "broken" / "checkpoints" / "checkpoint-36").mkdir()
-    assert run(*broken) == 1
-    assert "Pass --resume" in capsys.readouterr().err
-    assert run(*broken, "--resume", "--seed", 7) == 1
-    assert "a different seed" in capsys.readouterr().err
-    assert run(*broken, "--resume") == 0
-    weights = [load_file(tmp_path / name / "model.safetensors") for name in ("unbroken", "broken")]
-    torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Exporting a corpus as Parquet files with a card, which plain `datasets.load_dataset` reads."""
 
 import hashlib
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from datasets import Dataset
 from hf_lld.data.corpora.cards import dataset_card
 from hf_lld.data.loading import load_dataset
 from hf_lld.data.noise import add_label_noise, require_noise_rate
-from hf_lld.storage import PathLike, require_unused_folder, write_text
+from hf_lld.storage import PathLike, atomic_files, require_unused_folder, write_text
 
 
 def export_corpus(
@@ -26,18 +25,13 @@ def export_corpus(
     # A local path means nothing to the card's readers.
     shown = {option: Path(value).name if option == "source" else value for option, value in options.items()}
 
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    # The data appears in one step, after its card: without the card, `datasets` would mix the configs.
-    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder) as staging:
+    # The data comes after its card, without which `datasets` would mix the configs.
+    with atomic_files(folder, last="data") as staging:
         files = {
-            config: {
-                str(split): _write(rows, Path(staging), f"data/{config}/{split}") for split, rows in splits.items()
-            }
+            config: {str(split): _write(rows, staging, f"data/{config}/{split}") for split, rows in splits.items()}
             for config, splits in configs.items()
         }
-        write_text(folder / "README.md", dataset_card(name, configs, files, {"seed": seed, **shown}))
-        (Path(staging) / "data").rename(folder / "data")
+        write_text(staging / "README.md", dataset_card(name, configs, files, {"seed": seed, **shown}))
 
 
 def _write(rows: Dataset, root: Path, stem: str) -> str:

@@ -1,0 +1,29 @@
+"""Turning the failures that a user can mend into one line and an exit status."""
+
+import sys
+from collections.abc import Callable
+
+from hf_lld.errors import InputError, is_out_of_disk, is_out_of_memory
+
+INTERRUPTED = 130
+
+
+def exit_status(program: str, work: Callable[[], None]) -> int:
+    """Do the work. Any other failure is a fault of ours, and keeps its traceback."""
+    try:
+        work()
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        if is_out_of_disk(error):
+            message = "A file could not be written: the disk is full. Make room and run again; train takes --resume."
+        elif is_out_of_memory(error):
+            message = "Out of memory. Use a smaller model, batch size or text length."
+        elif isinstance(error, InputError | OSError):
+            message = " ".join(str(error).split())
+        else:
+            raise
+        print(f"{program}: error: {message}", file=sys.stderr)
+        return 1
+    return 0
