@@ -84,7 +84,8 @@ def plans():
         # The audit draws nothing at random; the seed moves cleanlab's folds.
         (REAL_SETS, [DEFAULT_ENCODER], ["real"], [None], SEEDS),
         (REAL_SETS, [None], ["real"], [None], SEEDS[:1]),
-        (flipped, [None, RIVAL_ENCODER], ["uniform"], [0.2], SEEDS),
+        (flipped, [None], ["uniform"], [0.2], SEEDS),
+        (["cr", "banking77"], [RIVAL_ENCODER], ["uniform"], [0.2], SEEDS),
     ]
     for grid in grids:
         for values in itertools.product(*grid):

@@ -13,6 +13,9 @@ from hf_lld.audit.views import centroid_view, dense_view, sparse_view, tempered
 
 # Errors that follow the topic are invisible to the fit, so suspicion assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
+# The view of the words learns a keyword rule exactly, and then vouches for its errors. So this share of the belief
+# that a label keeps is decided again by the encoder alone. It was chosen on simulated noise.
+SECOND_OPINION = 0.2
 # A class is taken at its word unless the other rows confirm this many, and this share, of its labels.
 MIN_CONFIRMED_ROWS = 3
 MIN_CONFIRMED_SHARE = 0.05
@@ -22,7 +25,8 @@ MIN_CONFIRMED_SHARE = 0.05
 class Judgement:
     """
     Attributes:
-        evidence: What is known of each row. Its posterior allows for `ASSUMED_NOISE`, and so ranks rows on any data.
+        evidence: What is known of each row. Its posterior allows for errors that the fit cannot see, and so ranks
+            rows on any data.
         probabilities: The posterior under the fitted channel alone: the given label, if no noise was found.
         channel: `channel[true, given]`.
         unconfirmed: Marks the classes that are too rare or too hard to judge.
@@ -63,6 +67,12 @@ def judge(texts: Sequence[str] | None, embeddings: np.ndarray | None, labels: np
 
     row_beliefs = beliefs[groups]
     suspicious = posterior(row_beliefs, labels, np.maximum(channel, ASSUMED_NOISE / (classes - 1)))
+    if len(representations) == 2:
+        by_meaning = fit_noise_model(views[1:, judged], one_label_each)
+        if by_meaning.informed:
+            doubted = SECOND_OPINION * suspicious[labelled, labels[labelled]]
+            suspicious[labelled, labels[labelled]] -= doubted
+            suspicious[labelled] += doubted[:, None] * by_meaning.beliefs(views[1:])[groups[labelled]]
     spared = labelled[unconfirmed[labels[labelled]]]
     suspicious[spared] *= ASSUMED_NOISE
     suspicious[spared, labels[spared]] += 1 - ASSUMED_NOISE

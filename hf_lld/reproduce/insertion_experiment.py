@@ -42,7 +42,7 @@ class InsertionExperiment:
 
     def plans(self) -> list[Run]:
         grid, plans = self.grid, []
-        language_models = grid.models or [InsertGNNConfig.language_model]
+        language_models = grid.models or [str(InsertGNNConfig.language_model)]
         for seed, method in itertools.product(range(1, grid.seeds + 1), grid.methods):
             models = language_models if method in ("language-model", "evidence") else [None]
             has_encoder = method not in (*HEADS, "language-model") and not method.startswith("shipped-")

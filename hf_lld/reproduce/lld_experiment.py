@@ -16,7 +16,7 @@ from hf_lld.data.loading import load_dataset
 from hf_lld.errors import InputError
 from hf_lld.reproduce.coverage import coverage
 from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, LLDGrid
-from hf_lld.reproduce.lld_report import write_lld_report
+from hf_lld.reproduce.lld_report import SETTINGS, write_lld_report
 from hf_lld.reproduce.noisy_labels import METHODS, Trial, run_method, trial_from
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.timing import encoding_seconds, training_seconds
@@ -27,8 +27,7 @@ VALIDATION_SHARE = 0.1
 
 
 class LLDExperiment:
-    fields = ("seed", "fold", "dataset", "model", "noise_rate", "method")
-    fields += ("epochs", "learning_rate", "train_rows", "word_vectors")
+    fields = ("seed", "fold", "dataset", "model", "noise_rate", "method", *SETTINGS)
 
     def __init__(self, grid: LLDGrid) -> None:
         self.grid = grid

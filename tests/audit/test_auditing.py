@@ -162,3 +162,16 @@ def test_a_column_of_labels_in_which_minus_one_is_a_class():
     audit = audit_labels(vectors, truth[:, None] - 1, minus_one_is_label=True)
     assert audit.classes == ["-1", "0", "1"]
     assert audit.suggested_labels == (truth - 1).tolist()
+
+
+def test_the_encoder_exposes_a_keyword_rule_that_the_words_have_learnt():
+    generator = np.random.default_rng(0)
+    truth = np.arange(600) % 2
+    labels = flipped(truth, 0.2)
+    texts = [f"{['bad', 'good'][label]} w{generator.integers(60)} row{row}" for row, label in enumerate(labels)]
+    vectors = generator.normal(size=(600, 8)) + 3 * np.eye(8)[truth]
+    audit = audit_labels(texts, labels, embeddings=vectors)
+    assert average_precision_score(labels != truth, audit.scores) > 0.8
+    # A second opinion ranks rows. It neither flags them nor moves the training targets.
+    assert not audit.flagged.any()
+    np.testing.assert_array_equal(audit.probabilities.argmax(axis=1), labels)
