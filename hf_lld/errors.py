@@ -1,6 +1,7 @@
 """The error for bad input, and telling a lack of room from other failures."""
 
 import errno
+import re
 
 
 class InputError(ValueError):
@@ -19,10 +20,10 @@ def causes(error: BaseException | None) -> list[BaseException]:
 def is_out_of_disk(error: BaseException) -> bool:
     """By the wording too, because safetensors, tokenizers and torch raise errors of their own."""
     numbers = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    signs = [*(f"(os error {number})" for number in numbers), "PytorchStreamWriter failed writing", "unexpected pos"]
+    signs = [*(rf"\(os error {number}\)" for number in numbers), "PytorchStreamWriter failed", r"unexpected pos \d+ vs"]
     return any(
         getattr(cause, "errno", None) in numbers
-        or (not isinstance(cause, InputError) and any(sign in str(cause) for sign in signs))
+        or (not isinstance(cause, InputError) and re.search("|".join(signs), str(cause)))
         for cause in causes(error)
     )
 

@@ -19,6 +19,11 @@ PARTIAL = ".partial"
 def atomic_path(destination: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `destination` only if the block finishes."""
     destination = Path(destination)
+    if destination.exists() and not (destination.is_file() or destination.is_dir()):
+        # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        yield destination
+        return
+    destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
     partial = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     try:
@@ -54,6 +59,8 @@ def write_json(destination: PathLike, content: Any) -> None:
 
 def require_writable(destination: PathLike) -> None:
     """Refuse, before long work starts, a path whose folder cannot be made or written to."""
+    if os.path.exists(destination) and not os.path.isfile(destination) and os.access(destination, os.W_OK):
+        return
     existing = next(parent for parent in Path(destination).absolute().parents if parent.exists())
     if not existing.is_dir():
         raise InputError(f"Cannot write to {destination}: {existing} is a file. Choose another place.")
@@ -61,12 +68,17 @@ def require_writable(destination: PathLike) -> None:
         raise InputError(f"Cannot write to {destination}: no permission for {existing}. Choose another place.")
 
 
+def contents(folder: Path) -> list[Path]:
+    """What a folder holds, apart from the hidden remains of a write that was killed."""
+    return [item for item in folder.iterdir() if not item.match(f".*{PARTIAL}")] if folder.is_dir() else []
+
+
 def require_unused_folder(folder: PathLike, advice: str = "Choose a new folder or empty this one.") -> None:
-    """Refuse an output folder that cannot be written, or that holds anything but the hidden remains of a kill."""
+    """Refuse an output folder that holds anything, or that cannot be written."""
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"The output folder {folder} is a file. Choose a new folder.")
-    if folder.exists() and any(not item.match(f".*{PARTIAL}") for item in folder.iterdir()):
+    if contents(folder):
         raise InputError(f"The output folder {folder} is not empty. {advice}")
     require_writable(folder / "result")
 

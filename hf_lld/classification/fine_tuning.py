@@ -112,20 +112,26 @@ def build_trainer(
     return trainer
 
 
+def batch_size_for(recipe: Recipe, rows: int) -> int:
+    """The recipe's, or else the default for its model and that many training rows."""
+    if recipe.model == TEXTCNN:
+        return recipe.batch_size or KIM_TRAINING_ARGUMENTS["per_device_train_batch_size"]
+    return recipe.batch_size or (16 if rows < SMALL_DATA_ROWS else 32)
+
+
 def _optimisation(recipe: Recipe, parameters: int, rows: int) -> dict[str, Any]:
     if recipe.model == TEXTCNN:
         defaults = {**KIM_TRAINING_ARGUMENTS, "num_train_epochs": 10}
     else:
         defaults = {
             "num_train_epochs": 3,
-            "per_device_train_batch_size": 16 if rows < SMALL_DATA_ROWS else 32,
             "learning_rate": 5e-5 if parameters < SMALL_MODEL_PARAMETERS else 2e-5,
             "warmup_steps": 0.1,
             "weight_decay": 0.01,
         }
     chosen = {
         "num_train_epochs": recipe.epochs,
-        "per_device_train_batch_size": recipe.batch_size,
+        "per_device_train_batch_size": batch_size_for(recipe, rows),
         "learning_rate": recipe.learning_rate,
     }
     return defaults | {name: value for name, value in chosen.items() if value is not None}

@@ -2,17 +2,18 @@
 
 import json
 import logging
+import re
 import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike, atomic_files, require_known_format, require_unused_folder, write_json
+from hf_lld.storage import PathLike, atomic_files, contents, require_known_format, require_unused_folder, write_json
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +36,8 @@ class OutputFolder:
         self._run = {"format_version": FORMAT_VERSION, **run}
         if not self._record.is_file():
             # A run that stopped before it wrote its record leaves only an empty folder.
-            if list(self.path.glob("*")) == [self.checkpoints]:
-                with suppress(OSError):
-                    self.checkpoints.rmdir()
-            require_unused_folder(self.path)
+            stopped_at_once = contents(self.path) == [self.checkpoints] and self.checkpoints.is_dir()
+            require_unused_folder(self.checkpoints if stopped_at_once else self.path)
         elif not resume:
             require_unused_folder(self.path, "Pass --resume to finish the run in it, or choose a new folder.")
         else:
@@ -49,7 +48,10 @@ class OutputFolder:
 
     def last_checkpoint(self) -> str | None:
         """The latest checkpoint that is whole, as is the best one that it knows of."""
-        for folder in sorted(self.checkpoints.glob("checkpoint-*"), key=_step, reverse=True):
+        steps = [
+            found[1] for item in contents(self.checkpoints) if (found := re.fullmatch(r"checkpoint-(\d+)", item.name))
+        ]
+        for folder in (self.checkpoints / f"checkpoint-{step}" for step in sorted(steps, key=int, reverse=True)):
             if (state := _state_if_whole(folder)) is not None:
                 best_step = state.get("best_global_step")
                 if best_step is None or _state_if_whole(self.checkpoints / f"checkpoint-{best_step}") is not None:
@@ -67,12 +69,13 @@ class OutputFolder:
     def _require_same_run(self) -> None:
         try:
             earlier = json.loads(self._record.read_text(encoding="utf-8"))
-        except ValueError:
+            version = int(earlier["format_version"])
+        except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._record} is damaged, so the run cannot resume. Choose a new folder.") from None
-        require_known_format(earlier["format_version"], FORMAT_VERSION, str(self._record))
+        require_known_format(version, FORMAT_VERSION, str(self._record))
         if changed := [name for name in earlier if name != "format_version" and earlier[name] != self._run.get(name)]:
             raise InputError(
-                f"The run in {self.path} began with a different {', '.join(changed)}. "
+                f"The run in {self.path} began with a different {', '.join(changed).replace('_', ' ')}. "
                 "Repeat its command with --resume, or choose a new folder."
             )
 
@@ -89,7 +92,3 @@ def _state_if_whole(checkpoint: Path) -> dict[str, Any] | None:
         return None
     has_all = weights and {"optimizer.pt", "scheduler.pt"} <= {file.name for file in archives}
     return state if has_all and all(map(zipfile.is_zipfile, archives)) else None
-
-
-def _step(checkpoint: Path) -> int:
-    return int(checkpoint.name.rpartition("-")[2])

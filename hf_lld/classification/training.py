@@ -20,7 +20,7 @@ from hf_lld.classification.prediction import classify
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import Recipe
 from hf_lld.data.wording import counted
-from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
 from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.storage import write_json, write_text
 from hf_lld.trainers.consensus_config import method_settings
@@ -46,7 +46,8 @@ def train_from_file(
     rows = SplitRows(data.file.texts, data.labels, data.names, *data.split(validation_share, recipe.seed))
     scored = ScoredRows.read(test, data, **reading) if test else None
     run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
-    folder = OutputFolder(output_dir, run, resume)
+    # With another joint batch, a saved step would mean another point in the epoch.
+    folder = OutputFolder(output_dir, {**run, "number_of_processes": rank_and_world_size()[1]}, resume)
     require_model(recipe)
     # Building the config checks the method's settings, which should not wait for the audit.
     TRAINERS[recipe.method].config_class(output_dir=os.devnull, **recipe.settings)

@@ -1,6 +1,7 @@
 """Turning the failures that a user can mend into one line and an exit status."""
 
 import sys
+import tempfile
 from collections.abc import Callable
 
 from hf_lld.errors import InputError, is_out_of_disk, is_out_of_memory
@@ -17,7 +18,10 @@ def exit_status(program: str, work: Callable[[], None]) -> int:
         return INTERRUPTED
     except Exception as error:
         if is_out_of_disk(error):
-            message = "A file could not be written: the disk is full. Make room and run again; train takes --resume."
+            message = (
+                f"The disk is full, under the output, the cache or {tempfile.gettempdir()}. "
+                "Make room and repeat the command; for train, add --resume."
+            )
         elif is_out_of_memory(error):
             message = "Out of memory. Use a smaller model, batch size or text length."
         elif isinstance(error, InputError | OSError):

@@ -2,15 +2,20 @@
 
 import argparse
 import dataclasses
+import logging
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from hf_lld.classification.recipe import TEXTCNN
 from hf_lld.distributed import leave_launch
 from hf_lld.errors import InputError
 from hf_lld.reproduce import grids
 from hf_lld.reproduce.grids import InsertionGrid, LLDGrid
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = _add_paper(papers, "lld", "Noisy labels: the LLD paper's tables 1 and 2.", grids.LLD_METHODS)
     corpora = f"{', '.join(grids.CORPORA)} (default: all), or folders with a noisy train.csv and a clean test.csv"
     add("--datasets", nargs="+", metavar="NAME", help=corpora)
-    add("--models", nargs="+", metavar="MODEL", help="Hub ids, folders, or textcnn (default)")
+    add(
+        "--models",
+        nargs="+",
+        type=_spelt_as_one_of([TEXTCNN]),
+        metavar="MODEL",
+        help="Hub ids, folders, or textcnn (default)",
+    )
     add("--noise-rates", nargs="+", type=float, metavar="SHARE", help="default: 0 0.2 0.4")
     add("--folds", type=int, metavar="N", help="of ten, for each seed, on MR, CR and Subj (default: 1)")
     add("--seeds", type=int, metavar="N", help=f"default: {LLDGrid.seeds}")
@@ -33,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--datasets", nargs="+", type=corpus, choices=grids.INSERTION_CORPORA, help="default: both")
     add("--models", nargs="+", metavar="MODEL", help="causal language models (default: that of the fast model)")
     add("--encoder", metavar="MODEL", help="the sentence encoder (default: that of the fast model)")
-    add("--seeds", type=int, metavar="N", help=f"repeats of each TOEFL split (default: {InsertionGrid.seeds})")
+    add("--folds", type=int, metavar="N", help="random TOEFL splits of each size, for each seed (default: 1)")
+    add("--seeds", type=int, metavar="N", help=f"default: {InsertionGrid.seeds}; on arXiv at most 3")
     add("--arxiv", metavar="SOURCE", help="the snapshot, a JSON Lines file or a Hub dataset (default: a Hub mirror)")
     add("--arxiv-questions", type=int, metavar="N", help=f"to train on (default: {InsertionGrid.arxiv_questions})")
 
@@ -41,9 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     # Each run is one process's work, so the processes of a launch divide this shard between them.
     (shard, shards), (rank, processes) = _parse_shard(arguments.shard), leave_launch()
+    # Runs are compared in pairs, so all keep full precision whatever launched them.
+    os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
     experiment: Any
     if arguments.paper_name == "lld":
         lld_grid = _grid(LLDGrid, grids.PAPER_LLD, arguments)
+        if arguments.paper and not arguments.word_vectors:
+            logger.warning("The paper also uses word2vec, for TextCNN and lld-dw. Give its file as --word-vectors.")
         from hf_lld.reproduce.lld_experiment import LLDExperiment
 
         experiment = LLDExperiment(lld_grid)

@@ -2,9 +2,11 @@
 
 import argparse
 
+from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.classification.recipe import METHODS, TEXTCNN, Recipe
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
 from hf_lld.distributed import is_main_process
+from hf_lld.errors import InputError
 
 # The audit's files hold the training texts, which a push of the model must not publish.
 AUDIT_FILES = ("issues.csv", "report.html", "summary.json")
@@ -39,6 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     settings = {name: value for name, value in settings.items() if value is not None}
     if arguments.method == "consensus":
         settings["encoder"] = arguments.encoder
+    elif arguments.encoder not in (DEFAULT_ENCODER, None):
+        raise InputError(f"--encoder would do nothing with --method {arguments.method}. Use --method consensus.")
     names = ("model", "method", "epochs", "batch_size", "learning_rate", "max_length", "word_vectors", "seed")
     recipe = Recipe(settings=settings, **{name: getattr(arguments, name) for name in names})
 

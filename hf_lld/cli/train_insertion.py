@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--validation-share", type=float, default=0.15, metavar="SHARE", help="for calibration (default: %(default)s)")
     add("--epochs", type=int, metavar="N", help="default: enough for 400 steps; 100 for the paper's preset")
     add("--batch-size", type=int, metavar="N", help="on each device (default: 64; 32 for the paper's preset)")
-    add("--learning-rate", type=float, metavar="RATE", help="default: the preset's")
+    add("--learning-rate", type=float, metavar="RATE", help="of the graph networks (default: the preset's)")
     add("--seed", type=int, metavar="N", help="default: 0; 1234 for the paper's preset")
     add("--push-to-hub", metavar="REPO_ID", help="upload the model when it is done")
     add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")

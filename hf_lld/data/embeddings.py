@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,30 +15,31 @@ E5_NAME = re.compile(r"(^|[/-])e5-(small|base|large)")
 E5_PREFIX = "query: "
 
 
-def embed_texts(texts: Sequence[str], encoder: str, *, across_processes: bool = True) -> np.ndarray:
-    """Encode texts through the feature cache.
+def embed_texts(texts: Sequence[str], encoder: str) -> np.ndarray:
+    """Encode one or more texts through the feature cache, as a float32 array of shape `(len(texts), width)`.
 
-    Args:
-        texts: One or more texts.
-        encoder: A Hub id or a folder that sentence-transformers can load.
-        across_processes: Under a launcher, split the work. Every process must then pass the same texts.
-
-    Returns:
-        A float32 array of shape `(len(texts), width)`.
+    `encoder` is a Hub id or a folder that sentence-transformers can load.
     """
-    prefix = E5_PREFIX if E5_NAME.search(encoder) else ""
+    encode = TextEncoder(encoder)
+    with explain_load_errors(encoder):
+        recipe = {"kind": "sentence vectors", "model": model_identity(encoder), "prefix": encode.prefix}
+    return np.concatenate(cached_features(texts, lambda chunk: list(encode(chunk)[:, None]), recipe=recipe))
 
-    @cache
-    def model() -> Any:
+
+class TextEncoder:
+    """Encodes texts without the cache. The model is loaded on first use."""
+
+    def __init__(self, name: str, device: str | None = None, batch_size: int = 32) -> None:
+        self.name, self.device, self.batch_size = name, device, batch_size
+        self.prefix = E5_PREFIX if E5_NAME.search(name) else ""
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        prefixed = [self.prefix + text for text in texts]
+        return self._model.encode(prefixed, batch_size=self.batch_size, show_progress_bar=False).astype(np.float32)
+
+    @cached_property
+    def _model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        with explain_load_errors(encoder):
-            return SentenceTransformer(encoder)
-
-    def encode(chunk: list[str]) -> list[np.ndarray]:
-        vectors = model().encode([prefix + text for text in chunk], batch_size=32, show_progress_bar=False)
-        return list(vectors.astype(np.float32)[:, None])
-
-    with explain_load_errors(encoder):
-        recipe = {"kind": "sentence vectors", "model": model_identity(encoder), "prefix": prefix}
-    return np.concatenate(cached_features(texts, encode, recipe=recipe, across_processes=across_processes))
+        with explain_load_errors(self.name):
+            return SentenceTransformer(self.name, device=self.device)

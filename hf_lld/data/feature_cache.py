@@ -28,9 +28,10 @@ def cached_features(
     recipe: Mapping[str, object],
     chunk_size: int = 512,
     description: str = "Encoding",
-    across_processes: bool = True,
 ) -> list[np.ndarray]:
     """Return `compute`'s array for each item, computing only those that no earlier run has stored.
+
+    Under a launcher the processes split the work, and must all call this with the same items.
 
     Args:
         items: What to compute features of. Equal items are computed once.
@@ -38,7 +39,6 @@ def cached_features(
         recipe: JSON values naming all else that the features depend on, the model's identity included.
         chunk_size: How many items are computed between two saves.
         description: The progress bar's title.
-        across_processes: Under a launcher, split the work. Every process must then call this with the same items.
     """
     name = _digest(json.dumps({"format_version": FORMAT_VERSION, **recipe}, sort_keys=True)).hex()
     folder = cache_folder() / "features" / name
@@ -46,7 +46,7 @@ def cached_features(
     item_of = dict(zip(keys, items, strict=True))
     features = dict(_stored_features(folder, item_of))
 
-    rank, world_size = rank_and_world_size() if across_processes else (0, 1)
+    rank, world_size = rank_and_world_size()
     missing = {key for key in item_of if key not in features}
     if world_size > 1:
         # Machines do not share a cache, so they first agree on what any of them lacks.

@@ -151,11 +151,18 @@ def _table_documents(table: Table) -> list[tuple[str, str]]:
 
 
 def _with_paragraph_breaks(text: str) -> str:
-    """Word processors save a paragraph on each line. Hard-wrapped lines are far shorter."""
-    lines = text.strip().split("\n")
-    if PARAGRAPH_BREAK.search(text.strip()) or max(map(len, lines)) < 200:
+    """Without blank lines, a paragraph is a line from a word processor, or ends at a short line of wrapped text."""
+    if PARAGRAPH_BREAK.search(text.strip()):
         return text
-    return "\n\n".join(lines)
+    lines = [line.rstrip() for line in text.strip().split("\n")]
+    width = max(map(len, lines))
+    if width >= 200:
+        return "\n\n".join(lines)
+    ends = [line.rstrip("\"'”’)").endswith((".", "!", "?")) for line in lines]
+    if sum(ends) > len(lines) / 2:
+        return text  # A sentence on each line.
+    breaks = ["\n\n" if end and len(line) < 0.8 * width else "\n" for line, end in zip(lines, ends, strict=True)]
+    return "".join(line + after for line, after in zip(lines, breaks, strict=True))
 
 
 def _from_prose(documents: list[tuple[str, str]], source: PathLike, seed: int) -> list[Question]:

@@ -19,6 +19,7 @@ BRACKETED_CAPITAL = re.compile(r"\[\s*([A-Z]{1,3})\s*\]")
 BRACKETED_SMALL = re.compile(r"\[\s*([a-z])\s*\]")
 PARENTHESISED_CAPITAL = re.compile(r"\(([A-Z])\)")
 PARENTHESISED_SMALL = re.compile(r"\(([a-z])\)")
+_STARTS_A_LINE = re.compile(r"(^|\n)[^\S\n]*\Z")
 _ENDS_A_SENTENCE = re.compile(r"""(^|[.!?…:。]["'”’)\]]*(\[\d+\])*|\n[^\S\n]*\n)\s*$""")
 
 
@@ -127,27 +128,54 @@ def _cut_at_slots(passage: str) -> tuple[str, ...]:
 
 
 def _find_markers(passage: str) -> list[tuple[int, int]]:
-    capitals: list[re.Match[str]] = []
-    for found in BRACKETED_CAPITAL.finditer(passage):
-        # Neither "[T]he" in a quotation nor an acronym such as "[UN]" is a marker.
-        is_prose = passage[found.end() : found.end() + 1].islower() or (len(found[1]) > 1 and len(capitals) < 26)
-        capitals += [] if is_prose else [found]
-    squares = [found.span() for found in SQUARE.finditer(passage)]
+    capitals = _bracketed_capitals(passage)
+    squares = list(SQUARE.finditer(passage))
+    if all(found[0] == "▪" and _STARTS_A_LINE.search(_before(found)) for found in squares):
+        squares = []  # A word processor's bullets.
     # Prose uses the other forms for footnotes and lists too, so they count only between sentences.
+    has_case = any(map(str.isupper, PARENTHESISED_CAPITAL.sub("", passage)))
     small, *parenthesised = (
-        [found for found in form.finditer(passage) if _stands_between_sentences(passage, found)]
+        _completed([found for found in form.finditer(passage) if _stands_between_sentences(found, has_case)])
         for form in (BRACKETED_SMALL, PARENTHESISED_CAPITAL, PARENTHESISED_SMALL)
     )
     if capitals and (small or squares):
         raise InputError(f"the passage mixes {capitals[0][0]} with {small[0][0] if small else '■'}. Use one style.")
     if capitals:
         return _in_order(capitals)
-    return squares or next((_in_order(series) for series in (small, *parenthesised) if len(series) > 1), [])
+    if squares:
+        return [found.span() for found in squares]
+    return next((_in_order(series) for series in (small, *parenthesised) if len(series) > 1), [])
 
 
-def _stands_between_sentences(passage: str, marker: re.Match[str]) -> bool:
-    before, after = passage[max(0, marker.start() - 80) : marker.start()], passage[marker.end() : marker.end() + 80]
-    return bool(_ENDS_A_SENTENCE.search(before)) and not after.lstrip()[:1].islower()
+def _bracketed_capitals(passage: str) -> list[re.Match[str]]:
+    capitals: list[re.Match[str]] = []
+    for found in BRACKETED_CAPITAL.finditer(passage):
+        # Neither "[T]he" in a quotation nor an acronym such as "[UN]" is a marker.
+        is_prose = passage[found.end() : found.end() + 1].islower() or (len(found[1]) > 1 and len(capitals) < 26)
+        capitals += [] if is_prose else [found]
+    # Nor is "[I] was there" or "levels of [K]", unless the passage has markers of this kind.
+    has_markers = any(found[1] in "AB" or _stands_between_sentences(found, True) for found in capitals)
+    return _completed(capitals) if has_markers else []
+
+
+def _completed(markers: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Add a marker that looked like prose, as before "mRNA", if it is the one that the series lacks."""
+    if len(markers) < 2:
+        return markers
+    letters = {marker[1].upper() for marker in markers}
+    lacking = next(name for name in map(slot_name, range(len(markers) + 1)) if name not in letters)
+    others = [found for found in markers[0].re.finditer(markers[0].string) if found[1].upper() == lacking]
+    series = sorted([*markers, *others], key=lambda marker: marker.start())
+    return series if all(marker[1].upper() == slot_name(slot) for slot, marker in enumerate(series)) else markers
+
+
+def _before(marker: re.Match[str]) -> str:
+    return marker.string[max(0, marker.start() - 80) : marker.start()]
+
+
+def _stands_between_sentences(marker: re.Match[str], has_case: bool) -> bool:
+    after = marker.string[marker.end() : marker.end() + 80]
+    return bool(_ENDS_A_SENTENCE.search(_before(marker))) and not (has_case and after.lstrip()[:1].islower())
 
 
 def _in_order(markers: Sequence[re.Match[str]]) -> list[tuple[int, int]]:
@@ -173,4 +201,4 @@ def _answer_index(answer: object, slot_count: int) -> int | None:
         return names.index(letter)
     if isinstance(answer, int) and not isinstance(answer, bool) and 0 <= answer < slot_count:
         return answer
-    raise InputError(f"the answer {answer!r:.40} names no slot. Give a letter from A to {names[-1]}.")
+    raise InputError(f"the answer {answer!r:.40} names no slot. Give a letter from A to {names[-1]}, or count from 0.")

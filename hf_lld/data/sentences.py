@@ -55,8 +55,9 @@ def sentence_ends(text: str) -> list[int]:
         paragraph = re.sub(r"\s", " ", text[start:stop]).translate(_STRAIGHT_QUOTES)
         # Punkt never cuts after a single letter, as in "vitamin C. However", so it is shown a plainer ending.
         spans = list(_punkt().span_tokenize(_INITIAL_STOP.sub("!", paragraph)))
+        has_case = not paragraph.islower()
         for (first, end), (following, last) in pairwise(spans):
-            if _is_boundary(paragraph[first:end], paragraph[following:last]):
+            if _is_boundary(paragraph[first:end], paragraph[following:last], has_case):
                 ends.append(start + end)
         ends += [start + end for _, end in spans[-1:]]
     return ends
@@ -72,10 +73,10 @@ def _punkt() -> Any:
     return PunktSentenceTokenizer(parameters)
 
 
-def _is_boundary(before: str, after: str) -> bool:
+def _is_boundary(before: str, after: str, has_case: bool) -> bool:
     """Overrule Punkt, which without training data cuts after abbreviations and after quoted questions."""
     next_word = after.split(maxsplit=1)[0].lstrip("\"'([")
-    if after[0] in ",;:" or (next_word[:1].islower() and next_word.islower()):
+    if after[0] in ",;:" or (has_case and next_word[:1].islower() and next_word.islower()):
         return False
     last_word = before.rsplit(maxsplit=1)[-1].lstrip("\"'([").lower()
     if not last_word.endswith("."):

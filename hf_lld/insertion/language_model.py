@@ -68,6 +68,10 @@ class SlotReader:
             # Scores are differences of sums of log-probabilities, which half precision would blur.
             model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
             tokenizer = AutoTokenizer.from_pretrained(name)
+        with torch.inference_mode():
+            first, second = model.eval()(torch.tensor([[1, 2], [1, 3]]), use_cache=False).logits[:, 0]
+        if not torch.allclose(first, second, atol=PACKING_TOLERANCE):
+            raise InputError(f"{name} sees the tokens that it should predict. Name a causal language model, like gpt2.")
         return cls(model.to(device), tokenizer, lookahead)
 
     def read(self, question: Question) -> list[SlotReading]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_lld.data.embeddings import E5_NAME, E5_PREFIX, embed_texts
+from hf_lld.data.embeddings import TextEncoder, embed_texts
 from hf_lld.data.feature_cache import cached_features, model_identity
 from hf_lld.data.questions import Question, question_from_record
 from hf_lld.data.sentences import plain_text
@@ -45,6 +45,8 @@ class InsertionProcessor:
         self.config = config
         self.device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self.cache = cache
+        # A question's parts differ much in length, so larger batches would be mostly padding.
+        self._encode = TextEncoder(config.encoder, str(self.device), batch_size=2)
 
     def __call__(self, questions: Iterable[Question | Mapping[str, Any]]) -> list[Features]:
         """A dictionary of arrays for each question, with `labels` if it has an answer."""
@@ -78,12 +80,7 @@ class InsertionProcessor:
         """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
         texts = [_plain_texts(question) for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
-        if self.cache:
-            vectors = embed_texts(distinct, self.config.encoder)
-        else:
-            prefix = E5_PREFIX if E5_NAME.search(self.config.encoder) else ""
-            # A question's parts differ much in length, so larger batches would be mostly padding.
-            vectors = self._encoder.encode([prefix + text for text in distinct], batch_size=2, show_progress_bar=False)
+        vectors = embed_texts(distinct, self.config.encoder) if self.cache else self._encode(distinct)
         vector_of = {"": np.zeros_like(vectors[0]), **dict(zip(distinct, vectors, strict=True))}
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 
@@ -113,13 +110,6 @@ class InsertionProcessor:
     @cached_property
     def reader(self) -> SlotReader:
         return SlotReader.from_pretrained(str(self.config.language_model), self.config.lookahead, self.device)
-
-    @cached_property
-    def _encoder(self) -> Any:
-        from sentence_transformers import SentenceTransformer
-
-        with explain_load_errors(self.config.encoder):
-            return SentenceTransformer(self.config.encoder, device=str(self.device))
 
 
 def _plain_texts(question: Question) -> list[str]:

@@ -25,7 +25,8 @@ LLD_METHODS = (
 
 UNTRAINED_METHODS = ("pav", "ssv", "msv", "language-model", "shipped-fast", "shipped-accurate")
 HEADS = tuple(f"{backbone}-{head}" for backbone in ("bert", "distilbert", "roberta") for head in "pa")
-INSERTION_METHODS = (*UNTRAINED_METHODS, *HEADS, "topological", "insertgnn", "evidence")
+GRAPHS = ("insertgnn", "insertgnn-two-way", "evidence")
+INSERTION_METHODS = (*UNTRAINED_METHODS, *HEADS, "topological", *GRAPHS)
 INSERTION_CORPORA = ("toefl", "arxiv")
 
 
@@ -60,12 +61,13 @@ class InsertionGrid:
     models: Sequence[str] = ()
     methods: Sequence[str] = INSERTION_METHODS
     encoder: str | None = None
+    folds: int = 1
     seeds: int = 20
     arxiv: str | None = None
     arxiv_questions: int = 300
 
     def __post_init__(self) -> None:
-        _require_at_least(self, seeds=1, arxiv_questions=20)
+        _require_at_least(self, folds=1, seeds=1, arxiv_questions=20)
 
 
 PAPER_LLD = {"models": (TEXTCNN, BERT), "noise_rates": (0.0, 0.1, 0.2, 0.3, 0.4), "folds": FOLDS, "seeds": 5}

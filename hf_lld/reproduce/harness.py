@@ -8,15 +8,17 @@ from typing import Any, Protocol
 from hf_lld.data.wording import counted
 from hf_lld.errors import InputError
 from hf_lld.reproduce.runs import Run, missing_plans, read_runs, run_missing
+from hf_lld.reproduce.summaries import grouped
 from hf_lld.storage import PathLike, require_unused_folder, require_writable
 
 logger = logging.getLogger(__name__)
 
 
 class Experiment(Protocol):
-    """One paper's grid. `fields` are the keys of a plan."""
+    """One paper's grid. `fields` are the keys of a plan, and plans that agree on those in `together` share a shard."""
 
     fields: Sequence[str]
+    together: Sequence[str]
 
     def plans(self) -> list[Run]: ...
 
@@ -45,22 +47,30 @@ def reproduce(
 
     plans = experiment.plans()
     for shard in shards:
-        plans = _share(plans, *shard)
+        plans = _share(plans, experiment.together, *shard)
     missing = missing_plans(record, plans)
-    if missing:
-        duration = _duration(experiment.estimate_seconds(missing))
-        logger.info(f"{counted(len(missing), 'run')} to do, of {len(plans):,}: roughly {duration} on this machine.")
+    estimate = f": roughly {_duration(experiment.estimate_seconds(missing))} on this machine" if missing else ""
+    share = "In this process's share: " * any(count > 1 for _, count in shards)
+    if missing or estimate_only:
+        logger.info(f"{share}{counted(len(missing), 'run')} to do, of {len(plans):,}{estimate}.")
     if estimate_only:
         return False
-    run_missing(record, missing, experiment.run)
-    if runs := _recorded_runs(record, experiment.fields):
-        experiment.report(runs, folder)
-    return bool(runs)
+    reported: list[Run] = []
+    try:
+        run_missing(record, missing, experiment.run)
+    finally:
+        # Another process may add a run, and write its tables, while this one writes.
+        while (runs := _recorded_runs(record, experiment.fields)) != reported:
+            experiment.report(runs, folder)
+            reported = runs
+    return bool(reported)
 
 
-def _share(plans: list[Run], position: int, shards: int) -> list[Run]:
-    """Dealt in turn, starting one later each round, so that no shard always gets the slowest method."""
-    return [plan for number, plan in enumerate(plans) if (number + number // shards) % shards == position]
+def _share(plans: list[Run], together: Sequence[str], position: int, shards: int) -> list[Run]:
+    """Groups are dealt in turn, starting one later each round. Too few groups are split up."""
+    groups = list(grouped(plans, *together).values())
+    groups = groups if len(groups) >= shards else [[plan] for plan in plans]
+    return [plan for turn, group in enumerate(groups) if (turn + turn // shards) % shards == position for plan in group]
 
 
 def _recorded_runs(record: Path, fields: Sequence[str]) -> list[Run]:

@@ -8,6 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hf_lld.data.arxiv import HUB_MIRROR, SPLIT_ENDS
+from hf_lld.data.corpora.arxiv_source import abstracts_file
+from hf_lld.data.corpora.sources import data_folder
 from hf_lld.data.loading import load_dataset
 from hf_lld.data.questions import Question, question_from_record
 from hf_lld.data.sentences import split_sentences
@@ -15,10 +18,10 @@ from hf_lld.errors import InputError
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
 from hf_lld.insertion.scoring import measure_accuracy
 from hf_lld.insertion.splitting import split_questions
-from hf_lld.reproduce.grids import HEADS, UNTRAINED_METHODS, InsertionGrid
+from hf_lld.reproduce.grids import GRAPHS, HEADS, UNTRAINED_METHODS, InsertionGrid
 from hf_lld.reproduce.insertion_methods import Scorer, fit_method, frozen_readings
 from hf_lld.reproduce.insertion_report import STATISTICS_FORMAT_VERSION, write_insertion_report
-from hf_lld.reproduce.runs import Run
+from hf_lld.reproduce.runs import Run, recorded_name
 from hf_lld.reproduce.timing import encoding_seconds
 from hf_lld.storage import write_json
 
@@ -35,21 +38,24 @@ GRAPH_SECONDS_PER_QUESTION = 0.1
 
 class InsertionExperiment:
     fields = ("table", "method", "seed", "model", "encoder", "arxiv", "arxiv_questions")
+    # One model serves both arXiv tables.
+    together = ("method", "seed", "model")
 
     def __init__(self, grid: InsertionGrid) -> None:
         self.grid = grid
+        self.sources = {recorded_name(source): source for source in (*grid.models, grid.encoder) if source}
         self._last_fit: tuple[Run, dict[str, Scorer]] = ({}, {})
 
     def plans(self) -> list[Run]:
         grid, plans = self.grid, []
-        language_models = grid.models or [str(InsertGNNConfig.language_model)]
-        for seed, method in itertools.product(range(1, grid.seeds + 1), grid.methods):
+        language_models = list(map(recorded_name, grid.models)) or [InsertGNNConfig.language_model]
+        for seed, method in itertools.product(range(1, grid.folds * grid.seeds + 1), grid.methods):
             models = language_models if method in ("language-model", "evidence") else [None]
             has_encoder = method not in (*HEADS, "language-model") and not method.startswith("shipped-")
-            encoder = (grid.encoder or InsertGNNConfig.encoder) if has_encoder else None
+            encoder = (recorded_name(grid.encoder) or InsertGNNConfig.encoder) if has_encoder else None
             for model, table in itertools.product(models, self._tables(method, seed)):
-                arxiv = (grid.arxiv and Path(grid.arxiv).name, grid.arxiv_questions)
-                values = (table, method, seed, model, encoder, *(arxiv if table in ARXIV_TABLES else (None, None)))
+                arxiv = (self._arxiv_name, grid.arxiv_questions) if table in ARXIV_TABLES else (None, None)
+                values = (table, method, seed, model, encoder, *arxiv)
                 plans.append(dict(zip(self.fields, values, strict=True)))
         if not plans:
             raise InputError("The shipped models were trained on arXiv, so only --datasets toefl can test them.")
@@ -61,18 +67,18 @@ class InsertionExperiment:
         for plan in plans:
             train, validation, scored = self._questions(plan["table"], plan["seed"])
             read = scored if plan["method"] in UNTRAINED_METHODS else [*train, *validation, *scored]
-            for (name, kind), count in frozen_readings(plan["method"], plan["encoder"], plan["model"]).items():
+            for (name, kind), count in frozen_readings(plan["method"], **self._frozen_models(plan)).items():
                 passages.setdefault((name, count, kind), set()).update(question.filled(0) for question in read)
-            if plan["method"] in ("insertgnn", "evidence") and plan["table"] != "arxiv-to-toefl":
+            if plan["method"] in GRAPHS and plan["table"] != "arxiv-to-toefl":
                 total += GRAPH_SECONDS_PER_QUESTION * len(train)
         by_model: dict[str, list[str]] = {}
         for (name, count, _), texts in passages.items():
             by_model.setdefault(name, []).extend(list(texts) * count)
         return total + sum(encoding_seconds(name, texts) for name, texts in by_model.items())
 
-    def run(self, table: str, method: str, seed: int, model: str | None, encoder: str | None, **_: Any) -> Run:
+    def run(self, table: str, method: str, seed: int, **plan: Any) -> Run:
         train, validation, scored = self._questions(table, seed)
-        options: Run = {"seed": seed, "model": model, "encoder": encoder}
+        options: Run = {"seed": seed, **self._frozen_models(plan)}
         # The two arXiv tables score the same model, one after the other.
         fit = {"trained_on": "arxiv" if table in ARXIV_TABLES else table, "method": method, **options}
         if self._last_fit[0] != fit:
@@ -88,11 +94,14 @@ class InsertionExperiment:
         return {"accuracy": accuracies["last"], "questions": len(scored)}
 
     def report(self, runs: Sequence[Run], folder: Path) -> None:
-        for name in self.grid.datasets:
+        for name in {"arxiv" if plan["arxiv"] else "toefl" for plan in self.plans()}:
             questions = self._toefl if name == "toefl" else list(itertools.chain(*self._arxiv.values()))
             content = {"format_version": STATISTICS_FORMAT_VERSION, **corpus_statistics(questions)}
             write_json(folder / f"{name}-statistics.json", content)
         write_insertion_report(runs, folder)
+
+    def _frozen_models(self, plan: Run) -> dict[str, str | None]:
+        return {name: self.sources.get(plan[name], plan[name]) for name in ("encoder", "model")}
 
     def _tables(self, method: str, seed: int) -> list[str]:
         grid, untrained, tables = self.grid, method in UNTRAINED_METHODS, []
@@ -102,7 +111,7 @@ class InsertionExperiment:
             tables += ["toefl"] * (untrained and seed == 1) + list(TOEFL_SHARES) * repeats
         if "arxiv" in grid.datasets and not method.startswith("shipped-"):
             transfers = repeats and "toefl" in grid.datasets
-            tables += ARXIV_TABLES[: 1 + transfers] * (seed <= (1 if untrained else MAX_ARXIV_SEEDS))
+            tables += ARXIV_TABLES[: 1 + transfers] * (seed <= (1 if untrained else min(grid.seeds, MAX_ARXIV_SEEDS)))
         return tables
 
     def _questions(self, table: str, seed: int) -> tuple[list[Question], list[Question], list[Question]]:
@@ -121,9 +130,16 @@ class InsertionExperiment:
         return [question_from_record(record) for record in load_dataset("toefl")["test"]]
 
     @cached_property
+    def _arxiv_name(self) -> str | None:
+        is_local = self.grid.arxiv is None and data_folder()
+        return abstracts_file(None, None).name if is_local else recorded_name(self.grid.arxiv or HUB_MIRROR)
+
+    @cached_property
     def _arxiv(self) -> dict[str, list[Question]]:
         records = RECORDS_PER_QUESTION * self.grid.arxiv_questions
         corpus = load_dataset("arxiv", source=self.grid.arxiv, questions_per_abstract=1, max_records=records)
+        if len(corpus) < len(SPLIT_ENDS):
+            raise InputError(f"{self._arxiv_name} has too few suitable abstracts to fill three splits. Give more.")
         return {
             split: [dataclasses.replace(question_from_record(row), source=row["abstract_id"]) for row in rows]
             for split, rows in corpus.items()

@@ -16,11 +16,13 @@ from hf_lld.insertion.processing import Features
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
 from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
 from hf_lld.insertion.scoring import measure_accuracy, slot_logits
-from hf_lld.reproduce.grids import HEADS
+from hf_lld.reproduce.grids import GRAPHS, HEADS
 
 Scorer = Callable[[Sequence[Question]], list[np.ndarray]]
 # Roughly how many times a frozen model reads a passage's words for one question.
 LANGUAGE_MODEL_READINGS = 2
+# The paper gives no batch size. At its learning rate, a small one lets the few TOEFL questions move the weights.
+TWO_WAY_BATCH_SIZE = 8
 HEAD_READINGS = {"p": 1, "a": 4}
 
 
@@ -36,7 +38,7 @@ def fit_method(
     """The scorer at the `"last"` epoch and, if there are `validation` questions, the one `"stopped"` by them."""
     if method.startswith("shipped-"):
         return {"last": _scorer(load_model(method.removeprefix("shipped-")))}
-    if method in ("insertgnn", "evidence"):
+    if method in GRAPHS:
         return _fit_graph(method, train, validation, seed, encoder, model)
     stops = {"last": (), **({"stopped": validation} if validation else {})}
     return {
@@ -65,8 +67,10 @@ def _fit_graph(
     encoder: str | None,
     language_model: str | None,
 ) -> dict[str, Scorer]:
-    preset, schedule = ("paper", PAPER_SCHEDULE) if method == "insertgnn" else ("fast", Schedule())
+    preset, schedule = ("fast", Schedule()) if method == "evidence" else ("paper", PAPER_SCHEDULE)
     config = InsertGNNConfig.from_preset(preset, encoder=encoder, language_model=language_model)
+    if method == "insertgnn-two-way":
+        config.bidirectional, schedule = True, dataclasses.replace(schedule, batch_size=TWO_WAY_BATCH_SIZE)
     processor = InsertionProcessor(config)
     rows, best = processor(train), _BestEpoch(processor(validation))
     network, _ = fit_network(sized_for(config, rows), rows, [], dataclasses.replace(schedule, seed=seed), [best])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hf_lld.data.wording import markdown_text
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.reproduce import papers
 from hf_lld.reproduce.grids import INSERTION_METHODS
 from hf_lld.reproduce.plots import plot_insertion_accuracy
@@ -23,6 +24,7 @@ TITLES = {
     "arxiv-to-toefl": "Table 5: trained on arXiv, tested on TOEFL",
 }
 USUAL_MODELS = (None, InsertGNNConfig.encoder, InsertGNNConfig.language_model)
+ARXIV_NOTE = "Our arXiv figures count the suitable abstracts among the records that the latest grid read."
 INTRODUCTION = f"""# Sentence insertion
 
 Written from `runs.jsonl` by `hf-lld reproduce insertion`. Accuracy in per cent, as the mean ± the standard deviation
@@ -30,6 +32,7 @@ of the runs. Chance is 25. Unless others are named, the sentence encoder is `{In
 and the language model `{InsertGNNConfig.language_model}`.
 
 - `insertgnn` is the paper's network, and `evidence` is ours, both trained on the table's own training questions.
+  `insertgnn-two-way` is the paper's with edges both ways and smaller batches.
   `shipped-` models were trained on Wikipedia and arXiv prose.
 - **Accuracy**: on arXiv's tables, at the epoch that is best on arXiv's validation questions, with the **Last** epoch
   beside it. TOEFL questions choose no epoch, so table 4 has the last.
@@ -41,9 +44,9 @@ and the language model `{InsertGNNConfig.language_model}`.
 def write_insertion_report(runs: Sequence[Run], folder: Path) -> None:
     """Write `tables.md` and `accuracy.png`."""
     runs = sorted(runs, key=lambda run: (list(TITLES).index(run["table"]), INSERTION_METHODS.index(run["method"])))
-    sections, panels = [INTRODUCTION, "## Table 2: statistics", _statistics_table(folder)], {}
+    sections, panels = [INTRODUCTION, "## Table 2: statistics", _statistics_table(folder), ARXIV_NOTE], {}
     for (table, source, size), some in grouped(runs, "table", "arxiv", "arxiv_questions").items():
-        title = TITLES[table] + (f" (up to {size:,} questions from {source or 'the snapshot'})" if size else "")
+        title = TITLES[table] + (f" (up to {size:,} questions from {source})" if size else "")
         panels[title] = {_name(*key): cell for key, cell in grouped(some, "method", "model", "encoder").items()}
         sections += [f"## {markdown_text(title)}", _accuracy_table(panels[title], some)]
     plot_insertion_accuracy(panels, folder / "accuracy.png")
@@ -64,8 +67,16 @@ def _accuracy_table(cells: dict[str, list[Run]], runs: Sequence[Run]) -> str:
         gains = paired_gains(cell, alone, *pairing) if method == "evidence" else []
         paper, questions = papers.insertion_accuracy(table, method), statistics.mean(run["questions"] for run in cell)
         scores = [column(cell, "accuracy"), column(cell, "last_accuracy"), mean_and_spread(gains, "+.1f")]
-        rows.append([name, len(cell), round(questions), paper and f"{paper:.1f}", *scores])
-    return markdown_table(["Method", "Runs", "Questions", "Paper", "Accuracy", "Last", "Gain"], rows)
+        rows.append([name, len(cell), round(questions), paper and f"{paper:.1f}", *scores, _interval(cell)])
+    return markdown_table(["Method", "Runs", "Questions", "Paper", "Accuracy", "Last", "Gain", "95% interval"], rows)
+
+
+def _interval(cell: Sequence[Run]) -> str:
+    """For a lone run, which has no spread."""
+    if len(cell) > 1:
+        return ""
+    low, high = wilson_interval(round(cell[0]["accuracy"] * cell[0]["questions"] / 100), cell[0]["questions"])
+    return f"{100 * low:.1f} to {100 * high:.1f}"
 
 
 def _statistics_table(folder: Path) -> str:

@@ -1,6 +1,7 @@
 """The LLD paper's grid: corpora, models, noise rates and methods."""
 
 import dataclasses
+import hashlib
 import importlib.util
 import itertools
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from hf_lld.reproduce.coverage import coverage
 from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, LLDGrid
 from hf_lld.reproduce.lld_report import SETTINGS, write_lld_report
 from hf_lld.reproduce.noisy_labels import METHODS, Trial, run_method, trial_from
-from hf_lld.reproduce.runs import Run
+from hf_lld.reproduce.runs import Run, recorded_name
 from hf_lld.reproduce.timing import encoding_seconds, training_seconds
 from hf_lld.storage import write_json
 from hf_lld.textcnn.word_vectors import load_word_vectors
@@ -28,22 +29,29 @@ VALIDATION_SHARE = 0.1
 
 class LLDExperiment:
     fields = ("seed", "fold", "dataset", "model", "noise_rate", "method", *SETTINGS)
+    # Every shard then gets as much of each method, slow or quick.
+    together = fields[:5]
 
     def __init__(self, grid: LLDGrid) -> None:
         self.grid = grid
-        self.folders = _real_noise_folders(grid.datasets)
-        self.datasets = [_corpus_name(name) or Path(name).resolve().name for name in grid.datasets]
+        self.datasets = [_corpus_name(name) or _folder_name(name) for name in grid.datasets]
+        named = zip(self.datasets, grid.datasets, strict=True)
+        self.folders = {name: Path(given) for name, given in named if name not in CORPORA}
+        self.sources: dict[str | None, str | None] = {}
+        for source in (*grid.models, grid.word_vectors):
+            if self.sources.setdefault(recorded_name(source), source) != source:
+                raise InputError(f"Runs are recorded by name, and two are called {recorded_name(source)}. Rename one.")
         Recipe(epochs=grid.epochs, learning_rate=grid.learning_rate)
 
     def plans(self) -> list[Run]:
         """Methods vary fastest, so that a grid stopped early still holds pairs to compare."""
-        grid, plans = self.grid, []
-        for seed, dataset, model in itertools.product(range(1, grid.seeds + 1), self.datasets, grid.models):
+        grid, plans, models = self.grid, [], list(map(recorded_name, self.grid.models))
+        for seed, dataset, model in itertools.product(range(1, grid.seeds + 1), self.datasets, models):
             # Each seed starts at another fold, so that runs of one fold each are not all tested on the same rows.
             folds = [(seed + k) % FOLDS for k in range(grid.folds)] if dataset in CROSS_VALIDATED else [None]
             rates = [None] if dataset in self.folders else grid.noise_rates
             for fold, rate, method in itertools.product(folds, rates, grid.methods):
-                vectors = grid.word_vectors if model == TEXTCNN or method == "lld-dw" else None
+                vectors = recorded_name(grid.word_vectors) if model == TEXTCNN or method == "lld-dw" else None
                 values = (seed, fold, dataset, model, rate, method, grid.epochs, grid.learning_rate, grid.train_rows)
                 plans.append(dict(zip(self.fields, (*values, vectors), strict=True)))
         return plans
@@ -68,7 +76,7 @@ class LLDExperiment:
         return run_method(self._trial(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
 
     def report(self, runs: Sequence[Run], folder: Path) -> None:
-        if "sst1" in self.datasets:
+        if "sst1" in self.datasets and not (folder / "coverage.json").exists():
             write_json(folder / "coverage.json", coverage())
         write_lld_report(runs, folder)
 
@@ -86,21 +94,20 @@ class LLDExperiment:
             return trial
         return dataclasses.replace(trial, rows=_sample(trial.rows, plan["train_rows"], plan["seed"]))
 
-    @staticmethod
-    def _settings(plan: Run) -> dict[str, Any]:
+    def _settings(self, plan: Run) -> dict[str, Any]:
         method = METHODS[plan["method"]]
         settings = dict(method.settings)
         if method.base == "lld" and plan["noise_rate"] is not None:
             settings["noise_rate"] = plan["noise_rate"]
         if plan["method"] == "lld-dw" and plan["word_vectors"]:
-            settings["guidance_word_vectors"] = plan["word_vectors"]
+            settings["guidance_word_vectors"] = self.sources[plan["word_vectors"]]
         return settings
 
-    @staticmethod
-    def _recipe_fields(plan: Run) -> dict[str, Any]:
-        fields = {name: plan[name] for name in ("model", "epochs", "learning_rate", "seed")}
+    def _recipe_fields(self, plan: Run) -> dict[str, Any]:
+        fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}
+        fields["model"] = self.sources[plan["model"]]
         if plan["model"] == TEXTCNN:
-            fields["word_vectors"] = plan["word_vectors"]
+            fields["word_vectors"] = self.sources.get(plan["word_vectors"])
             fields["preprocessing"] = "sst" if plan["dataset"] in ("sst1", "sst2") else "standard"
         return fields
 
@@ -109,16 +116,13 @@ def _corpus_name(name: str) -> str | None:
     return plain if (plain := name.lower().replace("-", "")) in CORPORA else None
 
 
-def _real_noise_folders(datasets: Sequence[str]) -> dict[str, Path]:
-    """By name, since a record should mean the same on every machine."""
-    folders: dict[str, Path] = {}
-    for name in itertools.filterfalse(_corpus_name, datasets):
-        folder = Path(name).resolve()
-        if not ((folder / "train.csv").is_file() and (folder / "test.csv").is_file()):
-            raise InputError(f"{name} is neither one of {', '.join(CORPORA)} nor a folder with train.csv and test.csv.")
-        if folder.name in CORPORA or folders.setdefault(folder.name, folder) != folder:
-            raise InputError(f"Runs are recorded by name, and {folder.name} would mean two data sets. Rename {name}.")
-    return folders
+def _folder_name(folder: str) -> str:
+    """With a checksum, so that runs on edited files are not taken for the earlier ones."""
+    files = [Path(folder, "train.csv"), Path(folder, "test.csv")]
+    if not all(file.is_file() for file in files):
+        raise InputError(f"{folder} is neither one of {', '.join(CORPORA)} nor a folder with train.csv and test.csv.")
+    checksum = hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+    return f"{Path(folder).resolve().name}@{checksum[:8]}"
 
 
 def _sample(rows: SplitRows, train_rows: int, seed: int) -> SplitRows:

@@ -26,7 +26,10 @@ of the runs.
 - **Last**: at the last step.
 - **Gain**: stopped, less plain training with the same seed, fold and flips.
 - **Audit-stopped**: by the rule that `hf-lld train` uses for consensus.
-- †: draws on the pretrained encoder `{DEFAULT_ENCODER}`, which the other methods lack."""
+- †: draws on the pretrained encoder `{DEFAULT_ENCODER}`, which the other methods lack.
+
+Consensus also fits a pretrained model's last layer before the first step. Where the paper has word2vec, TextCNN starts
+from random vectors, and `lld-dw` takes MiniLM's input embeddings, unless word vectors are named."""
 
 
 def write_lld_report(runs: Sequence[Run], folder: Path) -> None:
@@ -40,7 +43,7 @@ def write_lld_report(runs: Sequence[Run], folder: Path) -> None:
             plot_accuracy_against_noise(model, flipped, folder / picture)
             sections.append(f"![Accuracy against noise]({picture})")
         if len(flipped) > 1:
-            sections += ["### Gain over all corpora", _overall_table(list(flipped.values()))]
+            sections += ["### Gain over all the tables below", _overall_table(list(flipped.values()))]
         for title, some in panels.items():
             sections += [f"### {markdown_text(title)}", _corpus_table(some)]
     if (folder / "coverage.json").is_file():

@@ -12,7 +12,7 @@ from transformers import PrinterCallback
 
 from hf_lld.audit.auditing import audit_class_ids
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.classification.fine_tuning import SplitRows, build_trainer
+from hf_lld.classification.fine_tuning import SplitRows, batch_size_for, build_trainer
 from hf_lld.classification.models import load_trained_classifier, tokenized
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
@@ -80,6 +80,8 @@ def run_method(trial: Trial, name: str, settings: dict[str, Any] | None = None, 
     started = time.process_time()
     method = METHODS[name]
     recipe = Recipe(method=method.base, settings=method.settings | (settings or {}), **recipe_fields)
+    # Fixed here, or cleanlab's fewer rows could get another.
+    recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(trial.rows.train)))
     rows, audit = _pruned(trial.rows, recipe) if name == "cleanlab" else trial.rows, None
     rules = {"accuracy": "eval_accuracy", "last_accuracy": "step"}
     if method.base == "consensus":

@@ -107,6 +107,7 @@ def lld_accuracy(model: str, dataset: str, method: str, noise_rate: float | None
 
 def insertion_accuracy(table: str, method: str) -> float | None:
     """The paper's figure for a cell, if it has one."""
+    method = method.removesuffix("-two-way")
     if table == "toefl":
         return UNTRAINED_ACCURACY.get(method)
     return TRAINED_ACCURACY[method][TRAINED_COLUMNS.index(table)] if method in TRAINED_ACCURACY else None

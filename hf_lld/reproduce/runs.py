@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_lld.storage import PathLike, require_known_format
+from hf_lld.version import __version__
 
 logger = logging.getLogger(__name__)
 
@@ -53,13 +54,22 @@ def run_missing(path: PathLike, plans: Iterable[Run], run: Callable[..., Run]) -
         # Another process may have done it meanwhile.
         if not missing_plans(path, [plan]):
             continue
-        results = run(**plan)
-        line = json.dumps({"format_version": FORMAT_VERSION, **plan, **results}) + "\n"
+        try:
+            results = run(**plan)
+        except Exception:
+            logger.error(f"This run failed: {_described(plan)}.")
+            raise
+        line = json.dumps({"format_version": FORMAT_VERSION, **plan, **results, "hf_lld": __version__}) + "\n"
         was_cut_short = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
         # One unbuffered write, so that lines from several processes cannot mingle.
         with path.open("ab", buffering=0) as file:
             file.write(("\n" * was_cut_short + line).encode())
         logger.info(f"Run {number:,} of {len(missing):,}: {_described(plan)}. {_described(results)}")
+
+
+def recorded_name(source: str | None) -> str | None:
+    """A Hub id as it is, and a path without its folders, since a record should mean the same on every machine."""
+    return Path(source).resolve().name if source and Path(source).exists() else source
 
 
 def _described(fields: Run) -> str:

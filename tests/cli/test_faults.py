@@ -58,10 +58,15 @@ def test_an_interrupted_run_leaves_no_model_and_resumes_to_the_same_one(files, u
     # Elsewhere, since people move folders.
     folder = shutil.copytree(interrupted, tmp_path / "moved")
     (folder / "checkpoints/checkpoint-36").mkdir()
+    (folder / "checkpoints/checkpoint-40.bak").mkdir()
     assert run(*training(files, folder)) == 1
     assert "Pass --resume" in capsys.readouterr().err
     assert run(*training(files, folder, "--resume", "--seed", 7)) == 1
     assert "a different seed" in capsys.readouterr().err
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hf_lld.classification.training.rank_and_world_size", lambda: (0, 2))
+        assert run(*training(files, folder, "--resume")) == 1
+    assert "a different number of processes" in capsys.readouterr().err
     assert run(*training(files, folder, "--resume")) == 0
     assert_same_weights(unbroken, folder)
 
@@ -80,7 +85,7 @@ def test_a_damaged_checkpoint_is_named_and_passed_over(files, unbroken, interrup
 def test_training_resumes_after_a_full_disk(files, unbroken, tmp_path, capsys, room):
     with room_for(room):
         assert run(*training(files, tmp_path)) == 1
-    assert "the disk is full" in capsys.readouterr().err
+    assert "The disk is full" in capsys.readouterr().err
     assert not (tmp_path / "config.json").exists()
     assert run(*training(files, tmp_path, "--resume")) == 0
     assert_same_weights(unbroken, tmp_path)
@@ -91,7 +96,7 @@ def test_an_audit_is_written_whole_or_not_at_all(files, tmp_path, capsys):
     # Enough for issues.csv, but not for the page.
     with room_for(30_000):
         assert run(*command) == 1
-    assert "the disk is full" in capsys.readouterr().err
+    assert "The disk is full" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
     (tmp_path / ".left-by-a-kill.partial").mkdir()
     assert run(*command) == 0
@@ -104,7 +109,7 @@ def test_a_full_disk_keeps_the_earlier_predictions(files, unbroken, tmp_path, ca
     (tmp_path / name).write_text("earlier")
     with room_for(1_000):
         assert run("predict", unbroken, files / "test.csv", "--output", tmp_path / name) == 1
-    assert "the disk is full" in capsys.readouterr().err
+    assert "The disk is full" in capsys.readouterr().err
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
@@ -142,6 +147,6 @@ def test_only_faults_that_a_user_can_mend_lose_their_traceback(capsys):
     assert exit_status("x", lambda: torch.empty(2**60, dtype=torch.uint8)) == 1
     assert "Out of memory" in capsys.readouterr().err
     assert exit_status("x", lambda: fail(OSError(errno.ENOSPC, "No space left on device"))) == 1
-    assert "the disk is full" in capsys.readouterr().err
+    assert "The disk is full" in capsys.readouterr().err
     with pytest.raises(ValueError, match="a bug"):
-        exit_status("x", lambda: fail(ValueError("a bug")))
+        exit_status("x", lambda: fail(ValueError("a bug: unexpected positional argument")))

@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 
@@ -78,3 +79,13 @@ def test_prose_without_paragraphs_is_refused(tmp_path):
     (tmp_path / "short.txt").write_text("One sentence only.")
     with pytest.raises(InputError, match="four sentences or more"):
         read_training_questions(tmp_path / "short.txt")
+
+
+def test_wrapped_prose_without_blank_lines_still_has_paragraphs(tmp_path):
+    def paragraph(town):
+        return " ".join(f"Then came the {word} rain over {town}." for word in ("first", "next", "third", "last"))
+
+    towns = ["Ayr", "Ely", "Rye"]
+    (tmp_path / "prose.txt").write_text("\n".join(textwrap.fill(paragraph(town), 50) for town in towns))
+    questions = read_training_questions(tmp_path / "prose.txt")
+    assert {question.filled(question.answer) for question in questions} == set(map(paragraph, towns))

@@ -100,3 +100,20 @@ def test_slots_past_z_have_two_letters_and_can_be_read_back():
 def test_a_fault_is_named(record, message):
     with pytest.raises(InputError, match=f"^Question 3: .*{message}"):
         question_from_record({"context": "[A] One. [B]", "sentence": "New.", **record}, name="Question 3")
+
+
+@pytest.mark.parametrize(
+    ("context", "parts"),
+    [
+        ("(A) One. (B) Two. (C) Three (D)", ["", "One.", "Two.", "Three", ""]),
+        ("(A) One. (B) mRNA is two. (C) Three.", ["", "One.", "mRNA is two.", "Three."]),
+        ("[A] One. [B] Two. [C]eBay sold.", ["", "One.", "Two.", "eBay sold."]),
+        ("[a] the cat sat. [b] it slept. [c]", ["", "the cat sat.", "it slept.", ""]),
+        ("the cat sat. it slept.", ["", "the cat sat.", "it slept.", ""]),
+        ('He said: "[I] was there." Levels of [K] rose.', ["", 'He said: "[I] was there."', "Levels of [K] rose.", ""]),
+        ("Levels of [K] rose. ■ They fell. ■", ["Levels of [K] rose.", "They fell.", ""]),
+        ("We need:\n▪ Tea.\n▪ Milk.", ["", "We need: ▪ Tea.", "▪ Milk.", ""]),
+    ],
+)
+def test_markers_and_prose_that_look_alike(context, parts):
+    assert plain_parts(parse_question(context, "New.")) == parts

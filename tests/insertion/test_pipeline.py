@@ -63,3 +63,8 @@ def test_the_default_model_is_the_shipped_one():
     model = pipeline("sentence-insertion").model
     assert model.config.language_model == "HuggingFaceTB/SmolLM2-135M"
     assert model.config.training_report["weights"] == weights_digest(model)
+
+
+def test_a_masked_language_model_is_refused(tiny_config):
+    with pytest.raises(InputError, match="causal language model"):
+        SlotReader.from_pretrained(tiny_config().encoder, lookahead=4)

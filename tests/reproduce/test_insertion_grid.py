@@ -71,5 +71,11 @@ def test_no_method_meets_the_questions_it_is_scored_on_and_toefl_stops_nothing(d
     assert len(checked) == 2 * 4 + 2 * 3
 
 
+def test_a_small_arxiv_file_is_refused_before_any_run(data, capsys):
+    (data / "arxiv.jsonl").write_bytes(abstracts_file(3))
+    assert main(["reproduce", "insertion", "--output-dir", str(data / "out"), "--methods", "pav"]) == 1
+    assert "arxiv.jsonl has too few suitable abstracts" in capsys.readouterr().err
+
+
 def test_the_grid_has_every_baseline():
     assert set(BASELINES) < set(INSERTION_METHODS)

@@ -55,6 +55,7 @@ def test_every_method_learns_through_noise_and_is_reported(data, tmp_path, capsy
     assert "10 runs to do, of 10: roughly" in capsys.readouterr().err
     runs = {run["method"]: run for run in read_runs(tmp_path / "out/runs.jsonl")}
     assert tuple(runs) == LLD_METHODS
+    assert (runs["lld-dw"]["model"], runs["lld-dw"]["word_vectors"]) == ("bert", "vectors.txt")
     # Scored on flipped labels, no method could pass 80 by much.
     assert min(run["last_accuracy"] for run in runs.values()) > 80
     assert runs["consensus"]["accuracy"] > 90
@@ -77,7 +78,11 @@ def test_a_launch_splits_the_grid_and_a_folder_brings_real_noise(tmp_path):
     assert "2 runs to do, of 2" in done.stderr
     runs = read_runs(tmp_path / "out/runs.jsonl")
     assert sorted((run["seed"], run["method"]) for run in runs) == [(1, "lld"), (1, "plain"), (2, "lld"), (2, "plain")]
-    assert {(run["dataset"], run["noise_rate"], run["steps"]) for run in runs} == {("tickets", None, 24)}
+    assert {(run["dataset"][:8], run["noise_rate"], run["steps"]) for run in runs} == {("tickets@", None, 24)}
+    assert "| real | lld | 2 |" in (tmp_path / "out/tables.md").read_text()
+    with (tmp_path / "tickets/train.csv").open("a") as file:
+        file.write("w1 w2,0\n")
+    assert LLDExperiment(LLDGrid([str(tmp_path / "tickets")])).plans()[0]["dataset"] != runs[0]["dataset"]
     assert min(run["accuracy"] for run in runs) > 85
 
 
@@ -104,6 +109,25 @@ def test_methods_meet_the_same_rows_and_lld_is_told_the_rate(pretend, tmp_path):
     assert (len(plain["trial"].rows.train), len(plain["trial"].rows.texts)) == (50, 50 + 36)
     assert (lld["noise_rate"], lld["preprocessing"], sst["preprocessing"]) == (0.4, "standard", "sst")
     assert "| LLD | paper |  | 0.5109 | 0.3231 | 0.2134 |" in (tmp_path / "out/tables.md").read_text()
+
+
+def test_a_failing_run_is_named_and_the_finished_ones_are_reported(pretend, tmp_path, monkeypatch, capsys):
+    def run_method(trial, method, *_, **__):
+        if method == "gce":
+            raise MemoryError
+        return {"accuracy": 61.0, "last_accuracy": 60.0}
+
+    monkeypatch.setattr(lld_experiment, "run_method", run_method)
+    assert reproduce(tmp_path / "out", "--datasets", "cr", "--methods", "plain", "gce", "--models", "TextCNN") == 1
+    assert "This run failed: seed 1, fold 1, dataset cr, model textcnn" in capsys.readouterr().err
+    assert "| 0% | plain | 1 | 84.2 | 61.0 | 60.0 |" in (tmp_path / "out/tables.md").read_text()
+
+
+def test_pruning_does_not_change_the_batch_size(data, monkeypatch):
+    monkeypatch.setattr("hf_lld.classification.fine_tuning.SMALL_DATA_ROWS", 300)
+    monkeypatch.setattr(noisy_labels, "kept_by_cleanlab", lambda labels, *_: slice(64))
+    trial = noisy_labels.trial_from(lld_experiment.load_dataset("cr"))
+    assert noisy_labels.run_method(trial, "cleanlab", model=str(data / "bert"), epochs=1)["steps"] == 64 / 32
 
 
 def test_an_estimate_runs_and_writes_nothing(pretend, tmp_path, capsys):
