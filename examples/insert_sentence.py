@@ -6,9 +6,9 @@ from hf_lld import InsertGNNForSentenceInsertion
 
 model = InsertGNNForSentenceInsertion.from_pretrained("fast")  # or "accurate"
 insert = pipeline("sentence-insertion", model=model)
-sentence = "This sugary liquid is the raw material of honey."
-marked = "Honeybees visit flowers to gather nectar. [A] They carry it to the hive. [B] There it dries and thickens. [C]"
-unmarked = "Honeybees visit flowers to gather nectar. They carry it to the hive. There it dries and thickens."
+sentence = "They carry it back to the hive."
+marked = "Honeybees visit flowers to gather nectar. [A] There it dries and thickens. [B] The result is honey. [C]"
+unmarked = "Honeybees visit flowers to gather nectar. There it dries and thickens. The result is honey."
 
 answers = insert([{"context": context, "sentence": sentence} for context in (marked, unmarked)])
 for answer in answers:

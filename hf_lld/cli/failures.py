@@ -1,5 +1,6 @@
 """Turning the failures that a user can mend into one line and an exit status."""
 
+import io
 import sys
 import tempfile
 from collections.abc import Callable
@@ -11,6 +12,9 @@ INTERRUPTED = 130
 
 def exit_status(program: str, work: Callable[[], None]) -> int:
     """Do the work. Any other failure is a fault of ours, and keeps its traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        # A console or pipe that is not UTF-8 cannot take every text, label or path.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         work()
     except KeyboardInterrupt:

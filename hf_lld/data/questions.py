@@ -56,7 +56,8 @@ class Question:
 
     def filled(self, slot: int) -> str:
         """The passage with the sentence in a slot. Paragraph breaks are kept and hard-wrapped lines are joined."""
-        text = " ".join([*self.parts[: slot + 1], self.sentence.strip(), *self.parts[slot + 1 :]])
+        pieces = [*self.parts[: slot + 1], self.sentence.strip(), *self.parts[slot + 1 :]]
+        text = " ".join(piece.strip(" \u00a0") for piece in pieces)
         paragraphs = (re.sub(r"[^\S\u00a0]+", " ", paragraph).strip() for paragraph in PARAGRAPH_BREAK.split(text))
         return "\n\n".join(filter(None, paragraphs))
 

@@ -1,6 +1,7 @@
 """Ctrl-C, a kill, a full disk, damage and a missing Hub."""
 
 import errno
+import io
 import shutil
 from contextlib import contextmanager
 
@@ -150,3 +151,10 @@ def test_only_faults_that_a_user_can_mend_lose_their_traceback(capsys):
     assert "The disk is full" in capsys.readouterr().err
     with pytest.raises(ValueError, match="a bug"):
         exit_status("x", lambda: fail(ValueError("a bug: unexpected positional argument")))
+
+
+def test_text_that_the_console_cannot_show_is_escaped(monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", console)
+    assert exit_status("hf-lld", lambda: print("café", end="")) == 0
+    assert console.buffer.getvalue() == rb"caf\xe9"

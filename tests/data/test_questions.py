@@ -117,3 +117,8 @@ def test_a_fault_is_named(record, message):
 )
 def test_markers_and_prose_that_look_alike(context, parts):
     assert plain_parts(parse_question(context, "New.")) == parts
+
+
+def test_non_breaking_spaces_are_kept_except_around_a_slot():
+    question = parse_question("It is 5\u00a0km.\u00a0[A]\u00a0We ran.\u00a0[B]", "New.")
+    assert question.filled(0) == "It is 5\u00a0km. New. We ran."

@@ -26,7 +26,7 @@ from hf_lld.insertion.registration import InsertGNNConfig
 from hf_lld.insertion.schedule import Schedule
 
 folder = Path(sys.argv[1])
-calls = {"read": 0, "_save": 0}
+calls = {"read": 0, "write_json": 0}
 
 def count(owner, name):
     original = getattr(owner, name)
@@ -36,7 +36,7 @@ def count(owner, name):
     setattr(owner, name, counted)
 
 count(SlotReader, "read")
-count(training, "_save")
+count(training, "write_json")
 questions = [question_from_record(record) for record in json.loads((folder / "questions.json").read_text())]
 config = InsertGNNConfig.from_pretrained(folder)
 for size in (19, 22):
@@ -93,8 +93,8 @@ def test_two_processes_equal_one_with_an_uneven_last_batch(tiny_config, prose_qu
 
     assert done.returncode == 0, done.stderr
     first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
-    assert first == {"world_size": 2, "read": 15, "_save": 2}
-    assert second == {"world_size": 2, "read": 13, "_save": 0}
+    assert first == {"world_size": 2, "read": 15, "write_json": 2}
+    assert second == {"world_size": 2, "read": 13, "write_json": 0}
     # In the last batch, the second process has no real question of 19, and two of 22.
     for size in (19, 22):
         one, two = tmp_path / f"one-{size}", tmp_path / f"two-{size}"

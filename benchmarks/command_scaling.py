@@ -1,0 +1,70 @@
+"""CPU time and peak memory of each command at 10,000 and 100,000 rows, start-up included.
+
+A two-layer BERT stands in for the default model, whose own cost would hide anything of ours that grows too fast.
+"""
+
+import csv
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from audit_data import RESULTS, data_folder
+
+from hf_lld.data.loading import load_dataset
+from hf_lld.data.sentences import split_sentences
+from hf_lld.storage import write_json
+
+MODEL = "google/bert_uncased_L-2_H-128_A-2"
+SIZES = (10_000, 100_000)
+TRAIN = f"train rows.csv --model {MODEL} --epochs 1"
+COMMANDS = {
+    "audit, words alone": "audit rows.csv --encoder none --output-dir words",
+    "audit": f"audit rows.csv --encoder {MODEL} --output-dir audit",
+    "train, consensus": f"{TRAIN} --encoder {MODEL} --output-dir consensus",
+    "train, lld": f"{TRAIN} --method lld --output-dir lld",
+    "predict": "predict lld rows.csv --output predicted.csv",
+    "train-insertion": f"train-insertion prose.csv --encoder {MODEL} --language-model none --epochs 2 --output-dir gnn",
+}
+
+
+def write_inputs(data, folder, rows):
+    """SST-2 phrases with 20% flipped, and as many paragraphs of five sentences drawn from Wikipedia."""
+    phrases = load_dataset("sst2", noise_rate=0.2)["train"]
+    generator = np.random.default_rng(0)
+    # There are fewer than 100,000 phrases, so each row joins two of one class.
+    texts, labels, truth = (np.array(phrases[name][:], dtype=object) for name in ("text", "label", "clean_label"))
+    of_class = [np.flatnonzero(truth == label) for label in (0, 1)]
+    firsts = generator.integers(len(texts), size=rows)
+    joined = [(f"{texts[row]} {texts[generator.choice(of_class[truth[row]])]}", labels[row]) for row in firsts]
+    with gzip.open(data / "wikipedia/articles.jsonl.gz", "rt", encoding="utf-8") as lines:
+        articles = [json.loads(line)["text"] for line in lines][:300]
+    sentences = [sentence for article in articles for sentence in split_sentences(article)]
+    prose = [[" ".join(sentences[at] for at in drawn)] for drawn in generator.integers(len(sentences), size=(rows, 5))]
+    for name, table in {"rows.csv": [("text", "label"), *joined], "prose.csv": [("text",), *prose]}.items():
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(table)
+
+
+def cost(command, folder):
+    with tempfile.TemporaryDirectory() as empty_cache:
+        words = [sys.executable, "-m", "hf_lld", *command.split()]
+        process = subprocess.Popen(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache})
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"hf-lld {command} failed.")
+    return {"seconds": round(usage.ru_utime + usage.ru_stime), "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
+
+
+if __name__ == "__main__":
+    data, results = data_folder(__doc__), []
+    for rows in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            write_inputs(data, Path(folder), rows)
+            results += [{"command": name, "rows": rows, **cost(command, folder)} for name, command in COMMANDS.items()]
+    write_json(RESULTS / "command_scaling.json", results)
+    print(*results, sep="\n")
