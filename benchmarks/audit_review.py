@@ -23,7 +23,7 @@ from hf_lld.reproduce.runs import read_runs, run_missing
 
 REVIEWED_ROWS = 200
 SEEDS = (1, 2, 3)
-SIMULATED = {"banking77-8": 8, "banking77-25": 25, "cr": 2, "subj": 2}
+SIMULATED = {"banking77-8": 8, "banking77-25": 25, "banking77-merged": 6, "cr": 2, "subj": 2}
 SIMULATED_ROWS = 3_000
 
 
@@ -53,6 +53,9 @@ def problem(dataset, noise):
     else:
         generator = np.random.default_rng(0)
         texts, truth = clean_set(FOLDER, dataset.split("-")[0])
+        if dataset.endswith("merged"):
+            # Each class is then made of a dozen unrelated topics.
+            truth = generator.permutation(truth.max() + 1)[truth] % SIMULATED[dataset]
         classes = generator.permutation(truth.max() + 1)[: SIMULATED[dataset]]
         rows = generator.permutation(np.flatnonzero(np.isin(truth, classes)))[:SIMULATED_ROWS]
         texts, truth = [texts[row] for row in rows], np.unique(truth[rows], return_inverse=True)[1]
@@ -131,7 +134,7 @@ def plans(*grid):
 if __name__ == "__main__":
     FOLDER = data_folder(__doc__)
     mix, real = RESULTS / "audit_review_mix.jsonl", RESULTS / "audit_review.jsonl"
-    run_missing(mix, plans(SIMULATED, ("keywords", "topics"), (0.0, 0.25, 0.5, 1.0), SEEDS), run)
+    run_missing(mix, plans(SIMULATED, ("keywords", "topics"), (0.0, 0.1, 0.25, 1.0), SEEDS), run)
     run_missing(real, plans(REAL_SETS, ["real"], [SUSPECT_SHARE], (*SEEDS, 4, 5)), run)
     intervals = {"interval_width": (1, 100), "interval_covers": (0, 100)}
     print_table(read_runs(mix), ["suspect_share"], {"corrected": (1, 1), **intervals})

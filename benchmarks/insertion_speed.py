@@ -15,6 +15,7 @@ from transformers import pipeline
 
 from hf_lld.data.questions import Question, parse_question
 from hf_lld.data.sentences import split_sentences
+from hf_lld.insertion.cpu_kernels import fast_linear_layers
 from hf_lld.insertion.evidence import EVIDENCE_SIZE, summarise
 from hf_lld.insertion.language_model import SlotReader
 from hf_lld.insertion.registration import InsertionProcessor
@@ -37,6 +38,11 @@ def score_filled_passages(reader: SlotReader, question: Question) -> list[float]
     """The usual way: the likelihood of the whole passage with the sentence in each slot."""
     batches = (reader.tokenizer(question.filled(slot), return_tensors="pt") for slot in range(question.slot_count))
     return [reader.model(**batch, labels=batch["input_ids"], use_cache=False).loss.item() for batch in batches]
+
+
+def score_with_our_kernels(reader: SlotReader, question: Question) -> list[float]:
+    with fast_linear_layers(reader.model.device):
+        return score_filled_passages(reader, question)
 
 
 def summary(reader: SlotReader, read: Callable[..., Any], question: Question) -> np.ndarray:
@@ -104,6 +110,7 @@ def main() -> None:
         return lambda question: scores[name].append(plain_scores(summary(one, read, question)))
 
     methods = {"default pipeline": insert, "four separate passes": lambda q: score_filled_passages(reader, q)}
+    methods["four separate passes, our kernels"] = lambda question: score_with_our_kernels(reader, question)
     methods |= {name: recorded(name, one, one.read_packed) for name, one in readers.items()}
     methods["separate, cut at the look-ahead"] = recorded(
         "separate, cut at the look-ahead", reader, reader.read_separately

@@ -14,6 +14,8 @@ from scipy.special import log_softmax, softmax
 MAX_ROWS = 2_000
 MAX_ROWS_FOR_TUNING = 400
 CELLS_PER_CHUNK = 2_000_000
+# Neighbours are sought in a sample of the texts, which keeps the time linear.
+NEIGHBOURS, NEIGHBOUR_POOL = 10, 4_096
 # Prior on the log of each kernel's variance, relative to the noise.
 LOG_VARIANCE_MEAN, LOG_VARIANCE_SCALE = -1.0, 1.5
 
@@ -36,17 +38,37 @@ class Evidence:
     beliefs: np.ndarray
     posterior: np.ndarray
 
-    def kernels(self, rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
-        """Ways in which two rows may share an error, each `(rows, others)`."""
-        left, right = self.groups[rows], self.groups[others]
-        same_label = (self.labels[rows, None] == self.labels[others]).astype(np.float32)
-        products = [vectors[left] @ vectors[right].T for vectors in (*self.representations, self.beliefs)]
-        alike = [product.toarray() if sparse.issparse(product) else product for product in products]
-        return [same_label, *alike, *(same_label * kernel for kernel in alike)]
+    def profile(self, rows: np.ndarray) -> "Profile":
+        texts = self.groups[rows]
+        vectors = [matrix[texts] for matrix in (self.beliefs, *self.representations)]
+        if sparse.issparse(embeddings := self.representations[-1]):
+            return Profile(self.labels[rows], vectors, encoded=0)
+        # The distinct texts are in a random order.
+        return Profile(
+            self.labels[rows], [*vectors, _surroundings(vectors[-1], embeddings[:NEIGHBOUR_POOL])], encoded=2
+        )
 
     def opinions(self, rows: np.ndarray) -> np.ndarray:
         """`(2, rows, classes)`: the posterior and the beliefs, less chance."""
         return np.stack([self.posterior[rows], self.beliefs[self.groups[rows]]]) - 1 / self.beliefs.shape[1]
+
+
+@dataclass
+class Profile:
+    """Some rows' given labels, and their vectors of each kind. The last `encoded` kinds come from an encoder."""
+
+    labels: np.ndarray
+    vectors: list[np.ndarray | sparse.csr_array]
+    encoded: int
+
+    def kernels(self, others: "Profile") -> list[np.ndarray]:
+        """Ways in which two rows may share an error, each `(rows, others)`."""
+        same_label = (self.labels[:, None] == others.labels).astype(np.float32)
+        products = [left @ right.T for left, right in zip(self.vectors, others.vectors, strict=True)]
+        alike = [product.toarray() if sparse.issparse(product) else product for product in products]
+        # A class made of several topics is not linear in an encoder's vectors.
+        squared = [kernel**2 for kernel in alike[len(alike) - self.encoded :]]
+        return [same_label, *alike, *squared, *(same_label * kernel for kernel in alike)]
 
 
 def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
@@ -56,7 +78,8 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     known = checked[np.unique(evidence.groups[checked], return_index=True)[1]][:MAX_ROWS]
     classes = evidence.posterior.shape[1]
     truth = np.eye(classes)[reviewed[known]] - 1 / classes
-    kernels, opinions = evidence.kernels(known, known), evidence.opinions(known)
+    profile = evidence.profile(known)
+    kernels, opinions = profile.kernels(profile), evidence.opinions(known)
 
     few = slice(MAX_ROWS_FOR_TUNING)
     variances, trust = _tune(np.stack([kernel[few, few] for kernel in kernels]), opinions[:, few], truth[few])
@@ -66,11 +89,11 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     sharpness = _calibrate(_scores(evidence.posterior[known], left_out), reviewed[known])
 
     corrected = np.empty_like(evidence.posterior)
-    step = max(CELLS_PER_CHUNK // len(known), 1)
+    step = CELLS_PER_CHUNK // max(len(known), NEIGHBOUR_POOL)
     for start in range(0, len(corrected), step):
         rows = np.arange(start, min(start + step, len(corrected)))
         predicted = _weighted_sum(trust, evidence.opinions(rows))
-        predicted += _weighted_sum(variances, evidence.kernels(rows, known)) @ dual
+        predicted += _weighted_sum(variances, evidence.profile(rows).kernels(profile)) @ dual
         corrected[rows] = softmax(_weighted_sum(sharpness, _scores(evidence.posterior[rows], predicted)), axis=1)
 
     # A copy of a reviewed text has the same true class.
@@ -81,6 +104,13 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     corrected[rows] = 0
     corrected[rows, settled[rows]] = 1
     return corrected
+
+
+def _surroundings(vectors: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """The direction of each vector's nearest neighbours. Through it, rows that nobody reviewed show the topics."""
+    count = min(NEIGHBOURS, len(pool))
+    total = pool[np.argpartition(vectors @ pool.T, -count, axis=1)[:, -count:]].sum(axis=1)
+    return total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-6)
 
 
 def _weighted_sum(weights: np.ndarray, arrays: np.ndarray | list[np.ndarray]) -> np.ndarray:

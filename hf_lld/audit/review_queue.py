@@ -3,7 +3,8 @@
 import numpy as np
 
 QUEUE_LENGTH = 1_000
-SUSPECT_SHARE = 0.25
+# On simulated noise random rows teach most, and this many suspects cost next to nothing.
+SUSPECT_SHARE = 0.1
 
 
 def review_queue(

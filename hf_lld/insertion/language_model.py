@@ -16,6 +16,7 @@ from hf_lld.data.questions import Question
 from hf_lld.data.sentences import plain_text
 from hf_lld.errors import InputError
 from hf_lld.hub import explain_load_errors
+from hf_lld.insertion.cpu_kernels import fast_linear_layers
 from hf_lld.insertion.evidence import Reading, SlotReading
 
 logger = logging.getLogger(__name__)
@@ -147,9 +148,9 @@ class SlotReader:
         options = {name: value.to(device) for name, value in packing.items()}
         if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
             options["logits_to_keep"] = needed
-        output = self.model(
-            torch.tensor([tokens], device=device), use_cache=False, output_hidden_states=True, **options
-        )
+        batch = torch.tensor([tokens], device=device)
+        with fast_linear_layers(device):
+            output = self.model(batch, use_cache=False, output_hidden_states=True, **options)
         logits = output.logits[0] if "logits_to_keep" in options else output.logits[0, needed]
         # A few rows at a time stay in the processor's cache.
         normalisers = torch.cat([some.float().logsumexp(dim=-1) for some in logits.split(4)])

@@ -24,6 +24,16 @@ def test_reviewed_rows_correct_an_error_that_follows_the_topic():
     assert not set(second._queue) & set(reviewed)
 
 
+def test_reviewed_rows_correct_classes_that_no_line_separates():
+    generator = np.random.default_rng(0)
+    truth, side = generator.integers(2, size=1000), generator.choice([-1, 1], size=1000)
+    embeddings = generator.normal(size=(1000, 32))
+    embeddings[np.arange(1000), truth] += 5 * side
+    reviewed = {row: truth[row] for row in range(100)}
+    audit = audit_labels(embeddings=embeddings, labels=(side > 0).astype(int), reviewed=reviewed)
+    assert np.mean(audit.suggested == truth) > 0.95
+
+
 @pytest.mark.parametrize("suspect_share", [0, 0.25, 0.75, 1])
 def test_the_interval_covers_the_rate_however_many_suspects_are_reviewed(suspect_share):
     rows, covered, errors = np.arange(5000), [], []
@@ -43,10 +53,10 @@ def test_a_full_review_leaves_no_doubt():
     assert (rate.low, rate.estimate, rate.high) == (0.1, 0.1, 0.1)
 
 
-def test_the_queue_takes_every_fourth_row_from_the_top_and_each_text_once():
+def test_the_queue_takes_every_tenth_row_from_the_top_and_each_text_once():
     rows = np.arange(4000)
     queue = review_queue(rows, rows // 2, done=rows[:1])
-    assert queue[3:16:4].tolist() == [2, 4, 6, 8]
+    assert queue[9:40:10].tolist() == [2, 4, 6, 8]
     assert len(set(queue // 2)) == len(queue) == 1000
 
 
