@@ -17,7 +17,7 @@ TEXT = "text,label\nA naïve café – “so” good…,pos\n"
         codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
-        gzip.compress(TEXT.encode("utf-16")),
+        gzip.compress(TEXT.encode("utf-16"), mtime=0),
     ],
     ids=lambda content: content[:6].hex(),
 )
