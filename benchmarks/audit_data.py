@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-import statistics
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from hf_lld.data.labelled import read_rows
 from hf_lld.data.labels import label_ids, label_names
 from hf_lld.data.loading import load_dataset
+from hf_lld.reproduce.summaries import grouped, mean_and_spread
 
 RESULTS = Path(__file__).parent / "results"
 REAL_SETS = ("trec", "yoruba", "agnews")
@@ -44,21 +44,12 @@ def real_set(folder, name, split="train"):
     return rows.texts, label_ids(rows.labels, names), label_ids(rows.table.columns["gold"], names)
 
 
-def mean_and_spread(values, digits=1, scale=1):
-    values = [scale * value for value in values]
-    spread = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
-    return f"{statistics.mean(values):.{digits}f}{spread}"
-
-
 def print_table(runs, keys, columns):
     """A Markdown row for each combination of `keys`. `columns` maps a result's name to (digits, scale)."""
-    groups = {}
-    for run in runs:
-        groups.setdefault(tuple(run[key] for key in keys), []).append(run)
     print("\n| " + " | ".join([*keys, "runs", *columns]) + " |")
-    for values, group in groups.items():
+    for values, group in grouped(runs, *keys).items():
         cells = [
-            mean_and_spread(found, *form) if (found := [run[name] for run in group if name in run]) else ""
-            for name, form in columns.items()
+            mean_and_spread([scale * run[name] for run in group if name in run], f".{digits}f")
+            for name, (digits, scale) in columns.items()
         ]
         print("| " + " | ".join([*map(str, values), str(len(group)), *cells]) + " |")

@@ -8,6 +8,7 @@ from hf_lld.errors import InputError
 
 CORPORA = ("mr", "cr", "subj", "sst1", "sst2")
 CROSS_VALIDATED = ("mr", "cr", "subj")
+# As in data.corpora.folds, which would bring numpy into every --help.
 FOLDS = 10
 BERT = "google-bert/bert-base-uncased"
 LLD_METHODS = (
