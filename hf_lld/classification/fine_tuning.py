@@ -74,7 +74,7 @@ def build_trainer(
     settings = {
         "output_dir": str(output_dir),
         "seed": recipe.seed,
-        "per_device_eval_batch_size": 64,
+        "per_device_eval_batch_size": 256 if recipe.model == TEXTCNN else 64,
         "dataloader_pin_memory": torch.cuda.is_available(),
         "use_cpu": not torch.accelerator.is_available(),
         "save_total_limit": 2,
@@ -108,7 +108,13 @@ def build_trainer(
         preprocess_logits_for_metrics=_predicted_classes,
         **options,
     )
-    batch_by_length(trainer)
+    # TextCNN spends little on padding, and batches of like length cost it accuracy where length hints at the class.
+    if recipe.model != TEXTCNN:
+        batch_by_length(trainer)
+    elif config.world_size == 1 and config.device.type == "cpu" and not config.max_grad_norm:
+        # This spares three passes over the whole table in each step. The norm, only logged, needs a dense gradient.
+        model.embeddings.sparse = True
+        trainer._get_grad_norm = lambda *_, **__: None
     return trainer
 
 

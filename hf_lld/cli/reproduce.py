@@ -22,7 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     papers = parser.add_subparsers(title="papers", metavar="PAPER", required=True, dest="paper_name")
 
     add = _add_paper(papers, "lld", "Noisy labels: the LLD paper's tables 1 and 2.", grids.LLD_METHODS)
-    corpora = f"{', '.join(grids.CORPORA)} (default: all), or folders with a noisy train.csv and a clean test.csv"
+    corpora = (
+        f"{', '.join(grids.CORPORA)} (the default five), {', '.join(grids.SENTENCES_ONLY)}, "
+        "or folders with a noisy train.csv and a clean test.csv"
+    )
     add("--datasets", nargs="+", metavar="NAME", help=corpora)
     add(
         "--models",

@@ -7,6 +7,8 @@ from hf_lld.classification.recipe import TEXTCNN
 from hf_lld.errors import InputError
 
 CORPORA = ("mr", "cr", "subj", "sst1", "sst2")
+# SST without its phrases, which are 11 to 19 times as many rows.
+SENTENCES_ONLY = ("sst1-sentences", "sst2-sentences")
 CROSS_VALIDATED = ("mr", "cr", "subj")
 # As in data.corpora.folds, which would bring numpy into every --help.
 FOLDS = 10
@@ -73,6 +75,10 @@ class InsertionGrid:
 
 PAPER_LLD = {"models": (TEXTCNN, BERT), "noise_rates": (0.0, 0.1, 0.2, 0.3, 0.4), "folds": FOLDS, "seeds": 5}
 PAPER_INSERTION = {"encoder": "sentence-transformers/bert-base-nli-stsb-mean-tokens", "arxiv_questions": 5369}
+
+
+def paper_corpus(dataset: str) -> str:
+    return dataset.removesuffix("-sentences")
 
 
 def _require_at_least(grid: object, **floors: int) -> None:

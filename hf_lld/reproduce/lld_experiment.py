@@ -16,7 +16,7 @@ from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.data.loading import load_dataset
 from hf_lld.errors import InputError
 from hf_lld.reproduce.coverage import coverage
-from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, LLDGrid
+from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, SENTENCES_ONLY, LLDGrid, paper_corpus
 from hf_lld.reproduce.lld_report import SETTINGS, write_lld_report
 from hf_lld.reproduce.noisy_labels import METHODS, Trial, run_method, trial_from
 from hf_lld.reproduce.runs import Run, recorded_name
@@ -25,6 +25,7 @@ from hf_lld.storage import write_json
 from hf_lld.textcnn.word_vectors import load_word_vectors
 
 VALIDATION_SHARE = 0.1
+NAMED_DATASETS = (*CORPORA, *SENTENCES_ONLY)
 
 
 class LLDExperiment:
@@ -36,7 +37,7 @@ class LLDExperiment:
         self.grid = grid
         self.datasets = [_corpus_name(name) or _folder_name(name) for name in grid.datasets]
         named = zip(self.datasets, grid.datasets, strict=True)
-        self.folders = {name: Path(given) for name, given in named if name not in CORPORA}
+        self.folders = {name: Path(given) for name, given in named if name not in NAMED_DATASETS}
         self.sources: dict[str | None, str | None] = {}
         for source in (*grid.models, grid.word_vectors):
             if self.sources.setdefault(recorded_name(source), source) != source:
@@ -76,7 +77,7 @@ class LLDExperiment:
         return run_method(self._trial(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
 
     def report(self, runs: Sequence[Run], folder: Path) -> None:
-        if "sst1" in self.datasets and not (folder / "coverage.json").exists():
+        if "sst1" in map(paper_corpus, self.datasets) and not (folder / "coverage.json").exists():
             write_json(folder / "coverage.json", coverage())
         write_lld_report(runs, folder)
 
@@ -89,7 +90,9 @@ class LLDExperiment:
                 raise InputError(f"{folder / 'train.csv'} has too few rows to hold some out for stopping. Add more.")
             trial = Trial(rows, scored.texts, scored.labels)
         else:
-            trial = trial_from(load_dataset(plan["dataset"], plan["noise_rate"] or 0.0, plan["seed"], plan["fold"]))
+            options: dict[str, Any] = {"phrases": False} if plan["dataset"] in SENTENCES_ONLY else {}
+            name, rate = paper_corpus(plan["dataset"]), plan["noise_rate"] or 0.0
+            trial = trial_from(load_dataset(name, rate, plan["seed"], plan["fold"], **options))
         if plan["train_rows"] is None:
             return trial
         return dataclasses.replace(trial, rows=_sample(trial.rows, plan["train_rows"], plan["seed"]))
@@ -108,19 +111,20 @@ class LLDExperiment:
         fields["model"] = self.sources[plan["model"]]
         if plan["model"] == TEXTCNN:
             fields["word_vectors"] = self.sources.get(plan["word_vectors"])
-            fields["preprocessing"] = "sst" if plan["dataset"] in ("sst1", "sst2") else "standard"
+            fields["preprocessing"] = "sst" if paper_corpus(plan["dataset"]) in ("sst1", "sst2") else "standard"
         return fields
 
 
 def _corpus_name(name: str) -> str | None:
-    return plain if (plain := name.lower().replace("-", "")) in CORPORA else None
+    return {known.replace("-", ""): known for known in NAMED_DATASETS}.get(name.lower().replace("-", ""))
 
 
 def _folder_name(folder: str) -> str:
     """With a checksum, so that runs on edited files are not taken for the earlier ones."""
     files = [Path(folder, "train.csv"), Path(folder, "test.csv")]
     if not all(file.is_file() for file in files):
-        raise InputError(f"{folder} is neither one of {', '.join(CORPORA)} nor a folder with train.csv and test.csv.")
+        names = ", ".join(NAMED_DATASETS)
+        raise InputError(f"{folder} is neither one of {names} nor a folder with train.csv and test.csv.")
     checksum = hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
     return f"{Path(folder).resolve().name}@{checksum[:8]}"
 

@@ -1,7 +1,7 @@
 """The figures that the two papers report, in per cent."""
 
 from hf_lld.classification.recipe import TEXTCNN
-from hf_lld.reproduce.grids import BERT
+from hf_lld.reproduce.grids import BERT, paper_corpus
 
 # The LLD paper's table 1.
 LLD_NOISE_RATES = (0.0, 0.1, 0.2, 0.3, 0.4)
@@ -101,7 +101,7 @@ def lld_accuracy(model: str, dataset: str, method: str, noise_rate: float | None
     """The paper's figure for a cell, if it has one. Its one LLD stands beside each of our readings."""
     model = BERT if BERT.endswith(f"/{model}") else model
     method = "lld" if method in ("lld-printed", "lld-zeroed") else method
-    figures = LLD_ACCURACY.get(model, {}).get(dataset, {}).get(method)
+    figures = LLD_ACCURACY.get(model, {}).get(paper_corpus(dataset), {}).get(method)
     return figures[LLD_NOISE_RATES.index(noise_rate)] if figures and noise_rate in LLD_NOISE_RATES else None
 
 

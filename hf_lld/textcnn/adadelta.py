@@ -38,25 +38,44 @@ class RowSkippingAdadelta(torch.optim.Optimizer):
         return loss
 
     def _update(self, parameter: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]) -> None:
-        rho, eps = group["rho"], group["eps"]
         if group["weight_decay"]:
-            gradient = gradient.add(parameter, alpha=group["weight_decay"])
-        is_table = parameter.ndim == 2
+            gradient = gradient.to_dense().add(parameter, alpha=group["weight_decay"])
         state = self.state[parameter]
         if not state:
             state["squared_gradient"] = torch.zeros_like(parameter)
             state["squared_step"] = torch.zeros_like(parameter)
-            state["pending_decay"] = parameter.new_ones((len(parameter), 1) if is_table else ())
-        state["pending_decay"] *= rho
+            state["pending_decay"] = parameter.new_ones((len(parameter), 1) if parameter.ndim == 2 else ())
+        averages = state["squared_gradient"], state["squared_step"]
+        if parameter.ndim != 2:
+            parameter.sub_(_adadelta_step(gradient, *averages, group), alpha=group["lr"])
+            return
 
-        # Two reductions are several times faster than `any`, which first makes a boolean copy.
-        rows = ((gradient.amax(dim=1) != 0) | (gradient.amin(dim=1) != 0)).nonzero()[:, 0] if is_table else ...
-        gradient, decay = gradient[rows], state["pending_decay"][rows]
-        squared_gradient = (state["squared_gradient"][rows] * decay).addcmul_(gradient, gradient, value=1 - rho)
-        previous_squared_step = state["squared_step"][rows] * (decay / rho)
-        step = (previous_squared_step + eps).div_(squared_gradient + eps).sqrt_().mul_(gradient)
+        rows, gradient = _rows_with_a_gradient(gradient)
+        decay = state["pending_decay"].index_select(0, rows)
+        squared_gradient, squared_step = (average.index_select(0, rows).mul_(decay) for average in averages)
+        parameter.index_add_(
+            0, rows, _adadelta_step(gradient, squared_gradient, squared_step, group), alpha=-group["lr"]
+        )
+        state["squared_gradient"].index_copy_(0, rows, squared_gradient)
+        state["squared_step"].index_copy_(0, rows, squared_step)
+        state["pending_decay"].mul_(group["rho"]).index_fill_(0, rows, 1)
 
-        state["squared_gradient"][rows] = squared_gradient
-        state["squared_step"][rows] = previous_squared_step.mul_(rho).addcmul_(step, step, value=1 - rho)
-        state["pending_decay"][rows] = 1
-        parameter[rows] -= step.mul_(group["lr"])
+
+def _adadelta_step(
+    gradient: torch.Tensor, squared_gradient: torch.Tensor, squared_step: torch.Tensor, group: dict[str, Any]
+) -> torch.Tensor:
+    """The step to subtract. The two running averages are updated in place."""
+    rho, eps = group["rho"], group["eps"]
+    squared_gradient.mul_(rho).addcmul_(gradient, gradient, value=1 - rho)
+    step = (squared_step + eps).div_(squared_gradient + eps).sqrt_().mul_(gradient)
+    squared_step.mul_(rho).addcmul_(step, step, value=1 - rho)
+    return step
+
+
+def _rows_with_a_gradient(gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    if gradient.is_sparse:
+        gradient = gradient.coalesce()
+        return gradient.indices()[0], gradient.values()
+    # Two reductions are several times faster than `any`, which first makes a boolean copy.
+    rows = ((gradient.amax(dim=1) != 0) | (gradient.amin(dim=1) != 0)).nonzero()[:, 0]
+    return rows, gradient.index_select(0, rows)

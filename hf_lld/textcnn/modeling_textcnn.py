@@ -39,6 +39,49 @@ class MaxNormLinear(nn.Linear):
         return super().forward(features)
 
 
+class _MaximumOverWindows(torch.autograd.Function):
+    """Only the strongest window of each filter has a gradient, so the backward pass visits no other."""
+
+    @staticmethod
+    def forward(context: Any, vectors: torch.Tensor, weight: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
+        width, num_filters, _ = weight.shape
+        # Multiplying once for each distinct word, not for each position, saves most of the work on a padded batch.
+        responses = functional.linear(vectors, weight.flatten(0, 1)).view(-1, num_filters).to(weight.dtype)
+        # Every text gets a window of padding alone, so further padding cannot change the maximum.
+        windows = functional.pad(words, (width, width - 1)).unfold(1, width, 1)
+        rows = (windows * width + torch.arange(width, device=words.device)).flatten(0, 1)
+        maps = functional.embedding_bag(rows, responses, mode="sum")
+        maxima, strongest = maps.view(len(words), -1, num_filters).max(dim=1)
+        chosen = windows.transpose(1, 2).gather(2, strongest[:, None].expand(-1, width, -1))
+        context.save_for_backward(vectors, weight, chosen)
+        return maxima
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
+        vectors, weight, chosen = context.saved_tensors
+        width, num_filters, _ = weight.shape
+        # ReLU and dropout leave most gradients at zero.
+        texts, filters = gradient.nonzero(as_tuple=True)
+        words = chosen[texts, :, filters].flatten()
+        taps = (filters[:, None] + num_filters * torch.arange(width, device=filters.device)).flatten()
+        factors = gradient[texts, filters].repeat_interleave(width)
+        for_vectors = _weighted_sums(weight.flatten(0, 1), taps, factors, words, len(vectors))
+        for_weight = _weighted_sums(vectors, words, factors, taps, width * num_filters)
+        return for_vectors, for_weight.view_as(weight), None
+
+
+def _weighted_sums(
+    table: torch.Tensor, rows: torch.Tensor, factors: torch.Tensor, targets: torch.Tensor, count: int
+) -> torch.Tensor:
+    """For each of `count` targets, the sum of `factors * table[rows]` over the entries that name it."""
+    targets, order = targets.int().sort(stable=True)
+    starts = torch.searchsorted(targets, torch.arange(count, dtype=targets.dtype, device=targets.device))
+    table = table.to(torch.promote_types(table.dtype, torch.float32))
+    factors = factors[order].to(table.dtype)
+    return functional.embedding_bag(rows[order], table, starts, mode="sum", per_sample_weights=factors)
+
+
 class PooledConvolution(nn.Module):
     """Filters of one width slid over zero-padded texts, followed by the maximum over time."""
 
@@ -49,18 +92,7 @@ class PooledConvolution(nn.Module):
 
     def forward(self, vectors: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
         """Map `words` `(batch, length)`, rows of `vectors` of which row 0 is zero, to `(batch, num_filters)`."""
-        width, num_filters, _ = self.weight.shape
-        # Multiplying once for each distinct word, not for each position, saves most of the work on a padded batch.
-        responses = functional.linear(vectors, self.weight.flatten(0, 1)).view(-1, num_filters)
-        # Every text gets a window of padding alone, so further padding cannot change the maximum.
-        windows = functional.pad(words, (width, width - 1)).unfold(1, width, 1)
-        windows = windows * width + torch.arange(width, device=words.device)
-        with torch.no_grad():
-            maps = functional.embedding_bag(windows.flatten(0, 1), responses, mode="sum")
-            strongest = maps.view(len(words), -1, num_filters).max(dim=1).indices
-        # Only the strongest window of each filter has a gradient, so only it enters the graph.
-        chosen = windows.transpose(1, 2).gather(2, strongest[:, None].expand(-1, width, -1))
-        return responses.gather(0, chosen.flatten(0, 1)).view(-1, width, num_filters).sum(dim=1) + self.bias
+        return _MaximumOverWindows.apply(vectors, self.weight, words) + self.bias
 
 
 class TextCNNForSequenceClassification(PreTrainedModel):

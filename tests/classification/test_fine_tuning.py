@@ -6,7 +6,7 @@ from hf_lld.audit.auditing import audit_class_ids
 from hf_lld.classification.fine_tuning import SplitRows, build_trainer
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
-from tests.tiny import flipped, topic_texts
+from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
 
 
 def test_the_kept_checkpoint_agrees_best_with_the_audit_row_for_row(tmp_path):
@@ -35,10 +35,32 @@ def test_validation_labels_do_not_shape_the_training_targets(tmp_path):
 def test_the_order_of_rows_depends_on_the_epoch_and_not_on_dropout(tmp_path):
     texts, truth = topic_texts(200)
     rows = SplitRows(texts, truth, ["a", "b"], np.arange(200), np.arange(0))
-    trainer = build_trainer(Recipe("textcnn", "plain"), rows, tmp_path)
+    tiny_bert().save_pretrained(tmp_path / "bert")
+    tiny_tokenizer().save_pretrained(tmp_path / "bert")
+    trainer = build_trainer(Recipe(str(tmp_path / "bert"), "plain"), rows, tmp_path)
     orders = []
     for trainer.state.epoch in (0, 1.0, 1.5):
         torch.rand(3)
         orders.append(list(trainer._get_train_sampler()))
     assert orders[0] != orders[1] == orders[2]
     assert sorted(orders[1]) == list(range(200))
+
+
+def test_textcnn_batches_mix_the_classes_when_length_tells_them_apart(tmp_path):
+    labels = np.arange(1000) % 2
+    rows = SplitRows(["w " * (2 + 9 * label) for label in labels], labels, ["a", "b"], np.arange(1000), np.arange(0))
+    batches = build_trainer(Recipe("textcnn", "plain"), rows, tmp_path).get_train_dataloader()
+    assert all(0.2 < batch["labels"].float().mean() < 0.8 for batch in batches)
+
+
+def test_sparse_gradients_leave_textcnn_with_the_same_weights(tmp_path):
+    texts, truth = topic_texts(200)
+    rows = SplitRows(texts, truth, ["a", "b"], np.arange(200), np.arange(0))
+    models = []
+    for sparse in (True, False):
+        trainer = build_trainer(Recipe("textcnn", "plain", epochs=2), rows, tmp_path, save_strategy="no")
+        assert trainer.model.embeddings.sparse
+        trainer.model.embeddings.sparse = sparse
+        trainer.train()
+        models.append(trainer.model.state_dict())
+    torch.testing.assert_close(*models)

@@ -111,6 +111,15 @@ def test_methods_meet_the_same_rows_and_lld_is_told_the_rate(pretend, tmp_path):
     assert "| LLD | paper |  | 0.5109 | 0.3231 | 0.2134 |" in (tmp_path / "out/tables.md").read_text()
 
 
+def test_sst_can_be_run_without_its_phrases(pretend, tmp_path):
+    flags = ["--methods", "plain", "--noise-rates", 0, "--seeds", 1]
+    assert reproduce(tmp_path / "out", "--datasets", "sst2", "SST-2-sentences", *flags) == 0
+    whole, sentences = (call["trial"] for call in pretend)
+    assert set(sentences.rows.texts) < set(whole.rows.texts)
+    assert (sentences.scored_texts, pretend[1]["preprocessing"]) == (whole.scored_texts, "sst")
+    assert (tmp_path / "out/tables.md").read_text().count("| 0% | plain | 1 | 87.9 |") == 2
+
+
 def test_a_failing_run_is_named_and_the_finished_ones_are_reported(pretend, tmp_path, monkeypatch, capsys):
     def run_method(trial, method, *_, **__):
         if method == "gce":
