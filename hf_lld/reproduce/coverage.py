@@ -12,17 +12,24 @@ from hf_lld.guidance.bags import TokenIds, count_pairs, flatten
 FORMAT_VERSION = 1
 THRESHOLDS = (0.0, 0.3, 0.5)
 SAMPLED_ROWS = 2_000
+# The paper's word overlap levels off at 1/50, as if each text were compared with its batch of 50, itself included.
+BATCH_SIZE = 50
+MEASURES = ("share", "mean", "batch_share")
 
 
 def coverage() -> dict[str, Any]:
-    """The content of `coverage.json`. The paper names neither the rows nor the measure clearly, so it has both."""
+    """The content of `coverage.json`. The paper names neither the rows nor the measure clearly, so it has each."""
     lines = []
     for unit in ("phrases", "sentences"):
         train = load_dataset("sst1", phrases=unit == "phrases")["train"]
         ids: dict[str, int] = {}
         texts = [[ids.setdefault(word, len(ids)) for word in text.lower().split()] for text in train["text"][:]]
         sample = [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:SAMPLED_ROWS]]
-        similarities = {"explicit": word_overlap(sample), "LLD": TextSimilarity(texts, train["label"][:])(sample)}
+        similarities = {
+            "explicit": word_overlap(sample),
+            "LLD": TextSimilarity(texts, train["label"][:])(sample),
+            "LLD, negative weights kept": TextSimilarity(texts, train["label"][:], negative_weights=True)(sample),
+        }
         lines += [{"similarity": name, "rows": unit, **covered(matrix)} for name, matrix in similarities.items()]
     return {"format_version": FORMAT_VERSION, "thresholds": THRESHOLDS, "lines": lines}
 
@@ -36,9 +43,12 @@ def word_overlap(texts: Sequence[TokenIds]) -> np.ndarray:
 
 
 def covered(similarity: np.ndarray) -> dict[str, list[float]]:
-    """For each threshold, the `share` of pairs above it, and the `mean` similarity with the others counted as 0."""
+    """For each threshold: the `share` of pairs above it, the `mean` similarity with the others counted as 0, and the
+    `batch_share` to expect in a random batch where each text is also paired with itself.
+    """
+    above = np.array(THRESHOLDS)[:, None]
     pairs = similarity[np.triu_indices(len(similarity), k=1)]
-    return {
-        "share": [round(float(np.mean(pairs > threshold)), 4) for threshold in THRESHOLDS],
-        "mean": [round(float(np.mean(pairs * (pairs > threshold))), 4) for threshold in THRESHOLDS],
-    }
+    share = np.mean(pairs > above, axis=1)
+    batch_share = (np.mean(similarity.diagonal() > above, axis=1) + (BATCH_SIZE - 1) * share) / BATCH_SIZE
+    values = (share, np.mean(pairs * (pairs > above), axis=1), batch_share)
+    return {name: [round(float(one), 4) for one in value] for name, value in zip(MEASURES, values, strict=True)}

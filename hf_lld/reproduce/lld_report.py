@@ -30,6 +30,8 @@ of the runs.
 
 Consensus also fits a pretrained model's last layer before the first step. Where the paper has word2vec, TextCNN starts
 from random vectors, and `lld-dw` takes MiniLM's input embeddings, unless word vectors are named."""
+COVERAGE_NOTE = f"""**Share**: of the pairs of two texts, those above β. **Mean**: their similarity, with the others
+as 0. **Batch share**: the share in a batch of {coverage.BATCH_SIZE}, where each text is also paired with itself."""
 
 
 def write_lld_report(runs: Sequence[Run], folder: Path) -> None:
@@ -47,7 +49,7 @@ def write_lld_report(runs: Sequence[Run], folder: Path) -> None:
         for title, some in panels.items():
             sections += [f"### {markdown_text(title)}", _corpus_table(some)]
     if (folder / "coverage.json").is_file():
-        sections += ["## Coverage on SST-1", _coverage_table(folder / "coverage.json")]
+        sections += ["## Coverage on SST-1", COVERAGE_NOTE, _coverage_table(folder / "coverage.json")]
     write_text(folder / "tables.md", "\n\n".join(sections) + "\n")
 
 
@@ -88,11 +90,16 @@ def _overall_table(panels: Sequence[Sequence[Run]]) -> str:
                 gains[method].setdefault(rate, []).extend(paired_gains(cell, plain, *PAIRING))
     rates = sorted({rate for by_rate in gains.values() for rate in by_rate})
     rows = [
-        [_name(method, panels[0][0]["model"]), *(mean_and_spread(by_rate.get(rate, []), "+.1f") for rate in rates)]
+        [_name(method, panels[0][0]["model"]), *(_gain_cell(by_rate.get(rate, [])) for rate in rates)]
         for method, by_rate in gains.items()
         if by_rate
     ]
     return markdown_table(["Method", *map(_percent, rates)], rows) if rows else "No method was run beside plain."
+
+
+def _gain_cell(gains: Sequence[float]) -> str:
+    ahead = sum(gain > 0 for gain in gains)
+    return f"{mean_and_spread(gains, '+.1f')}, ahead in {ahead} of {len(gains)}" if gains else ""
 
 
 def _coverage_table(path: Path) -> str:
@@ -101,8 +108,9 @@ def _coverage_table(path: Path) -> str:
     rows = []
     for name, figures in papers.LLD_COVERAGE.items():
         rows.append([name, "paper", "", *figures])
-        for line in (line for line in content["lines"] if line["similarity"] == name):
-            rows += [[name, line["rows"], measure, *line[measure]] for measure in ("share", "mean")]
+        for line in (line for line in content["lines"] if line["similarity"].startswith(name)):
+            described = [line["similarity"], line["rows"]]
+            rows += [[*described, measure.replace("_", " "), *line[measure]] for measure in coverage.MEASURES]
     return markdown_table(["Similarity", "Rows", "Measure", *(f"β = {beta:g}" for beta in content["thresholds"])], rows)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from hf_lld.storage import atomic_path
 
 COLOURS = {"plain": "black", **{method: f"C{number}" for number, method in enumerate(reversed(LLD_METHODS[1:]))}}
 PANELS_PER_ROW = 3
+TITLE_WIDTH = 42
 TEST_TAKERS = 70.67
 
 
@@ -25,7 +27,7 @@ def plot_accuracy_against_noise(model: str, panels: Mapping[str, Sequence[Run]],
     legend = {}
     for number, (title, runs) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, number, xlabel="Labels flipped, %", ylabel="Test accuracy, %")
-        axes.set_title(title, fontsize="medium", parse_math=False)
+        axes.set_title(textwrap.fill(title, TITLE_WIDTH, break_on_hyphens=False), fontsize="medium", parse_math=False)
         axes.set_xticks(sorted({100 * run["noise_rate"] for run in runs}))
         axes.grid(alpha=0.25)
         by_method = grouped(runs, "method")

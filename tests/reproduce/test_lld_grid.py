@@ -162,6 +162,7 @@ def test_gains_are_paired_by_seed_and_never_across_settings(tmp_path):
     runs = [run("plain", 1, 60), run("plain", 2, 70), run("plain", 3, 0, epochs=1)]
     write_lld_report([*runs, run("lld", 2, 73), run("lld", 1, 61), run("lld", 3, 67)], tmp_path)
     assert "| 40% | lld | 3 | 70.2 | 67.0 ± 6.0 | 50.0 ± 0.0 | +2.0 ± 1.4 |" in (tmp_path / "tables.md").read_text()
+    assert "| lld | +2.0 ± 1.4, ahead in 2 of 2 |" in (tmp_path / "tables.md").read_text()
 
 
 @pytest.mark.parametrize(

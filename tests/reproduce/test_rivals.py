@@ -60,4 +60,9 @@ def test_coverage_by_hand():
     overlap = word_overlap([[0, 1, 1], [1, 2], [0, 1, 3], []])
     np.testing.assert_allclose(overlap[0], [1, 1 / 3, 2 / 3, 0])
     # The six pairs overlap by 1/3, 2/3, 1/4 and three times 0.
-    assert covered(overlap) == {"share": [0.5, 0.3333, 0.1667], "mean": [0.2083, 0.1667, 0.1111]}
+    # Three of the four texts overlap with themselves: (3/4 + 49 * share) / 50.
+    assert covered(overlap) == {
+        "share": [0.5, 0.3333, 0.1667],
+        "mean": [0.2083, 0.1667, 0.1111],
+        "batch_share": [0.505, 0.3417, 0.1783],
+    }
