@@ -1,6 +1,6 @@
 """Choose LLDTrainer's default reading of eq. 5 on validation rows. No test split is scored.
 
-Every reading runs as it would after a changed import: no stated noise rate, so β is 0.05.
+Every reading runs as it would after a changed import: no stated noise rate, so β is 0.05. lld_checks.py has TextCNN.
 """
 
 import itertools
@@ -14,10 +14,7 @@ from hf_lld.reproduce.runs import read_runs, run_missing
 
 RESULTS = Path(__file__).parent / "results" / "lld_default.jsonl"
 CORPORA = {"cr": {}, "subj": {}, "sst1": {"phrases": False}}
-MODELS = {
-    "textcnn": {"epochs": 5},
-    "google/bert_uncased_L-2_H-128_A-2": {"epochs": 3, "learning_rate": 3e-4},
-}
+MODELS = {"google/bert_uncased_L-2_H-128_A-2": {"epochs": 3, "learning_rate": 3e-4}}
 METHODS = ("plain", "lld-printed", "lld", "lld-zeroed")
 NOISE_RATES = (0.0, 0.3)
 SEEDS = (0, 1)
