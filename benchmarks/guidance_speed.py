@@ -13,6 +13,7 @@ from hf_lld.classification.recipe import Recipe
 from hf_lld.data.loading import load_dataset
 from hf_lld.reproduce.noisy_labels import trial_from
 from hf_lld.storage import write_json
+from hf_lld.trainers.consensus_config import method_settings
 
 RESULTS = Path(__file__).parent / "results" / "guidance_speed.json"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,6 +33,8 @@ def step_overhead(corpus, model, steps, folder):
     for step, batch in zip(range(steps + 2), trainer.get_train_dataloader(), strict=False):
         for weight in sorted(seconds, reverse=bool(step % 2)):
             trainer.args.guidance_weight = weight
+            # Or the trainer would fit again, as it does after any change of settings.
+            trainer._fitted_with = method_settings(trainer.args)
             started = time.process_time()
             trainer.training_step(trainer.model, dict(batch))
             optimizer.step()
