@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hf_lld.data.labelled import read_rows
-from hf_lld.data.labels import label_ids, label_names
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
+from hf_lld.labels.classes import label_ids, label_names
+from hf_lld.labels.reading import read_rows
 from hf_lld.reproduce.summaries import grouped, mean_and_spread
 
 RESULTS = Path(__file__).parent / "results"

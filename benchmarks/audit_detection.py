@@ -6,15 +6,15 @@ import numpy as np
 from audit_data import REAL_SETS, RESULTS, clean_set, data_folder, print_table, real_set
 from cleanlab.filter import find_label_issues
 from cleanlab.rank import get_label_quality_scores
+from hf_lld.audit.representations import centred_unit_vectors
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.audit.representations import centred_unit_vectors
-from hf_lld.data.embeddings import embed_texts
-from hf_lld.data.noise import flip_labels, symmetric_transition
+from hf_lld.features.encoder import embed_texts
+from hf_lld.labels.noise import flip_labels, symmetric_transition
 from hf_lld.reproduce.runs import read_runs, run_missing
 
 FILE = RESULTS / "audit_detection.jsonl"

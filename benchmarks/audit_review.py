@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 from audit_data import REAL_SETS, RESULTS, clean_set, data_folder, print_table, real_set
+from hf_lld.audit.representations import centred_unit_vectors, tfidf_vectors
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
@@ -16,9 +17,8 @@ from sklearn.model_selection import KFold
 
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.audit.representations import centred_unit_vectors, tfidf_vectors
 from hf_lld.audit.review_queue import SUSPECT_SHARE, review_queue
-from hf_lld.data.embeddings import embed_texts
+from hf_lld.features.encoder import embed_texts
 from hf_lld.reproduce.runs import read_runs, run_missing
 
 REVIEWED_ROWS = 200

@@ -13,9 +13,9 @@ from sklearn.model_selection import cross_val_predict
 
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.data.embeddings import embed_texts
-from hf_lld.data.noise import flip_labels, symmetric_transition
-from hf_lld.storage import write_json
+from hf_lld.features.encoder import embed_texts
+from hf_lld.io.storage import write_json
+from hf_lld.labels.noise import flip_labels, symmetric_transition
 
 
 def cpu_seconds(job):

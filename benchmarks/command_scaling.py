@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from audit_data import RESULTS, data_folder
 
-from hf_lld.data.loading import load_dataset
-from hf_lld.data.sentences import split_sentences
-from hf_lld.storage import write_json
+from hf_lld.corpora.loading import load_dataset
+from hf_lld.insertion.sentences import split_sentences
+from hf_lld.io.storage import write_json
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
 SIZES = (10_000, 100_000)

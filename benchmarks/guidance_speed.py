@@ -10,9 +10,9 @@ import torch
 
 from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.recipe import Recipe
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
+from hf_lld.io.storage import write_json
 from hf_lld.reproduce.noisy_labels import trial_from
-from hf_lld.storage import write_json
 from hf_lld.trainers.consensus_config import method_settings
 
 RESULTS = Path(__file__).parent / "results" / "guidance_speed.json"

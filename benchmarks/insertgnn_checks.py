@@ -13,8 +13,8 @@ import numpy as np
 from transformers import TrainerCallback
 
 from hf_lld import InsertGNNConfig, InsertionProcessor, load_dataset
-from hf_lld.data.questions import question_from_record
 from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.questions import question_from_record
 from hf_lld.insertion.schedule import PAPER_SCHEDULE
 from hf_lld.insertion.scoring import measure_accuracy, slot_logits
 from hf_lld.reproduce.runs import read_runs, run_missing

@@ -6,12 +6,12 @@ import numpy as np
 from insertion_questions import RESULTS, benchmark_questions, data_folder
 from insertion_statistics import marks
 
-from hf_lld.insertion.baselines.catalogue import make_baseline
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
 from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
 from hf_lld.insertion.scoring import log_loss, slot_logits
-from hf_lld.storage import write_json
+from hf_lld.io.storage import write_json
+from hf_lld.reproduce.baselines.catalogue import make_baseline
 
 SEEDS = (0, 1, 2)
 NETWORKS = {

@@ -6,11 +6,11 @@ import json
 from functools import cache
 from pathlib import Path
 
-from hf_lld.data.decoding import read_text
-from hf_lld.data.prose_questions import questions_from_prose, source_fraction
-from hf_lld.data.questions import Question
-from hf_lld.data.sentences import split_paragraphs
-from hf_lld.data.toefl import parse_toefl
+from hf_lld.insertion.prose_questions import questions_from_prose, source_fraction
+from hf_lld.insertion.questions import Question
+from hf_lld.insertion.sentences import split_paragraphs
+from hf_lld.insertion.toefl import parse_toefl
+from hf_lld.io.decoding import read_text
 
 RESULTS = Path(__file__).parent / "results"
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}

@@ -13,14 +13,14 @@ from insertion_questions import RESULTS, benchmark_questions, data_folder, toefl
 from insertion_statistics import marks
 from transformers import pipeline
 
-from hf_lld.data.questions import Question, parse_question
-from hf_lld.data.sentences import split_sentences
 from hf_lld.insertion.cpu_kernels import fast_linear_layers
 from hf_lld.insertion.evidence import EVIDENCE_SIZE, summarise
 from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.questions import Question, parse_question
 from hf_lld.insertion.registration import InsertionProcessor
 from hf_lld.insertion.scoring import plain_scores, slot_logits
-from hf_lld.storage import write_json
+from hf_lld.insertion.sentences import split_sentences
+from hf_lld.io.storage import write_json
 
 # Real questions give realistic lengths. Their answers are not used.
 EVERY_NTH_TOEFL_QUESTION = 13

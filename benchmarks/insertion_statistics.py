@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import binomtest
 
-from hf_lld.data.questions import Question
+from hf_lld.insertion.questions import Question
 
 
 def marks(scores: Sequence[np.ndarray], questions: Sequence[Question]) -> np.ndarray:

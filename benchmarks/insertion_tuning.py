@@ -6,7 +6,7 @@ from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import log_loss, measure_accuracy, slot_logits
-from hf_lld.storage import write_json
+from hf_lld.io.storage import write_json
 
 # Dropout, learning rate and weight decay.
 GRID = [

@@ -9,16 +9,16 @@ from typing import Any
 from insertion_questions import RESULTS, benchmark_questions, data_folder, toefl_questions
 from insertion_statistics import calibration, marks, paired_test
 
-from hf_lld.data.questions import Question
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.modeling_insertgnn import SHIPPED_MODELS
 from hf_lld.insertion.processing import Features
+from hf_lld.insertion.questions import Question
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import plain_scores, slot_logits
 from hf_lld.insertion.training import evaluate_network
-from hf_lld.storage import write_json, write_text
+from hf_lld.io.storage import write_json, write_text
 
 SEEDS = (0, 1, 2)
 CARD = Path(__file__).parents[1] / "model_cards" / "insertgnn.md"

@@ -8,7 +8,7 @@ import logging
 import statistics
 from pathlib import Path
 
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
 from hf_lld.reproduce.noisy_labels import run_method, trial_from
 from hf_lld.reproduce.runs import read_runs, run_missing
 

@@ -10,12 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hf_lld.data.table_writing import write_table
+from hf_lld.io.table_writing import write_table
 
 # A fresh process for each file, so that its memory is its own. What the imports take is left out.
 READ = """
 import sys, time, pyarrow.parquet
-from hf_lld.data.labelled import read_rows
+from hf_lld.labels.reading import read_rows
 def peak():
     return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM")) / 1024
 before, start = peak(), time.process_time()

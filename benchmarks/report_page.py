@@ -16,7 +16,7 @@ from playwright.sync_api import Browser, Page
 from report_support import made_up_audit, open_chromium
 
 from hf_lld.audit.report import render_report
-from hf_lld.storage import write_json, write_text
+from hf_lld.io.storage import write_json, write_text
 
 CLASSES = [f"class_{index}" for index in range(150)]
 WORDS_PER_TEXT = 20

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from hf_lld.storage import write_json
+from hf_lld.io.storage import write_json
 from hf_lld.textcnn.building import build_textcnn
 from hf_lld.textcnn.settings import KIM_OPTIMIZER
 

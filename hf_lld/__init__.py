@@ -10,10 +10,10 @@ from hf_lld.version import __version__
 if TYPE_CHECKING:
     from hf_lld.audit.auditing import audit_labels
     from hf_lld.audit.result import LabelAudit
-    from hf_lld.data.loading import load_dataset
-    from hf_lld.data.noise import add_label_noise
+    from hf_lld.corpora.loading import load_dataset
     from hf_lld.errors import InputError
     from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
+    from hf_lld.labels.noise import add_label_noise
     from hf_lld.textcnn.building import build_textcnn
     from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
     from hf_lld.trainers.consensus_config import ConsensusConfig
@@ -52,10 +52,10 @@ _MODULES = {
     "LabelAudit": "audit.result",
     "TextCNNConfig": "textcnn.registration",
     "TextCNNForSequenceClassification": "textcnn.registration",
-    "add_label_noise": "data.noise",
+    "add_label_noise": "labels.noise",
     "audit_labels": "audit.auditing",
     "build_textcnn": "textcnn.building",
-    "load_dataset": "data.loading",
+    "load_dataset": "corpora.loading",
 }
 
 

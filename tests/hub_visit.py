@@ -6,14 +6,14 @@ import shutil
 import sys
 from pathlib import Path
 
+from hf_lld.labels.reading import read_rows
 from huggingface_hub import constants
 from transformers import AutoModel
 
 from hf_lld.cli.dataset_script import main as dataset_script
-from hf_lld.data.labelled import read_rows
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
-from hf_lld.hub import explain_load_errors, push_folder, require_hub_access
+from hf_lld.io.hub import explain_load_errors, push_folder, require_hub_access
 from tests.loopback_hub import READ_TOKEN
 
 
@@ -42,8 +42,8 @@ def visit(model, scratch):
 
     assert dataset_script("mr", ["--output-dir", str(scratch / "mr"), "--push-to-hub", "tester/mr"]) == 0
     test = read_rows("tester/mr", split="test")
-    differs = read_rows("tester/mr:noise_0.4").labels != read_rows("tester/mr").labels
-    seen["dataset"] = {"rows": len(test), "labels": sorted(set(test.labels)), "noisy config differs": differs}
+    differs = read_rows("tester/mr:noise_0.4").given_names != read_rows("tester/mr").given_names
+    seen["dataset"] = {"rows": len(test), "labels": sorted(set(test.given_names)), "noisy config differs": differs}
 
     seen["unknown model"] = refusal(load_model, "tester/none")
     seen["unknown dataset"] = refusal(read_rows, "tester/none")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from hf_lld.data.feature_cache import cached_features
+from hf_lld.features.cache import cached_features
 from tests.cli.commands import read_csv, run
 
 STORED = Path(__file__).parent / "stored_format_1"

@@ -1,6 +1,7 @@
 """The front door: labels in, an audit out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,16 @@ from hf_lld.audit.error_rate import estimate_error_rate
 from hf_lld.audit.judging import judge
 from hf_lld.audit.result import LabelAudit
 from hf_lld.audit.review_queue import review_queue
-from hf_lld.audit.reviewed_rows import Reviewed, reviewed_class_ids
-from hf_lld.data.cells import cell_text, plain_value
-from hf_lld.data.embeddings import embed_texts
-from hf_lld.data.labels import clean_labels, label_ids, label_names
+from hf_lld.audit.sources.source import Source
+from hf_lld.audit.sources.vectors import VectorSource
+from hf_lld.audit.sources.words import WordSource
 from hf_lld.errors import InputError
+from hf_lld.features.encoder import embed_texts
+from hf_lld.io.cells import cell_text, plain_value
+from hf_lld.labels.classes import clean_labels, label_ids, label_names
+from hf_lld.labels.copies import group_copies, group_texts
+from hf_lld.labels.review_files import Reviewed, with_reviews
+from hf_lld.labels.texts import LabelledTexts
 
 
 def audit_labels(
@@ -56,39 +62,23 @@ def audit_labels(
     vectors = None if embeddings is None else _checked_embeddings(embeddings, len(given))
     cleaned = clean_labels(given, minus_one_is_label=minus_one_is_label)
     names = label_names(cleaned)
-    return audit_class_ids(
-        text_list,
-        label_ids(cleaned, names),
-        names,
-        embeddings=vectors,
-        encoder=encoder,
-        reviewed=reviewed_class_ids(reviewed, names, len(given), text_list),
-        typed_labels=given,
-    )
+    data = replace(LabelledTexts.of(text_list, label_ids(cleaned, names), names), typed_labels=given)
+    return run_audit(with_reviews(data, reviewed), encoder=encoder, embeddings=vectors)
 
 
-def audit_class_ids(
-    texts: Sequence[str] | None,
-    labels: np.ndarray,
-    names: Sequence[str],
-    *,
-    encoder: str | None,
-    embeddings: np.ndarray | None = None,
-    reviewed: np.ndarray | None = None,
-    typed_labels: Sequence[Any] | None = None,
-) -> LabelAudit:
-    """`audit_labels` for checked input, with `labels` and `reviewed` as positions in `names`, or -1."""
+def run_audit(data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarray | None = None) -> LabelAudit:
+    """The one way into the audit, for checked input."""
     if embeddings is not None:
         encoder = None
-    elif encoder and texts is not None:
-        embeddings = embed_texts(texts, encoder)
-    judgement = judge(texts, embeddings, labels, len(names))
+    elif encoder and data.columns:
+        embeddings = embed_texts(data.texts, encoder)
+    labels, reviewed = data.given, data.reviewed
+    judgement = judge(*_sources_and_groups(data, embeddings), labels, len(data.classes))
     evidence = judgement.evidence
 
     # Reviews never move this ranking, so it is the same one that chose the rows to review.
     labelled = np.flatnonzero(labels >= 0)
     ranking = labelled[np.argsort(evidence.posterior[labelled, labels[labelled]], kind="stable")]
-    reviewed = np.full(len(labels), -1) if reviewed is None else reviewed
     checked = reviewed >= 0
     probabilities, suspicious, error_rate = judgement.probabilities, evidence.posterior, None
     if checked.any():
@@ -103,9 +93,9 @@ def audit_class_ids(
 
     scores, suggested = _scores_and_suggestions(suspicious, labels)
     return LabelAudit(
-        texts=texts,
-        labels=[names[label] if label >= 0 else "" for label in labels] if typed_labels is None else typed_labels,
-        classes=list(names),
+        texts=data.texts if data.columns else None,
+        labels=[name or "" for name in data.given_names] if data.typed_labels is None else data.typed_labels,
+        classes=data.classes,
         given=labels,
         suggested=suggested,
         scores=scores,
@@ -113,12 +103,26 @@ def audit_class_ids(
         channel=judgement.channel,
         reviewed=reviewed,
         encoder=encoder or None,
+        _data=data,
         _groups=evidence.groups,
         _queue=review_queue(ranking, evidence.groups, np.flatnonzero(checked)),
         _error_rate=error_rate,
         _unconfirmed=judgement.unconfirmed,
         _informed=judgement.informed,
     )
+
+
+def _sources_and_groups(data: LabelledTexts, embeddings: np.ndarray | None) -> tuple[list[Source], np.ndarray]:
+    """What is known of each distinct text, and each row's distinct text."""
+    sources: list[Source] = []
+    if data.columns:
+        first_rows, groups = group_texts(data.texts)
+        sources.append(WordSource([data.texts[row] for row in first_rows]))
+    if embeddings is not None:
+        if not data.columns:
+            first_rows, groups = group_copies(vector.tobytes() for vector in embeddings)
+        sources.append(VectorSource(embeddings, first_rows))
+    return sources, groups
 
 
 def _scores_and_suggestions(posterior: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

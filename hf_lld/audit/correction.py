@@ -11,13 +11,22 @@ from scipy import linalg, sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from hf_lld.audit.sources.source import Likeness, Source
+
 MAX_ROWS = 2_000
 MAX_ROWS_FOR_TUNING = 400
-CELLS_PER_CHUNK = 2_000_000
-# Neighbours are sought in a sample of the texts, which keeps the time linear.
-NEIGHBOURS, NEIGHBOUR_POOL = 10, 4_096
+ROWS_PER_CHUNK = 488
 # Prior on the log of each kernel's variance, relative to the noise.
-LOG_VARIANCE_MEAN, LOG_VARIANCE_SCALE = -1.0, 1.5
+LOG_VARIANCE_MEAN, LOG_VARIANCE_SCALE, LOG_VARIANCE_BOUNDS = -1.0, 1.5, (-8, 4)
+# Prior on the trust in the posterior and in the beliefs. Its mean changes nothing.
+TRUST_MEAN, TRUST_SCALE, TRUST_BOUNDS = np.array([1.0, 0.0]), 0.5, (0, 1.5)
+# Prior on the softmax weights of the old log posterior and the new prediction. Its mean changes nothing.
+SHARPNESS_MEAN, SHARPNESS_SCALE, SHARPNESS_BOUNDS = np.array([1.0, 0.0]), np.array([0.5, 3.0]), [(0, 2), (0, 20)]
+# A row's residual has few large entries, so many classes do not bring that many independent observations.
+MAX_OBSERVATIONS_PER_ROW = 5
+# Keeps the cost finite when the reviews agree exactly with the audit.
+LEAST_MISFIT = 0.1
+LEAST_PROBABILITY = 1e-6
 
 
 @dataclass
@@ -25,14 +34,14 @@ class Evidence:
     """All that is known of each row before the review.
 
     Attributes:
-        representations: Unit vectors, dense or sparse, with a row for each distinct text.
+        sources: What is known of each distinct text.
         groups: Each row's distinct text.
         labels: The given class, or -1.
         beliefs: `(distinct texts, classes)`, from the other rows alone.
         posterior: `(rows, classes)`, from the beliefs and the given label.
     """
 
-    representations: list[np.ndarray | sparse.csr_array]
+    sources: list[Source]
     groups: np.ndarray
     labels: np.ndarray
     beliefs: np.ndarray
@@ -40,13 +49,8 @@ class Evidence:
 
     def profile(self, rows: np.ndarray) -> "Profile":
         texts = self.groups[rows]
-        vectors = [matrix[texts] for matrix in (self.beliefs, *self.representations)]
-        if sparse.issparse(embeddings := self.representations[-1]):
-            return Profile(self.labels[rows], vectors, encoded=0)
-        # The distinct texts are in a random order.
-        return Profile(
-            self.labels[rows], [*vectors, _surroundings(vectors[-1], embeddings[:NEIGHBOUR_POOL])], encoded=2
-        )
+        from_sources = (likeness for source in self.sources for likeness in source.likeness(texts))
+        return Profile(self.labels[rows], [Likeness(self.beliefs[texts]), *from_sources])
 
     def opinions(self, rows: np.ndarray) -> np.ndarray:
         """`(2, rows, classes)`: the posterior and the beliefs, less chance."""
@@ -55,19 +59,17 @@ class Evidence:
 
 @dataclass
 class Profile:
-    """Some rows' given labels, and their vectors of each kind. The last `encoded` kinds come from an encoder."""
+    """Some rows' given labels, and the ways to compare them."""
 
     labels: np.ndarray
-    vectors: list[np.ndarray | sparse.csr_array]
-    encoded: int
+    likeness: list[Likeness]
 
     def kernels(self, others: "Profile") -> list[np.ndarray]:
         """Ways in which two rows may share an error, each `(rows, others)`."""
         same_label = (self.labels[:, None] == others.labels).astype(np.float32)
-        products = [left @ right.T for left, right in zip(self.vectors, others.vectors, strict=True)]
-        alike = [product.toarray() if sparse.issparse(product) else product for product in products]
-        # A class made of several topics is not linear in an encoder's vectors.
-        squared = [kernel**2 for kernel in alike[len(alike) - self.encoded :]]
+        products = [left.vectors @ right.vectors.T for left, right in zip(self.likeness, others.likeness, strict=True)]
+        alike = [product.toarray() if isinstance(product, sparse.sparray) else product for product in products]
+        squared = [kernel**2 for kernel, likeness in zip(alike, self.likeness, strict=True) if likeness.curved]
         return [same_label, *alike, *squared, *(same_label * kernel for kernel in alike)]
 
 
@@ -89,9 +91,8 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     sharpness = _calibrate(_scores(evidence.posterior[known], left_out), reviewed[known])
 
     corrected = np.empty_like(evidence.posterior)
-    step = CELLS_PER_CHUNK // max(len(known), NEIGHBOUR_POOL)
-    for start in range(0, len(corrected), step):
-        rows = np.arange(start, min(start + step, len(corrected)))
+    for start in range(0, len(corrected), ROWS_PER_CHUNK):
+        rows = np.arange(start, min(start + ROWS_PER_CHUNK, len(corrected)))
         predicted = _weighted_sum(trust, evidence.opinions(rows))
         predicted += _weighted_sum(variances, evidence.profile(rows).kernels(profile)) @ dual
         corrected[rows] = softmax(_weighted_sum(sharpness, _scores(evidence.posterior[rows], predicted)), axis=1)
@@ -106,27 +107,18 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     return corrected
 
 
-def _surroundings(vectors: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """The direction of each vector's nearest neighbours. Through it, rows that nobody reviewed show the topics."""
-    count = min(NEIGHBOURS, len(pool))
-    total = pool[np.argpartition(vectors @ pool.T, -count, axis=1)[:, -count:]].sum(axis=1)
-    return total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-6)
-
-
 def _weighted_sum(weights: np.ndarray, arrays: np.ndarray | list[np.ndarray]) -> np.ndarray:
     return np.asarray(sum(float(weight) * array for weight, array in zip(weights, arrays, strict=True)))
 
 
 def _scores(posterior: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return np.stack([np.log(posterior + 1e-6), predicted])
+    return np.stack([np.log(posterior + LEAST_PROBABILITY), predicted])
 
 
 def _tune(kernels: np.ndarray, opinions: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Choose, by marginal likelihood, each kernel's variance and how far to trust each opinion."""
     rows, classes = truth.shape
-    # A row's residual has few large entries, so many classes do not bring that many independent observations.
-    observations = min(classes - 1, 5)
-    without_review = np.array([1.0, 0.0])
+    observations = min(classes - 1, MAX_OBSERVATIONS_PER_ROW)
 
     def cost_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         log_variances, trust = parameters[:-2], parameters[-2:]
@@ -134,28 +126,28 @@ def _tune(kernels: np.ndarray, opinions: np.ndarray, truth: np.ndarray) -> tuple
         precision = linalg.cho_solve(factor, np.eye(rows))
         residual = truth - _weighted_sum(trust, opinions)
         dual = precision @ residual
-        misfit = np.sum(residual * dual) + 0.1
-        strayed, distrust = (log_variances - LOG_VARIANCE_MEAN) / LOG_VARIANCE_SCALE, (trust - without_review) / 0.5
+        misfit = np.sum(residual * dual) + LEAST_MISFIT
+        strayed, distrust = (log_variances - LOG_VARIANCE_MEAN) / LOG_VARIANCE_SCALE, (trust - TRUST_MEAN) / TRUST_SCALE
         cost = observations * (rows / 2 * np.log(misfit) + np.log(factor[0].diagonal()).sum())
         by_covariance = observations / 2 * (precision - rows / misfit * dual @ dual.T)
         gradient = [
             np.exp(log_variances) * np.tensordot(kernels, by_covariance, 2) + strayed / LOG_VARIANCE_SCALE,
-            -observations * rows / misfit * np.tensordot(opinions, dual, 2) + distrust / 0.5,
+            -observations * rows / misfit * np.tensordot(opinions, dual, 2) + distrust / TRUST_SCALE,
         ]
         return cost + (strayed @ strayed + distrust @ distrust) / 2, np.concatenate(gradient)
 
-    start = np.concatenate([np.full(len(kernels), LOG_VARIANCE_MEAN), without_review])
-    bounds = [(-8, 4)] * len(kernels) + [(0, 1.5)] * 2
+    start = np.concatenate([np.full(len(kernels), LOG_VARIANCE_MEAN), TRUST_MEAN])
+    bounds = [LOG_VARIANCE_BOUNDS] * len(kernels) + [TRUST_BOUNDS] * 2
     best = minimize(cost_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x
     return np.exp(best[:-2]), best[-2:]
 
 
 def _calibrate(scores: np.ndarray, truths: np.ndarray) -> np.ndarray:
     """Softmax weights for the old log posterior and the new prediction. With no evidence, nothing changes."""
-    prior, scale = np.array([1.0, 0.0]), np.array([0.5, 3.0])
 
     def cost(weights: np.ndarray) -> float:
         log_probabilities = log_softmax(_weighted_sum(weights, scores), axis=1)
-        return -log_probabilities[np.arange(len(truths)), truths].sum() + np.sum(((weights - prior) / scale) ** 2) / 2
+        strayed = (weights - SHARPNESS_MEAN) / SHARPNESS_SCALE
+        return -log_probabilities[np.arange(len(truths)), truths].sum() + np.sum(strayed**2) / 2
 
-    return minimize(cost, prior, method="Powell", bounds=[(0, 2), (0, 20)]).x
+    return minimize(cost, SHARPNESS_MEAN, method="Powell", bounds=SHARPNESS_BOUNDS).x

@@ -1,15 +1,12 @@
 """The audit's steps, in order, on arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from hf_lld.audit.correction import Evidence
 from hf_lld.audit.noise_model import fit_noise_model, posterior
-from hf_lld.audit.representations import centred_unit_vectors, group_copies, normalise, tfidf_vectors
-from hf_lld.audit.views import centroid_view, dense_view, sparse_view, tempered
+from hf_lld.audit.sources.source import Source
 
 # Errors that follow the topic are invisible to the fit, so suspicion assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
@@ -40,23 +37,15 @@ class Judgement:
     informed: bool
 
 
-def judge(texts: Sequence[str] | None, embeddings: np.ndarray | None, labels: np.ndarray, classes: int) -> Judgement:
-    """Judge each label by all the other rows. Needs texts, embeddings or both; a label of -1 is missing."""
-    representations: list[np.ndarray | sparse.csr_array] = []
-    if texts is not None:
-        first_rows, groups = group_copies(normalise(text).encode("utf-8", "surrogatepass") for text in texts)
-        representations.append(tfidf_vectors([texts[row] for row in first_rows]))
-    if embeddings is not None:
-        if texts is None:
-            first_rows, groups = group_copies(vector.tobytes() for vector in embeddings)
-        representations.append(centred_unit_vectors(embeddings, first_rows))
-
+def judge(sources: list[Source], groups: np.ndarray, labels: np.ndarray, classes: int) -> Judgement:
+    """Judge each label by all the other rows. `groups` gives each row's distinct text; a label of -1 is missing."""
     # Copies of a text are one row to the views: they cannot vouch for each other, nor outvote other texts.
     labelled = np.flatnonzero(labels >= 0)
-    targets = np.zeros((len(first_rows), classes), dtype=np.float32)
+    targets = np.zeros((groups.max() + 1, classes), dtype=np.float32)
     np.add.at(targets, (groups[labelled], labels[labelled]), 1)
     targets /= np.maximum(targets.sum(axis=1, keepdims=True), 1)
-    views = np.stack([view for vectors in representations for view in _views_of(vectors, targets)])
+    named = [view for source in sources for view in source.views(targets)]
+    views, literal = np.stack([view.scores for view in named]), np.array([view.literal for view in named])
 
     judged = np.flatnonzero(targets.any(axis=1))
     one_label_each = _draw_labels(targets[judged])
@@ -67,23 +56,17 @@ def judge(texts: Sequence[str] | None, embeddings: np.ndarray | None, labels: np
 
     row_beliefs = beliefs[groups]
     suspicious = posterior(row_beliefs, labels, np.maximum(channel, ASSUMED_NOISE / (classes - 1)))
-    if len(representations) == 2:
-        by_meaning = fit_noise_model(views[1:, judged], one_label_each)
+    if literal.any() and not literal.all():
+        by_meaning = fit_noise_model(views[~literal][:, judged], one_label_each)
         if by_meaning.informed:
             doubted = SECOND_OPINION * suspicious[labelled, labels[labelled]]
             suspicious[labelled, labels[labelled]] -= doubted
-            suspicious[labelled] += doubted[:, None] * by_meaning.beliefs(views[1:])[groups[labelled]]
+            suspicious[labelled] += doubted[:, None] * by_meaning.beliefs(views[~literal])[groups[labelled]]
     spared = labelled[unconfirmed[labels[labelled]]]
     suspicious[spared] *= ASSUMED_NOISE
     suspicious[spared, labels[spared]] += 1 - ASSUMED_NOISE
-    evidence = Evidence(representations, groups, labels, beliefs, suspicious)
+    evidence = Evidence(sources, groups, labels, beliefs, suspicious)
     return Judgement(evidence, posterior(row_beliefs, labels, channel), channel, unconfirmed, model.informed)
-
-
-def _views_of(vectors: np.ndarray | sparse.csr_array, targets: np.ndarray) -> list[np.ndarray]:
-    if sparse.issparse(vectors):
-        return [tempered(sparse_view(vectors, targets))]
-    return [tempered(dense_view(vectors, targets)), centroid_view(vectors, targets)]
 
 
 def _draw_labels(targets: np.ndarray) -> np.ndarray:

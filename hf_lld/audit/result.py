@@ -10,9 +10,10 @@ import numpy as np
 from hf_lld.audit.error_rate import ErrorRate
 from hf_lld.audit.report import render_report
 from hf_lld.audit.summary import summarise
-from hf_lld.data.cells import cell_text
-from hf_lld.data.table_writing import write_table
-from hf_lld.storage import PathLike, atomic_files, write_json, write_text
+from hf_lld.io.cells import cell_text
+from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
+from hf_lld.io.table_writing import write_table
+from hf_lld.labels.texts import LabelledTexts
 
 
 @dataclass(repr=False, eq=False)
@@ -42,6 +43,7 @@ class LabelAudit:
     channel: np.ndarray
     reviewed: np.ndarray
     encoder: str | None
+    _data: LabelledTexts
     _groups: np.ndarray
     _queue: np.ndarray
     _error_rate: ErrorRate | None
@@ -97,6 +99,8 @@ class LabelAudit:
 
         `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
         """
+        if source is None and (origin := self._data.origin):
+            source, flags = origin.table.source, origin.options.flags()
         issues, summary = self.issues(), {**self.summary, "source": source, "flags": list(flags)}
         order = issues["row"]
         page_rows = {

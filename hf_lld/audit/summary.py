@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hf_lld.data.wording import counted, listed
+from hf_lld.wording import counted, listed
 
 if TYPE_CHECKING:
     from hf_lld.audit.result import LabelAudit

@@ -8,9 +8,9 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.recipe import TEXTCNN
-from hf_lld.data.wording import markdown_text
 from hf_lld.trainers.model_card import LLD_PAPER
 from hf_lld.version import __version__
+from hf_lld.wording import markdown_text
 
 METHOD_DESCRIPTIONS = {
     "consensus": "Each label was judged by all the other rows, and the model was trained on those judgements.",

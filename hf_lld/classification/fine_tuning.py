@@ -1,20 +1,20 @@
 """A trainer, set up the same way for every method."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import DataCollatorWithPadding, set_seed
 
-from hf_lld.audit.auditing import audit_class_ids
+from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.batching import batch_by_length
+from hf_lld.classification.held_out import Split
 from hf_lld.classification.models import new_classifier, tokenized
 from hf_lld.classification.recipe import TEXTCNN, Recipe
-from hf_lld.storage import PathLike
+from hf_lld.io.storage import PathLike
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.textcnn.settings import KIM_OPTIMIZER, KIM_TRAINING_ARGUMENTS
 from hf_lld.trainers.base import NoisyLabelTrainer
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
@@ -25,23 +25,10 @@ SMALL_MODEL_PARAMETERS = 50_000_000
 SMALL_DATA_ROWS = 2_000
 
 
-@dataclass(frozen=True)
-class SplitRows:
-    """Texts, their class ids, and the positions of those to train on and to validate on."""
-
-    texts: Sequence[str]
-    labels: np.ndarray
-    names: Sequence[str]
-    train: np.ndarray
-    validation: np.ndarray
-
-    def texts_at(self, rows: np.ndarray) -> list[str]:
-        return [self.texts[row] for row in rows]
-
-
 def build_trainer(
     recipe: Recipe,
-    rows: SplitRows,
+    data: LabelledTexts,
+    split: Split,
     output_dir: PathLike,
     audit: LabelAudit | None = None,
     trainer_class: Any = None,
@@ -51,18 +38,20 @@ def build_trainer(
 
     Args:
         recipe: The model and the method.
-        rows: The data.
+        data: All the rows.
+        split: Which of them to train on and to validate on.
         output_dir: Where checkpoints go.
-        audit: For consensus, the audit of all of `rows`. Checkpoints are then judged against what it believes.
+        audit: For consensus, the audit of all of `data`. Checkpoints are then judged against what it believes.
         trainer_class: A trainer to use in place of the recipe's.
         arguments: Training arguments that replace those chosen here.
     """
     set_seed(recipe.seed)
-    model, tokenizer = new_classifier(recipe, rows.texts_at(rows.train), rows.names)
-    validation = np.array(sorted(rows.validation, key=lambda row: len(rows.texts[row])), dtype=np.int64)
+    train = data.select(split.train)
+    model, tokenizer = new_classifier(recipe, train.texts, data.classes)
+    validation = np.array(sorted(split.validation, key=lambda row: len(data.texts[row])), dtype=np.int64)
 
-    def dataset(chosen: np.ndarray) -> Any:
-        return tokenized(rows.texts_at(chosen), tokenizer, label=rows.labels[chosen]) if len(chosen) else None
+    def dataset(rows: LabelledTexts) -> Any:
+        return tokenized(rows.texts, tokenizer, label=rows.labels) if len(rows) else None
 
     def compute_metrics(evaluation: Any) -> dict[str, float]:
         predicted = evaluation.predictions
@@ -79,7 +68,7 @@ def build_trainer(
         "use_cpu": not torch.accelerator.is_available(),
         "save_total_limit": 2,
         "report_to": "none",
-        **_optimisation(recipe, model.num_parameters(), len(rows.train)),
+        **_optimisation(recipe, model.num_parameters(), len(train)),
     }
     if len(validation):
         settings["eval_strategy"] = "steps"
@@ -87,22 +76,20 @@ def build_trainer(
         settings["metric_for_best_model"] = "accuracy" if audit is None else "expected_accuracy"
     trainer_class = trainer_class or TRAINERS[recipe.method]
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
-    _schedule_checks(config, len(rows.train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
+    _schedule_checks(config, len(train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
 
     options: dict[str, Any] = {}
     if audit is not None:
         # A second audit, which has not seen the validation labels, so that they stay held out.
-        given, reviewed = audit.given[rows.train], audit.reviewed[rows.train]
-        texts = rows.texts_at(rows.train)
-        options["audit"] = audit_class_ids(texts, given, rows.names, encoder=audit.encoder, reviewed=reviewed)
+        options["audit"] = run_audit(train, encoder=audit.encoder)
     if recipe.model == TEXTCNN:
         options["optimizer_cls_and_kwargs"] = (KIM_OPTIMIZER[0], {**KIM_OPTIMIZER[1], "lr": config.learning_rate})
     trainer = trainer_class(
         model=model,
         args=config,
         data_collator=DataCollatorWithPadding(tokenizer),
-        train_dataset=dataset(rows.train),
-        eval_dataset=dataset(validation),
+        train_dataset=dataset(train),
+        eval_dataset=dataset(data.select(validation)),
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
         preprocess_logits_for_metrics=_predicted_classes,

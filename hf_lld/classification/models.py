@@ -8,10 +8,10 @@ from datasets import Dataset
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from hf_lld.classification.recipe import TEXTCNN, Recipe
-from hf_lld.data.wording import listed
 from hf_lld.errors import InputError
-from hf_lld.hub import explain_load_errors
+from hf_lld.io.hub import explain_load_errors
 from hf_lld.textcnn.building import build_textcnn
+from hf_lld.wording import listed
 
 TOKENIZE_ROWS = 4096
 

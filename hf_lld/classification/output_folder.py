@@ -13,7 +13,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike, atomic_files, contents, require_known_format, require_unused_folder, write_json
+from hf_lld.io.storage import PathLike, atomic_files, contents, require_known_format, require_unused_folder, write_json
 
 logger = logging.getLogger(__name__)
 

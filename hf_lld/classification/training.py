@@ -10,20 +10,24 @@ from typing import Any
 import numpy as np
 from transformers import PrinterCallback, ProgressCallback
 
+from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.classification.card import classifier_card
-from hf_lld.classification.file_rows import FileRows, ScoredRows
-from hf_lld.classification.fine_tuning import TRAINERS, SplitRows, build_trainer
+from hf_lld.classification.fine_tuning import TRAINERS, build_trainer
+from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
 from hf_lld.classification.models import require_model
 from hf_lld.classification.output_folder import OutputFolder
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import Recipe
-from hf_lld.data.wording import counted
 from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
+from hf_lld.io.storage import write_json, write_text
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_labelled
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.metrics.intervals import wilson_interval
-from hf_lld.storage import write_json, write_text
 from hf_lld.trainers.consensus_config import method_settings
+from hf_lld.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -34,17 +38,18 @@ def train_from_file(
     source: str,
     output_dir: str,
     recipe: Recipe,
+    reading: ReadingOptions,
     *,
     test: str | None = None,
     reviewed: str | None = None,
     validation_share: float = 0.1,
     resume: bool = False,
-    **reading: Any,
 ) -> dict[str, Any]:
     """Fine-tune, and write the model, its card, `metrics.json` and, for consensus, the audit. Returns the metrics."""
-    data = FileRows.read(source, reviewed, **reading)
-    rows = SplitRows(data.file.texts, data.labels, data.names, *data.split(validation_share, recipe.seed))
-    scored = ScoredRows.read(test, data, **reading) if test else None
+    data = read_labelled(source, reading, reviewed)
+    split = split_rows(data, validation_share, recipe.seed)
+    scored = read_test_rows(test, data, reading) if test else None
+    repeated = 0 if scored is None else count_repeats(scored, data)
     run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
     # With another joint batch, a saved step would mean another point in the epoch.
     folder = OutputFolder(output_dir, {**run, "number_of_processes": rank_and_world_size()[1]}, resume)
@@ -52,15 +57,15 @@ def train_from_file(
     # Building the config checks the method's settings, which should not wait for the audit.
     TRAINERS[recipe.method].config_class(output_dir=os.devnull, **recipe.settings)
     logger.info(
-        f"{counted(len(rows.train), 'row')} to train on and {len(rows.validation):,} to validate on, "
-        f"in {len(rows.names)} classes."
+        f"{counted(len(split.train), 'row')} to train on and {len(split.validation):,} to validate on, "
+        f"in {len(data.classes)} classes."
     )
 
     audit = None
     if recipe.method == "consensus":
-        audit = data.audit(recipe.settings.get("encoder", DEFAULT_ENCODER))
+        audit = run_audit(data, encoder=recipe.settings.get("encoder", DEFAULT_ENCODER))
         logger.info(audit)
-    trainer = build_trainer(recipe, rows, folder.checkpoints, audit)
+    trainer = build_trainer(recipe, data, split, folder.checkpoints, audit)
     trainer.remove_callback(ProgressCallback)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(ProgressBar())
@@ -71,12 +76,12 @@ def train_from_file(
     trainer.train(resume_from_checkpoint=folder.last_checkpoint())
 
     model, tokenizer = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class
-    metrics = _training_metrics(trainer, recipe, data, rows)
+    metrics = _training_metrics(trainer, recipe, data, split)
     if audit is not None:
         metrics |= {name: audit.summary[name] for name in ("flagged_rows", "estimated_noise_rate")}
     if scored is not None:
         right = int(np.sum(classify(model, tokenizer, scored.texts)[0] == scored.labels))
-        metrics["test_rows"], metrics["test_rows_seen_in_training"] = len(scored.texts), scored.repeated
+        metrics["test_rows"], metrics["test_rows_seen_in_training"] = len(scored.texts), repeated
         metrics["test_accuracy"] = right / len(scored.texts)
         metrics["test_accuracy_interval"] = list(wilson_interval(right, len(scored.texts)))
 
@@ -88,16 +93,16 @@ def train_from_file(
             tokenizer.save_pretrained(results)
             write_json(results / "metrics.json", metrics)
             if audit is not None:
-                data.save_audit(audit, results)
+                audit.save(results)
     return metrics
 
 
-def _fingerprint(data: FileRows) -> str:
-    content = [data.file.texts, data.names, data.given.tolist(), data.reviewed.tolist()]
+def _fingerprint(data: LabelledTexts) -> str:
+    content = [data.texts, data.classes, data.given.tolist(), data.reviewed.tolist()]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _training_metrics(trainer: Any, recipe: Recipe, data: FileRows, rows: SplitRows) -> dict[str, Any]:
+def _training_metrics(trainer: Any, recipe: Recipe, data: LabelledTexts, split: Split) -> dict[str, Any]:
     state, args = trainer.state, trainer.args
     kept_step = state.best_global_step or state.global_step
     accuracies = {log["step"]: log["eval_accuracy"] for log in state.log_history if "eval_accuracy" in log}
@@ -113,10 +118,10 @@ def _training_metrics(trainer: Any, recipe: Recipe, data: FileRows, rows: SplitR
             "max_length": trainer.processing_class.model_max_length,
             **method_settings(args),
         },
-        "labels": list(rows.names),
-        "train_rows": len(rows.train),
-        "validation_rows": len(rows.validation),
-        "unlabelled_rows": int(np.sum(rows.labels < 0)),
+        "labels": list(data.classes),
+        "train_rows": len(split.train),
+        "validation_rows": len(split.validation),
+        "unlabelled_rows": int(np.sum(data.labels < 0)),
         "reviewed_rows": int(np.sum(data.reviewed >= 0)),
         "steps": state.global_step,
         "kept_step": kept_step,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
 from hf_lld.distributed import is_main_process, wait_for_all
-from hf_lld.storage import require_unused_folder
+from hf_lld.io.storage import require_unused_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_unused_folder(arguments.output_dir)
-    from hf_lld.classification.file_rows import FileRows
+    from hf_lld.audit.auditing import run_audit
+    from hf_lld.labels.reading import read_labelled
 
-    rows = FileRows.read(arguments.data, arguments.reviewed, **reading_options(arguments))
-    audit = rows.audit(arguments.encoder)
+    data = read_labelled(arguments.data, reading_options(arguments), arguments.reviewed)
+    audit = run_audit(data, encoder=arguments.encoder)
     wait_for_all()
     if is_main_process():
-        rows.save_audit(audit, arguments.output_dir)
+        audit.save(arguments.output_dir)
         print(audit)
         print(f"See the suspect labels in {Path(arguments.output_dir) / 'report.html'}")

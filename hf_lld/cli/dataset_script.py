@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from hf_lld.cli.failures import exit_status
-from hf_lld.data.corpora.cards import CORPORA
-from hf_lld.data.corpora.export import export_corpus
-from hf_lld.hub import push_folder, require_hub_access
+from hf_lld.corpora.cards import CORPORA
+from hf_lld.corpora.export import export_corpus
+from hf_lld.io.hub import push_folder, require_hub_access
 
 logger = logging.getLogger(__name__)
 

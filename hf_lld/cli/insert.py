@@ -7,7 +7,7 @@ import os
 
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
-from hf_lld.storage import require_writable, write_text
+from hf_lld.io.storage import require_writable, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_lld.data.question_files import Entry, read_questions
-    from hf_lld.data.questions import parse_question
     from hf_lld.insertion.display import format_accuracy, format_answer
+    from hf_lld.insertion.question_files import Entry, read_questions
+    from hf_lld.insertion.questions import parse_question
 
     _check_arguments(arguments)
     from_file = arguments.questions is not None

@@ -1,9 +1,10 @@
 """Flags that several commands share."""
 
 import argparse
-from typing import Any
+from dataclasses import fields
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from hf_lld.labels.options import ReadingOptions
 
 DATA_HELP = "a CSV, TSV, JSON Lines, Parquet or xlsx file, a folder, or a Hub dataset id"
 
@@ -17,9 +18,9 @@ def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = Tru
     group.add_argument("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
 
 
-def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("text_column", "label_column", "minus_one_is_label", "encoding")
-    return {name: getattr(arguments, name) for name in names if name in arguments}
+def reading_options(arguments: argparse.Namespace) -> ReadingOptions:
+    names = [field.name for field in fields(ReadingOptions)]
+    return ReadingOptions(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
 def add_audit_options(parser: argparse.ArgumentParser) -> None:

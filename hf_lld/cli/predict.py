@@ -3,8 +3,8 @@
 import argparse
 
 from hf_lld.cli.options import DATA_HELP, add_reading_options, reading_options
-from hf_lld.data.wording import counted
 from hf_lld.distributed import is_main_process
+from hf_lld.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,6 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_lld.classification.file_prediction import predict_file
 
     reading = reading_options(arguments)
-    rows = predict_file(arguments.model, arguments.data, arguments.output, split=arguments.split, **reading)
+    rows = predict_file(arguments.model, arguments.data, arguments.output, reading, arguments.split)
     if is_main_process():
         print(f"Wrote {counted(rows, 'prediction')} to {arguments.output}")

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     recipe = Recipe(settings=settings, **{name: getattr(arguments, name) for name in names})
 
     from hf_lld.classification.training import train_from_file
-    from hf_lld.hub import push_folder, require_hub_access
+    from hf_lld.io.hub import push_folder, require_hub_access
 
     if arguments.push_to_hub:
         require_hub_access(arguments.push_to_hub)
@@ -55,11 +55,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.data,
         arguments.output_dir,
         recipe,
+        reading_options(arguments),
         test=arguments.test,
         reviewed=arguments.reviewed,
         validation_share=arguments.validation_share,
         resume=arguments.resume,
-        **reading_options(arguments),
     )
     if not is_main_process():
         return

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
-from hf_lld.storage import require_unused_folder
+from hf_lld.io.storage import require_unused_folder
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_lld.data.question_files import read_training_questions
-    from hf_lld.hub import push_folder, require_hub_access
+    from hf_lld.insertion.question_files import read_training_questions
     from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
     from hf_lld.insertion.splitting import split_questions
+    from hf_lld.io.hub import push_folder, require_hub_access
 
     def given(*names: str) -> dict:
         return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}

@@ -1,1 +1,1 @@
-"""Users' files, the papers' corpora and label noise."""
+"""The sample data set."""

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hf_lld.data.question_files import Entry
-from hf_lld.data.questions import slot_name
 from hf_lld.errors import InputError
-from hf_lld.hub import explain_load_errors
+from hf_lld.insertion.question_files import Entry
+from hf_lld.insertion.questions import slot_name
 from hf_lld.insertion.registration import InsertGNNForSentenceInsertion, InsertionProcessor
 from hf_lld.insertion.scoring import describe_answer, slot_logits
+from hf_lld.io.hub import explain_load_errors
 
 
 def load_model(name: str) -> InsertGNNForSentenceInsertion:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hf_lld.data.questions import Question, slot_name
+from hf_lld.insertion.questions import Question, slot_name
 from hf_lld.metrics.intervals import wilson_interval
 
 WIDTH = 88

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from hf_lld.data.questions import Question
-from hf_lld.data.sentences import plain_text
 from hf_lld.errors import InputError
-from hf_lld.hub import explain_load_errors
 from hf_lld.insertion.cpu_kernels import fast_linear_layers
 from hf_lld.insertion.evidence import Reading, SlotReading
+from hf_lld.insertion.questions import Question
+from hf_lld.insertion.sentences import plain_text
+from hf_lld.io.hub import explain_load_errors
 
 logger = logging.getLogger(__name__)
 

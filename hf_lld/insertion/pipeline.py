@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
-from hf_lld.data.questions import Question, question_from_record
 from hf_lld.insertion.processing import InsertionProcessor
+from hf_lld.insertion.questions import Question, question_from_record
 from hf_lld.insertion.scoring import describe_answer
 
 

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from hf_lld.data.embeddings import TextEncoder, embed_texts
-from hf_lld.data.feature_cache import cached_features, model_identity
-from hf_lld.data.questions import Question, question_from_record
-from hf_lld.data.sentences import plain_text
-from hf_lld.hub import explain_load_errors
+from hf_lld.features.cache import cached_features, model_identity
+from hf_lld.features.encoder import TextEncoder, embed_texts
 from hf_lld.insertion.configuration_insertgnn import FORMAT_VERSION, InsertGNNConfig
 from hf_lld.insertion.evidence import EVIDENCE_SIZE, summarise
 from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.questions import Question, question_from_record
+from hf_lld.insertion.sentences import plain_text
+from hf_lld.io.hub import explain_load_errors
 
 Features = dict[str, Any]
 # A question takes about a second on a CPU, so this bounds what an interruption can lose.

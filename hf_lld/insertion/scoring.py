@@ -8,9 +8,9 @@ import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
 
-from hf_lld.data.questions import Question, slot_name
 from hf_lld.insertion.evidence import PLAIN
 from hf_lld.insertion.processing import Features, InsertionProcessor
+from hf_lld.insertion.questions import Question, slot_name
 from hf_lld.metrics.intervals import wilson_interval
 
 # Keeps a few validation questions, all answered rightly, from driving the temperature to zero.

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hf_lld.data.questions import Question
-from hf_lld.data.sentences import plain_text
 from hf_lld.errors import InputError
+from hf_lld.insertion.questions import Question
+from hf_lld.insertion.sentences import plain_text
 
 
 def split_questions(

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from hf_lld.data.questions import Question
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.processing import Features, InsertionProcessor
+from hf_lld.insertion.questions import Question
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import measure_accuracy, plain_scores, slot_logits
-from hf_lld.storage import PathLike, atomic_files, write_json
+from hf_lld.io.storage import PathLike, atomic_files, write_json
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
 from hf_lld.guidance import TextSimilarity
 from hf_lld.guidance.bags import TokenIds, count_pairs, flatten
 

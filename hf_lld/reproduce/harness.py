@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from hf_lld.data.wording import counted
 from hf_lld.errors import InputError
+from hf_lld.io.storage import PathLike, require_unused_folder, require_writable
 from hf_lld.reproduce.runs import Run, missing_plans, read_runs, run_missing
 from hf_lld.reproduce.summaries import grouped
-from hf_lld.storage import PathLike, require_unused_folder, require_writable
+from hf_lld.wording import counted
 
 logger = logging.getLogger(__name__)
 

@@ -8,22 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hf_lld.data.arxiv import HUB_MIRROR, SPLIT_ENDS
-from hf_lld.data.corpora.arxiv_source import abstracts_file
-from hf_lld.data.corpora.sources import data_folder
-from hf_lld.data.loading import load_dataset
-from hf_lld.data.questions import Question, question_from_record
-from hf_lld.data.sentences import split_sentences
+from hf_lld.corpora.arxiv import HUB_MIRROR, SPLIT_ENDS
+from hf_lld.corpora.arxiv_source import abstracts_file
+from hf_lld.corpora.loading import load_dataset
+from hf_lld.corpora.sources import data_folder
 from hf_lld.errors import InputError
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+from hf_lld.insertion.questions import Question, question_from_record
 from hf_lld.insertion.scoring import measure_accuracy
+from hf_lld.insertion.sentences import split_sentences
 from hf_lld.insertion.splitting import split_questions
+from hf_lld.io.storage import write_json
 from hf_lld.reproduce.grids import GRAPHS, HEADS, UNTRAINED_METHODS, InsertionGrid
 from hf_lld.reproduce.insertion_methods import Scorer, fit_method, frozen_readings
 from hf_lld.reproduce.insertion_report import STATISTICS_FORMAT_VERSION, write_insertion_report
 from hf_lld.reproduce.runs import Run, recorded_name
 from hf_lld.reproduce.timing import encoding_seconds
-from hf_lld.storage import write_json
 
 TOEFL_SHARES = {"toefl-5%": 0.05, "toefl-50%": 0.5}
 ARXIV_TABLES = ("arxiv", "arxiv-to-toefl")

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from transformers import TrainerCallback
 
-from hf_lld.data.questions import Question
 from hf_lld.insertion.answering import load_model
-from hf_lld.insertion.baselines.catalogue import BACKBONES, make_baseline
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.processing import Features
+from hf_lld.insertion.questions import Question
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
 from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
 from hf_lld.insertion.scoring import measure_accuracy, slot_logits
+from hf_lld.reproduce.baselines.catalogue import BACKBONES, make_baseline
 from hf_lld.reproduce.grids import GRAPHS, HEADS
 
 Scorer = Callable[[Sequence[Question]], list[np.ndarray]]

@@ -5,15 +5,15 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from hf_lld.data.wording import markdown_text
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+from hf_lld.io.storage import require_known_format, write_text
 from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.reproduce import papers
 from hf_lld.reproduce.grids import INSERTION_METHODS
 from hf_lld.reproduce.plots import plot_insertion_accuracy
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.summaries import column, grouped, markdown_table, mean_and_spread, paired_gains
-from hf_lld.storage import require_known_format, write_text
+from hf_lld.wording import markdown_text
 
 STATISTICS_FORMAT_VERSION = 1
 TITLES = {

@@ -1,6 +1,5 @@
 """The LLD paper's grid: corpora, models, noise rates and methods."""
 
-import dataclasses
 import hashlib
 import importlib.util
 import itertools
@@ -10,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from hf_lld.classification.file_rows import FileRows, ScoredRows
-from hf_lld.classification.fine_tuning import SplitRows
+from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
 from hf_lld.classification.recipe import TEXTCNN, Recipe
-from hf_lld.data.loading import load_dataset
+from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
+from hf_lld.io.storage import write_json
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_labelled
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.coverage import coverage
 from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, SENTENCES_ONLY, LLDGrid, paper_corpus
 from hf_lld.reproduce.lld_report import SETTINGS, write_lld_report
-from hf_lld.reproduce.noisy_labels import METHODS, Trial, run_method, trial_from
+from hf_lld.reproduce.noisy_labels import METHODS, rows_of, run_method
 from hf_lld.reproduce.runs import Run, recorded_name
 from hf_lld.reproduce.timing import encoding_seconds, training_seconds
-from hf_lld.storage import write_json
 from hf_lld.textcnn.word_vectors import load_word_vectors
 
 VALIDATION_SHARE = 0.1
@@ -65,37 +66,37 @@ class LLDExperiment:
         total = 0.0
         for dataset in dict.fromkeys(plan["dataset"] for plan in plans):
             some = [plan for plan in plans if plan["dataset"] == dataset]
-            rows = self._trial(some[0]).rows
+            data, split, _ = self._rows(some[0])
             for model, plan in {plan["model"]: plan for plan in some}.items():
                 cost = sum(METHODS[plan["method"]].cost for plan in some if plan["model"] == model)
-                total += cost * training_seconds(Recipe(method="plain", **self._recipe_fields(plan)), rows)
+                total += cost * training_seconds(Recipe(method="plain", **self._recipe_fields(plan)), data, split)
             for encoder in {self._settings(plan).get("encoder") for plan in some} - {None}:
-                total += encoding_seconds(str(encoder), rows.texts)
+                total += encoding_seconds(str(encoder), data.texts)
         return total
 
     def run(self, **plan: Any) -> Run:
-        return run_method(self._trial(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
+        return run_method(*self._rows(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
 
     def report(self, runs: Sequence[Run], folder: Path) -> None:
         if "sst1" in map(paper_corpus, self.datasets) and not (folder / "coverage.json").exists():
             write_json(folder / "coverage.json", coverage())
         write_lld_report(runs, folder)
 
-    def _trial(self, plan: Run) -> Trial:
+    def _rows(self, plan: Run) -> tuple[LabelledTexts, Split, LabelledTexts]:
         if folder := self.folders.get(plan["dataset"]):
-            data = FileRows.read(str(folder / "train.csv"), None)
-            scored = ScoredRows.read(str(folder / "test.csv"), data)
-            rows = SplitRows(data.file.texts, data.labels, data.names, *data.split(VALIDATION_SHARE, plan["seed"]))
-            if not len(rows.validation):
+            data = read_labelled(folder / "train.csv", ReadingOptions())
+            scored = read_test_rows(str(folder / "test.csv"), data, ReadingOptions())
+            count_repeats(scored, data)
+            split = split_rows(data, VALIDATION_SHARE, plan["seed"])
+            if not len(split.validation):
                 raise InputError(f"{folder / 'train.csv'} has too few rows to hold some out for stopping. Add more.")
-            trial = Trial(rows, scored.texts, scored.labels)
         else:
             options: dict[str, Any] = {"phrases": False} if plan["dataset"] in SENTENCES_ONLY else {}
             name, rate = paper_corpus(plan["dataset"]), plan["noise_rate"] or 0.0
-            trial = trial_from(load_dataset(name, rate, plan["seed"], plan["fold"], **options))
-        if plan["train_rows"] is None:
-            return trial
-        return dataclasses.replace(trial, rows=_sample(trial.rows, plan["train_rows"], plan["seed"]))
+            data, split, scored = rows_of(load_dataset(name, rate, plan["seed"], plan["fold"], **options))
+        if plan["train_rows"] is not None:
+            data, split = _sample(data, split, plan["train_rows"], plan["seed"])
+        return data, split, scored
 
     def _settings(self, plan: Run) -> dict[str, Any]:
         method = METHODS[plan["method"]]
@@ -129,9 +130,8 @@ def _folder_name(folder: str) -> str:
     return f"{Path(folder).resolve().name}@{checksum[:8]}"
 
 
-def _sample(rows: SplitRows, train_rows: int, seed: int) -> SplitRows:
+def _sample(data: LabelledTexts, split: Split, train_rows: int, seed: int) -> tuple[LabelledTexts, Split]:
     """Drop the other training rows altogether, so that no audit sees them."""
-    train = np.sort(np.random.default_rng(seed).permutation(rows.train)[:train_rows])
-    kept = np.concatenate([train, rows.validation])
-    positions = np.split(np.arange(len(kept)), [len(train)])
-    return SplitRows(rows.texts_at(kept), rows.labels[kept], rows.names, *positions)
+    train = np.sort(np.random.default_rng(seed).permutation(split.train)[:train_rows])
+    kept = np.concatenate([train, split.validation])
+    return data.select(kept), Split(*np.split(np.arange(len(kept)), [len(train)]))

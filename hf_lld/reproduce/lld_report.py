@@ -7,13 +7,13 @@ from pathlib import Path
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.classification.recipe import TEXTCNN
-from hf_lld.data.wording import markdown_text
+from hf_lld.io.storage import require_known_format, write_text
 from hf_lld.reproduce import coverage, papers
 from hf_lld.reproduce.grids import LLD_METHODS
 from hf_lld.reproduce.plots import plot_accuracy_against_noise
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.summaries import column, grouped, markdown_table, mean_and_spread, paired_gains
-from hf_lld.storage import require_known_format, write_text
+from hf_lld.wording import markdown_text
 
 SETTINGS = ("epochs", "learning_rate", "train_rows", "word_vectors")
 PAIRING = ("dataset", "noise_rate", "seed", "fold")

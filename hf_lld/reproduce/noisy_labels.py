@@ -10,12 +10,14 @@ import numpy as np
 from scipy.special import softmax
 from transformers import PrinterCallback
 
-from hf_lld.audit.auditing import audit_class_ids
+from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.classification.fine_tuning import SplitRows, batch_size_for, build_trainer
+from hf_lld.classification.fine_tuning import batch_size_for, build_trainer
+from hf_lld.classification.held_out import Split
 from hf_lld.classification.models import load_trained_classifier, tokenized
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.rivals import CLEANLAB_FOLDS, GCETrainer, RDropTrainer, kept_by_cleanlab
 
 # Its input embeddings stand in for the paper's word2vec, which is not on the Hub in a form that we read.
@@ -46,30 +48,28 @@ METHODS = {
 }
 
 
-@dataclass(frozen=True)
-class Trial:
-    """Noisy rows to train and stop on, and rows with right labels to score on."""
+def rows_of(corpus: Any, score_on: str = "test") -> tuple[LabelledTexts, Split, LabelledTexts]:
+    """The noisy rows of a `DatasetDict` from `load_dataset`, their split, and rows with right labels to score on.
 
-    rows: SplitRows
-    scored_texts: list[str]
-    scored_labels: np.ndarray
-
-
-def trial_from(corpus: Any, score_on: str = "test") -> Trial:
-    """Take a `DatasetDict` from `load_dataset`. To choose a setting, score on `"validation"`."""
+    To choose a setting, score on `"validation"`.
+    """
     train, validation, scored = corpus["train"], corpus["validation"], corpus[score_on]
-    positions = np.arange(len(train) + len(validation))
-    rows = SplitRows(
-        texts=train["text"][:] + validation["text"][:],
-        labels=np.array(train["label"][:] + validation["label"][:]),
-        names=train.features["label"].names,
-        train=positions[: len(train)],
-        validation=positions[len(train) :],
+    labels, classes = np.array(train["label"][:] + validation["label"][:]), train.features["label"].names
+    return (
+        LabelledTexts.of(train["text"][:] + validation["text"][:], labels, classes),
+        Split(*np.split(np.arange(len(labels)), [len(train)])),
+        LabelledTexts.of(scored["text"][:], np.array(scored["clean_label"][:]), classes),
     )
-    return Trial(rows, scored["text"][:], np.array(scored["clean_label"][:]))
 
 
-def run_method(trial: Trial, name: str, settings: dict[str, Any] | None = None, **recipe_fields: Any) -> dict[str, Any]:
+def run_method(
+    data: LabelledTexts,
+    split: Split,
+    scored: LabelledTexts,
+    name: str,
+    settings: dict[str, Any] | None = None,
+    **recipe_fields: Any,
+) -> dict[str, Any]:
     """Train, and score the checkpoint that each rule picks.
 
     Returns:
@@ -81,24 +81,24 @@ def run_method(trial: Trial, name: str, settings: dict[str, Any] | None = None, 
     method = METHODS[name]
     recipe = Recipe(method=method.base, settings=method.settings | (settings or {}), **recipe_fields)
     # Fixed here, or cleanlab's fewer rows could get another.
-    recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(trial.rows.train)))
-    rows, audit = _pruned(trial.rows, recipe) if name == "cleanlab" else trial.rows, None
+    recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(split.train)))
+    split, audit = _pruned(data, split, recipe) if name == "cleanlab" else split, None
     rules = {"accuracy": "eval_accuracy", "last_accuracy": "step"}
     if method.base == "consensus":
-        audit = audit_class_ids(rows.texts, rows.labels, rows.names, encoder=recipe.settings["encoder"])
+        audit = run_audit(data, encoder=recipe.settings["encoder"])
         rules["audit_stopped_accuracy"] = "eval_expected_accuracy"
 
     with tempfile.TemporaryDirectory() as folder:
         keep_all = {"save_total_limit": None, "load_best_model_at_end": False}
-        trainer = quiet_trainer(recipe, rows, folder, audit=audit, trainer_class=method.trainer, **keep_all)
+        trainer = quiet_trainer(recipe, data, split, folder, audit=audit, trainer_class=method.trainer, **keep_all)
         trainer.train()
         checks = [entry for entry in trainer.state.log_history if "eval_accuracy" in entry]
         steps = {rule: max(checks, key=lambda check: check[metric])["step"] for rule, metric in rules.items()}
         accuracies = {}
         for step in set(steps.values()):
             model, tokenizer = load_trained_classifier(f"{folder}/checkpoint-{step}")
-            predicted, _ = classify(model.to(trainer.args.device), tokenizer, trial.scored_texts)
-            accuracies[step] = round(100 * float(np.mean(predicted == trial.scored_labels)), 2)
+            predicted, _ = classify(model.to(trainer.args.device), tokenizer, scored.texts)
+            accuracies[step] = round(100 * float(np.mean(predicted == scored.labels)), 2)
     return {
         **{rule: accuracies[step] for rule, step in steps.items()},
         "stopped_step": steps["accuracy"],
@@ -107,22 +107,24 @@ def run_method(trial: Trial, name: str, settings: dict[str, Any] | None = None, 
     }
 
 
-def quiet_trainer(recipe: Recipe, rows: SplitRows, folder: str, **options: Any) -> Any:
-    trainer = build_trainer(recipe, rows, folder, disable_tqdm=True, save_only_model=True, **options)
+def quiet_trainer(recipe: Recipe, data: LabelledTexts, split: Split, folder: str, **options: Any) -> Any:
+    trainer = build_trainer(recipe, data, split, folder, disable_tqdm=True, save_only_model=True, **options)
     trainer.remove_callback(PrinterCallback)
     return trainer
 
 
-def _pruned(rows: SplitRows, recipe: Recipe) -> SplitRows:
+def _pruned(data: LabelledTexts, split: Split, recipe: Recipe) -> Split:
     """Without the training rows that cleanlab rejects, as judged by the same model, recipe and early stopping."""
 
     def fit_and_predict(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         with tempfile.TemporaryDirectory() as folder:
-            trainer = quiet_trainer(recipe, dataclasses.replace(rows, train=rows.train[fitted]), folder)
+            trainer = quiet_trainer(recipe, data, Split(split.train[fitted], split.validation), folder)
             trainer.train()
         trainer.preprocess_logits_for_metrics = None
-        logits = trainer.predict(tokenized(rows.texts_at(rows.train[held_out]), trainer.processing_class)).predictions
+        logits = trainer.predict(
+            tokenized(data.select(split.train[held_out]).texts, trainer.processing_class)
+        ).predictions
         return softmax((logits[0] if isinstance(logits, tuple) else logits).astype(np.float64), axis=1)
 
-    kept = kept_by_cleanlab(rows.labels[rows.train], fit_and_predict, recipe.seed)
-    return dataclasses.replace(rows, train=rows.train[kept])
+    kept = kept_by_cleanlab(data.labels[split.train], fit_and_predict, recipe.seed)
+    return Split(split.train[kept], split.validation)

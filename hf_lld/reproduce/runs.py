@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from hf_lld.storage import PathLike, require_known_format
+from hf_lld.io.storage import PathLike, require_known_format
 from hf_lld.version import __version__
 
 logger = logging.getLogger(__name__)

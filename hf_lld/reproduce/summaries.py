@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hf_lld.data.wording import markdown_text
 from hf_lld.reproduce.runs import Run
+from hf_lld.wording import markdown_text
 
 
 def grouped(runs: Iterable[Run], *fields: str) -> dict[tuple[Any, ...], list[Run]]:

@@ -11,9 +11,11 @@ import numpy as np
 import torch
 from transformers import AutoModel, TrainerCallback
 
-from hf_lld.classification.fine_tuning import SplitRows, batch_size_for
+from hf_lld.classification.fine_tuning import batch_size_for
+from hf_lld.classification.held_out import Split
 from hf_lld.classification.recipe import Recipe
-from hf_lld.hub import explain_load_errors
+from hf_lld.io.hub import explain_load_errors
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.noisy_labels import quiet_trainer
 
 TIMED_STEPS = 3
@@ -33,19 +35,21 @@ class _Stopwatch(TrainerCallback):
         control.should_save = False
 
 
-def training_seconds(recipe: Recipe, rows: SplitRows) -> float:
+def training_seconds(recipe: Recipe, data: LabelledTexts, split: Split) -> float:
     """One plain run, from real steps on rows of average length. The first step is a warm-up."""
-    lengths = np.array([len(text) for text in rows.texts_at(rows.train)])
-    typical = rows.train[np.argsort(np.abs(lengths - lengths.mean()), kind="stable")]
-    batch_size = batch_size_for(recipe, len(rows.train))
-    sample = dataclasses.replace(rows, train=typical[: batch_size * (TIMED_STEPS + 1)], validation=typical[:0])
+    lengths = np.array([len(data.texts[row]) for row in split.train])
+    typical = split.train[np.argsort(np.abs(lengths - lengths.mean()), kind="stable")]
+    batch_size = batch_size_for(recipe, len(split.train))
+    sample = Split(typical[: batch_size * (TIMED_STEPS + 1)], typical[:0])
     stopwatch = _Stopwatch()
     with tempfile.TemporaryDirectory() as folder:
-        trainer = quiet_trainer(dataclasses.replace(recipe, batch_size=batch_size), sample, folder, save_strategy="no")
+        trainer = quiet_trainer(
+            dataclasses.replace(recipe, batch_size=batch_size), data, sample, folder, save_strategy="no"
+        )
         epochs, trainer.args.max_steps = trainer.args.num_train_epochs, TIMED_STEPS + 1
         trainer.add_callback(stopwatch)
         trainer.train()
-    steps = epochs * math.ceil(len(rows.train) / batch_size)
+    steps = epochs * math.ceil(len(split.train) / batch_size)
     return OVERHEAD * steps * float(np.median(np.diff(stopwatch.times)))
 
 

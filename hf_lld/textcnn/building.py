@@ -7,7 +7,7 @@ import torch
 from transformers import PreTrainedTokenizerFast
 
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike
+from hf_lld.io.storage import PathLike
 from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
 from hf_lld.textcnn.tokenization import Preprocessing, build_word_tokenizer
 from hf_lld.textcnn.word_vectors import load_word_vectors

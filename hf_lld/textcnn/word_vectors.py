@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike
+from hf_lld.io.storage import PathLike
 
 FILE_SUFFIXES = (".bin", ".txt", ".vec", ".gz")
 GZIP_SIGNATURE = b"\x1f\x8b"

@@ -15,7 +15,7 @@ import torch
 from transformers import PreTrainedModel, Trainer, TrainingArguments
 
 from hf_lld.errors import InputError
-from hf_lld.storage import write_text
+from hf_lld.io.storage import write_text
 from hf_lld.trainers.batches import IGNORED, Batch, class_labels, select_rows, token_rows
 from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.joint_batch import without_filler

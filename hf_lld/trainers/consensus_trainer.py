@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,11 +12,12 @@ import torch
 from accelerate.utils import broadcast
 from transformers import Trainer, TrainerCallback
 
-from hf_lld.audit.auditing import audit_class_ids
+from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
-from hf_lld.audit.reviewed_rows import reviewed_class_ids
 from hf_lld.errors import InputError
-from hf_lld.storage import PathLike
+from hf_lld.io.storage import PathLike
+from hf_lld.labels.review_files import with_reviews
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.trainers.base import Step
 from hf_lld.trainers.batches import class_labels, select_rows, token_rows
 from hf_lld.trainers.consensus_config import ConsensusConfig
@@ -107,12 +109,14 @@ class ConsensusTrainer(LLDTrainer):
         tokenizer = self._tokenizer if texts is None else None
         if tokenizer is not None:
             texts = decode(rows.token_ids, tokenizer)
-        reviewed = reviewed_class_ids(self._reviewed, names, len(labels), texts, accept_ids=True, tokenizer=tokenizer)
+        data = with_reviews(
+            LabelledTexts.of(texts, labels, names), self._reviewed, accept_ids=True, tokenizer=tokenizer
+        )
         if texts is None:
             if encoder:
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
-            texts, encoder = [" ".join(map(str, row)) for row in rows.token_ids], None
-        return audit_class_ids(texts, labels, names, encoder=encoder, reviewed=reviewed)
+            data, encoder = replace(data, columns={"text": [" ".join(map(str, row)) for row in rows.token_ids]}), None
+        return run_audit(data, encoder=encoder)
 
     def _original_texts(self) -> list[str] | None:
         """The dataset's `text` column, if it is the only text. Decoding loses case and spacing, but covers pairs."""

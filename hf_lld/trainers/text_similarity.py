@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hf_lld.data.embeddings import embed_texts
 from hf_lld.errors import InputError
+from hf_lld.features.encoder import embed_texts
 from hf_lld.guidance.similarity import TextSimilarity, cosine_matrix
 from hf_lld.textcnn.word_vectors import load_word_vectors
 from hf_lld.trainers.lld_config import LLDConfig

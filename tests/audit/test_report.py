@@ -2,14 +2,16 @@ import csv
 import shlex
 from collections import Counter
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.report_support import CHROMIUM, made_up_audit, open_chromium
 from hf_lld.audit import report
-from hf_lld.audit.reviewed_rows import reviewed_class_ids
-from hf_lld.data.table_writing import escape_formula
-from hf_lld.storage import write_text
+from hf_lld.io.storage import write_text
+from hf_lld.io.table_writing import escape_formula
+from hf_lld.labels.review_files import with_reviews
+from hf_lld.labels.texts import LabelledTexts
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
 expect.set_options(timeout=30_000)
@@ -217,7 +219,8 @@ def test_the_export_escapes_formulas_as_the_package_does_and_reads_back(show, tm
     assert expected[0] == ["0", "'=top", "'=SUM(A1)"]
 
     path = download(page).rename(tmp_path / "reviewed.csv")
-    assert reviewed_class_ids(path, classes, len(texts), texts).tolist() == [row % 3 for row in range(len(texts))]
+    data = LabelledTexts.of(texts, np.zeros(len(texts)), classes)
+    assert with_reviews(data, path).reviewed.tolist() == [row % 3 for row in range(len(texts))]
 
 
 def test_the_plot_counts_labelled_rows_and_a_cell_filters_the_list(show):

@@ -4,8 +4,9 @@ import pytest
 from hf_lld import audit_labels
 from hf_lld.audit.error_rate import estimate_error_rate
 from hf_lld.audit.review_queue import review_queue
-from hf_lld.audit.reviewed_rows import reviewed_class_ids
 from hf_lld.errors import InputError
+from hf_lld.labels.review_files import with_reviews
+from hf_lld.labels.texts import LabelledTexts
 from tests.tiny import topic_texts
 
 
@@ -62,7 +63,8 @@ def test_the_queue_takes_every_tenth_row_from_the_top_and_each_text_once():
 
 def test_a_reviewed_file_survives_a_spreadsheet(tmp_path):
     (tmp_path / "reviewed.csv").write_text("Row;Label;Text\n2.0;Spam ;'=1+1\n0;;a\n1;'-;b  b\n")
-    found = reviewed_class_ids(tmp_path / "reviewed.csv", ["-", "spam"], 3, ["a", "b\r\nb", "=1+1"])
+    data = LabelledTexts.of(["a", "b\r\nb", "=1+1"], np.zeros(3), ["-", "spam"])
+    found = with_reviews(data, tmp_path / "reviewed.csv").reviewed
     assert found.tolist() == [-1, 0, 1]
 
 

@@ -2,22 +2,24 @@ import numpy as np
 import pytest
 import torch
 
-from hf_lld.audit.auditing import audit_class_ids
-from hf_lld.classification.fine_tuning import SplitRows, build_trainer
+from hf_lld.audit.auditing import run_audit
+from hf_lld.classification.fine_tuning import build_trainer
+from hf_lld.classification.held_out import Split
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
+from hf_lld.labels.texts import LabelledTexts
 from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
 
 
 def test_the_kept_checkpoint_agrees_best_with_the_audit_row_for_row(tmp_path):
     texts, truth = topic_texts(400)
-    rows = SplitRows(texts, flipped(truth, 0.25), ["a", "b"], np.arange(300), np.arange(300, 400))
-    audit = audit_class_ids(texts, rows.labels, rows.names, encoder=None)
-    trainer = build_trainer(Recipe("textcnn", epochs=2), rows, tmp_path, audit)
+    rows, split = LabelledTexts.of(texts, flipped(truth, 0.25), ["a", "b"]), Split(np.arange(300), np.arange(300, 400))
+    audit = run_audit(rows, encoder=None)
+    trainer = build_trainer(Recipe("textcnn", epochs=2), rows, split, tmp_path, audit)
     trainer.train()
     predicted, _ = classify(trainer.model, trainer.processing_class, texts[300:])
     scores = [log["eval_expected_accuracy"] for log in trainer.state.log_history if "eval_loss" in log]
-    assert max(scores) == pytest.approx(audit.probabilities[rows.validation, predicted].mean())
+    assert max(scores) == pytest.approx(audit.probabilities[split.validation, predicted].mean())
     assert max(scores) > 0.9
 
 
@@ -26,18 +28,18 @@ def test_validation_labels_do_not_shape_the_training_targets(tmp_path):
     targets = []
     for validation_labels in (truth[150:], 1 - truth[150:]):
         labels = np.concatenate([flipped(truth, 0.25)[:150], validation_labels])
-        rows = SplitRows(texts, labels, ["a", "b"], np.arange(150), np.arange(150, 200))
-        audit = audit_class_ids(texts, labels, rows.names, encoder=None)
-        targets.append(build_trainer(Recipe("textcnn"), rows, tmp_path, audit).audit.probabilities)
+        rows, split = LabelledTexts.of(texts, labels, ["a", "b"]), Split(np.arange(150), np.arange(150, 200))
+        audit = run_audit(rows, encoder=None)
+        targets.append(build_trainer(Recipe("textcnn"), rows, split, tmp_path, audit).audit.probabilities)
     np.testing.assert_array_equal(*targets)
 
 
 def test_the_order_of_rows_depends_on_the_epoch_and_not_on_dropout(tmp_path):
     texts, truth = topic_texts(200)
-    rows = SplitRows(texts, truth, ["a", "b"], np.arange(200), np.arange(0))
+    rows, split = LabelledTexts.of(texts, truth, ["a", "b"]), Split(np.arange(200), np.arange(0))
     tiny_bert().save_pretrained(tmp_path / "bert")
     tiny_tokenizer().save_pretrained(tmp_path / "bert")
-    trainer = build_trainer(Recipe(str(tmp_path / "bert"), "plain"), rows, tmp_path)
+    trainer = build_trainer(Recipe(str(tmp_path / "bert"), "plain"), rows, split, tmp_path)
     orders = []
     for trainer.state.epoch in (0, 1.0, 1.5):
         torch.rand(3)
@@ -48,17 +50,20 @@ def test_the_order_of_rows_depends_on_the_epoch_and_not_on_dropout(tmp_path):
 
 def test_textcnn_batches_mix_the_classes_when_length_tells_them_apart(tmp_path):
     labels = np.arange(1000) % 2
-    rows = SplitRows(["w " * (2 + 9 * label) for label in labels], labels, ["a", "b"], np.arange(1000), np.arange(0))
-    batches = build_trainer(Recipe("textcnn", "plain"), rows, tmp_path).get_train_dataloader()
+    rows, split = (
+        LabelledTexts.of(["w " * (2 + 9 * label) for label in labels], labels, ["a", "b"]),
+        Split(np.arange(1000), np.arange(0)),
+    )
+    batches = build_trainer(Recipe("textcnn", "plain"), rows, split, tmp_path).get_train_dataloader()
     assert all(0.2 < batch["labels"].float().mean() < 0.8 for batch in batches)
 
 
 def test_sparse_gradients_leave_textcnn_with_the_same_weights(tmp_path):
     texts, truth = topic_texts(200)
-    rows = SplitRows(texts, truth, ["a", "b"], np.arange(200), np.arange(0))
+    rows, split = LabelledTexts.of(texts, truth, ["a", "b"]), Split(np.arange(200), np.arange(0))
     models = []
     for sparse in (True, False):
-        trainer = build_trainer(Recipe("textcnn", "plain", epochs=2), rows, tmp_path, save_strategy="no")
+        trainer = build_trainer(Recipe("textcnn", "plain", epochs=2), rows, split, tmp_path, save_strategy="no")
         assert trainer.model.embeddings.sparse
         trainer.model.embeddings.sparse = sparse
         trainer.train()

@@ -8,7 +8,9 @@ import pytest
 from huggingface_hub import ModelCard
 from transformers import pipeline
 
-from hf_lld.classification.file_rows import FileRows
+from hf_lld.classification.held_out import split_rows
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_labelled
 from tests.cli.commands import AUDIT_FILES, NAMES, read_csv, run, training, write_csv
 from tests.launching import launch_two_processes
 from tests.loopback_hub import USER, loopback_hub
@@ -107,10 +109,11 @@ def test_validation_takes_no_copy_no_reviewed_row_and_nothing_from_a_rare_class(
     rows = [("same", "a")] * 100 + [(f"text {n}", "a") for n in range(100)] + [("rare", "b"), ("none", "")]
     write_csv(tmp_path / "data.csv", ["text", "label"], rows)
     write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, "a") for row in range(100, 180)])
-    train, validation = FileRows.read(tmp_path / "data.csv", tmp_path / "reviewed.csv").split(0.1, seed=0)
+    data = read_labelled(tmp_path / "data.csv", ReadingOptions(), tmp_path / "reviewed.csv")
+    train, validation = split_rows(data, 0.1, seed=0)
     assert validation.tolist() == [*range(180, 200)]
     assert train.tolist() == [*range(180), 200]
-    assert not len(FileRows.read(tmp_path / "data.csv", None).split(0.05, seed=0)[1])
+    assert not len(split_rows(read_labelled(tmp_path / "data.csv", ReadingOptions()), 0.05, seed=0)[1])
 
 
 def test_help_imports_nothing_heavy():
@@ -141,7 +144,7 @@ TWO_PROCESS_SCRIPT = """
 import json, os, sys
 import numpy as np
 from hf_lld.cli.main import main
-from hf_lld.data.feature_cache import cached_features
+from hf_lld.features.cache import cached_features
 from hf_lld.distributed import gather_from_all, rank_and_world_size
 from hf_lld.trainers.lld_trainer import LLDTrainer
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel, LlamaConfig, LlamaForCausalLM
 
-from hf_lld.data.prose_questions import questions_from_prose
+from hf_lld.insertion.prose_questions import questions_from_prose
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
 from tests.insertion import tiny
 

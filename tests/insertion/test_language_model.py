@@ -3,9 +3,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from hf_lld.data.questions import parse_question
 from hf_lld.insertion.evidence import EVIDENCE_SIZE, Reading, SlotReading, summarise
 from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.questions import parse_question
 from hf_lld.insertion.scoring import plain_scores
 from tests.insertion import tiny
 

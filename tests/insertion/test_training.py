@@ -6,9 +6,9 @@ import torch
 from safetensors.torch import load_file
 from scipy.special import softmax
 
-from hf_lld.data.questions import Question
 from hf_lld.errors import InputError
 from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.questions import Question
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import fit_temperature, measure_accuracy, slot_logits
 from hf_lld.insertion.splitting import split_questions
@@ -19,7 +19,7 @@ TWO_PROCESSES = """
 import json, sys
 from pathlib import Path
 import torch
-from hf_lld.data.questions import question_from_record
+from hf_lld.insertion.questions import question_from_record
 from hf_lld.insertion import training
 from hf_lld.insertion.language_model import SlotReader
 from hf_lld.insertion.registration import InsertGNNConfig

@@ -6,7 +6,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from hf_lld.data.questions import parse_question
+from hf_lld.insertion.questions import parse_question
 from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
 
 ORDINALS = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth"]

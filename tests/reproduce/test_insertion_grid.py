@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from hf_lld.cli.main import main
-from hf_lld.data.questions import slot_name
 from hf_lld.insertion import fitting
-from hf_lld.insertion.baselines.catalogue import BACKBONES, BASELINES
+from hf_lld.insertion.questions import slot_name
 from hf_lld.reproduce import insertion_experiment, insertion_methods
+from hf_lld.reproduce.baselines.catalogue import BACKBONES, BASELINES
 from hf_lld.reproduce.grids import INSERTION_METHODS, InsertionGrid
 from hf_lld.reproduce.insertion_experiment import InsertionExperiment
 from hf_lld.reproduce.runs import read_runs

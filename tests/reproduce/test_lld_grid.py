@@ -37,8 +37,8 @@ def pretend(data, monkeypatch):
     """Replaces training, and lists what it was asked for."""
     calls = []
 
-    def run_method(trial, method, settings, **recipe):
-        calls.append({"trial": trial, "method": method, **settings, **recipe})
+    def run_method(data, split, scored, method, settings, **recipe):
+        calls.append({"data": data, "split": split, "scored": scored, "method": method, **settings, **recipe})
         return {"accuracy": 50.0 + len(calls), "last_accuracy": 50.0}
 
     monkeypatch.setattr(lld_experiment, "run_method", run_method)
@@ -104,9 +104,9 @@ def test_methods_meet_the_same_rows_and_lld_is_told_the_rate(pretend, tmp_path):
     flags = ["--methods", "plain", "lld", "--noise-rates", 0.4, "--seeds", 1, "--train-rows", 50]
     assert reproduce(tmp_path / "out", "--datasets", "cr", "sst1", *flags) == 0
     plain, lld, sst, _ = pretend
-    assert plain["trial"].rows.texts == lld["trial"].rows.texts
-    assert plain["trial"].rows.labels.tolist() == lld["trial"].rows.labels.tolist()
-    assert (len(plain["trial"].rows.train), len(plain["trial"].rows.texts)) == (50, 50 + 36)
+    assert plain["data"].texts == lld["data"].texts
+    assert plain["data"].labels.tolist() == lld["data"].labels.tolist()
+    assert (len(plain["split"].train), len(plain["data"].texts)) == (50, 50 + 36)
     assert (lld["noise_rate"], lld["preprocessing"], sst["preprocessing"]) == (0.4, "standard", "sst")
     assert "| LLD | paper |  | 0.5109 | 0.3231 | 0.2134 |" in (tmp_path / "out/tables.md").read_text()
 
@@ -114,14 +114,14 @@ def test_methods_meet_the_same_rows_and_lld_is_told_the_rate(pretend, tmp_path):
 def test_sst_can_be_run_without_its_phrases(pretend, tmp_path):
     flags = ["--methods", "plain", "--noise-rates", 0, "--seeds", 1]
     assert reproduce(tmp_path / "out", "--datasets", "sst2", "SST-2-sentences", *flags) == 0
-    whole, sentences = (call["trial"] for call in pretend)
-    assert set(sentences.rows.texts) < set(whole.rows.texts)
-    assert (sentences.scored_texts, pretend[1]["preprocessing"]) == (whole.scored_texts, "sst")
+    whole, sentences = pretend
+    assert set(sentences["data"].texts) < set(whole["data"].texts)
+    assert (sentences["scored"].texts, pretend[1]["preprocessing"]) == (whole["scored"].texts, "sst")
     assert (tmp_path / "out/tables.md").read_text().count("| 0% | plain | 1 | 87.9 |") == 2
 
 
 def test_a_failing_run_is_named_and_the_finished_ones_are_reported(pretend, tmp_path, monkeypatch, capsys):
-    def run_method(trial, method, *_, **__):
+    def run_method(data, split, scored, method, *_, **__):
         if method == "gce":
             raise MemoryError
         return {"accuracy": 61.0, "last_accuracy": 60.0}
@@ -135,8 +135,8 @@ def test_a_failing_run_is_named_and_the_finished_ones_are_reported(pretend, tmp_
 def test_pruning_does_not_change_the_batch_size(data, monkeypatch):
     monkeypatch.setattr("hf_lld.classification.fine_tuning.SMALL_DATA_ROWS", 300)
     monkeypatch.setattr(noisy_labels, "kept_by_cleanlab", lambda labels, *_: slice(64))
-    trial = noisy_labels.trial_from(lld_experiment.load_dataset("cr"))
-    assert noisy_labels.run_method(trial, "cleanlab", model=str(data / "bert"), epochs=1)["steps"] == 64 / 32
+    rows = noisy_labels.rows_of(lld_experiment.load_dataset("cr"))
+    assert noisy_labels.run_method(*rows, "cleanlab", model=str(data / "bert"), epochs=1)["steps"] == 64 / 32
 
 
 def test_an_estimate_runs_and_writes_nothing(pretend, tmp_path, capsys):

@@ -1,0 +1,1 @@
+"""Where the audit's opinions on each text come from."""

@@ -1,0 +1,76 @@
+"""The rows that are not trained on: for validation, and for the test."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hf_lld.errors import InputError
+from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.classes import label_ids, unknown_labels
+from hf_lld.labels.copies import group_texts, normalise
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_rows
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import counted, listed
+
+logger = logging.getLogger(__name__)
+
+# Fewer rows than this would pick a checkpoint at random.
+MIN_VALIDATION_ROWS = 20
+MAX_VALIDATION_ROWS = 5_000
+
+
+class Split(NamedTuple):
+    """The positions of the rows to train on and to validate on."""
+
+    train: np.ndarray
+    validation: np.ndarray
+
+
+def split_rows(data: LabelledTexts, validation_share: float, seed: int) -> Split:
+    """Each class gives its share, rounded down, so a rare one stays whole.
+
+    Reviewed rows and texts that occur more than once are always trained on: the first are too precious, and the
+    second would leak.
+    """
+    if not 0 <= validation_share <= 0.5:
+        raise InputError(f"--validation-share must be from 0 to 0.5; got {validation_share}.")
+    labels = data.labels
+    labelled = np.flatnonzero(labels >= 0)
+    share = min(validation_share, MAX_VALIDATION_ROWS / len(labelled))
+    _, groups = group_texts(data.texts)
+    eligible = (np.bincount(groups)[groups] == 1) & (data.reviewed < 0)
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(eligible))
+    held_out = [
+        shuffled[labels[shuffled] == label][: int(share * size)]
+        for label, size in enumerate(np.bincount(labels[labelled]))
+    ]
+    validation = np.sort(np.concatenate(held_out))
+    if len(validation) < MIN_VALIDATION_ROWS:
+        validation = validation[:0]
+    return Split(np.setdiff1d(labelled, validation), validation)
+
+
+def read_test_rows(source: str, training: LabelledTexts, options: ReadingOptions) -> LabelledTexts:
+    """The labelled rows of a test file. A label that training never saw becomes -1, and so counts as a miss."""
+    test = read_rows(source, replace(options, minus_one_is_label="-1" in training.classes), split="test")
+    if unknown := unknown_labels(test.classes, training.classes):
+        if len(unknown) == len(test.classes):
+            raise InputError(
+                f"No label in {source} ({listed(unknown, 5)}) is a training class ({listed(training.classes, 5)}). "
+                "Write the labels the same way in both files."
+            )
+        logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
+    test = test.select(np.flatnonzero(test.given >= 0))
+    annotations = Annotations.of_one_annotator(label_ids(test.given_names, training.classes))
+    return replace(test, classes=training.classes, annotations=annotations)
+
+
+def count_repeats(test: LabelledTexts, training: LabelledTexts) -> int:
+    """How many test texts are also in the training data. A notice says so."""
+    trained_on = set(map(normalise, training.texts))
+    if repeated := sum(normalise(text) in trained_on for text in test.texts):
+        logger.warning(f"The test set has {counted(repeated, 'row')} whose text is also in the training data.")
+    return repeated

@@ -1,0 +1,168 @@
+"""Talking to the Hub, with failures told in one line."""
+
+import json
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import HfApi, errors, get_token
+from huggingface_hub.utils import validate_repo_id
+from safetensors import SafetensorError
+
+from hf_lld.errors import InputError, causes, is_out_of_disk, is_out_of_memory
+from hf_lld.io.storage import PathLike
+
+# Checkpoints and logs are large and of no use to others, and training_args.bin is a pickle.
+_NOT_PUSHED = ("checkpoint-*/*", "*/checkpoint-*/*", "checkpoints/*", "runs/*", ".*", "*/.*", "training_args.bin")
+_DAMAGE = (SafetensorError, json.JSONDecodeError, UnicodeDecodeError, pickle.UnpicklingError, EOFError)
+_LOG_IN = "Run `hf auth login`, or set HF_TOKEN"
+
+
+@contextmanager
+def explain_load_errors(name: PathLike) -> Iterator[None]:
+    """
+    Turn a failure to load the model `name` into a one-line `InputError`. Keep only the loading inside the block.
+
+    Example:
+        ```python
+        with explain_load_errors(name):
+            model = AutoModel.from_pretrained(name)
+        ```
+    """
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        # A lack of room is no fault of the model's.
+        if is_out_of_disk(error) or is_out_of_memory(error):
+            raise
+        raise InputError(_load_problem(str(name), error)) from error
+
+
+def require_hub_access(repo_id: str) -> None:
+    """Refuse, before long work starts, a repository that could not be pushed to. Nothing is created."""
+    with _explain_push_errors(repo_id):
+        validate_repo_id(repo_id)
+        if get_token() is None:
+            raise InputError(f"Pushing to {repo_id} needs a Hub token. {_LOG_IN}.")
+        api = HfApi()
+        account = api.whoami()
+        if account.get("auth", {}).get("accessToken", {}).get("role") == "read":
+            raise InputError(
+                f"Your Hub token is read-only, so it cannot push to {repo_id}. {_LOG_IN} to a write token."
+            )
+        owners = [account["name"], *(organisation["name"] for organisation in account.get("orgs", []))]
+        owner = repo_id.rpartition("/")[0]
+        # A fine-grained token may hide the account's organisations, so only the push itself can tell.
+        hides_owners = account.get("auth", {}).get("accessToken", {}).get("role") == "fineGrained"
+        if owner and not hides_owners and owner.lower() not in map(str.lower, owners):
+            raise InputError(f"Your Hub account cannot push to {repo_id}. Push under one of: {', '.join(owners)}.")
+
+
+def push_folder(
+    folder: PathLike,
+    repo_id: str,
+    *,
+    repo_type: str = "model",
+    private: bool | None = None,
+    leave_out: Sequence[str] = (),
+) -> str:
+    """
+    Upload a folder in one commit, leaving out checkpoints and hidden files.
+
+    Args:
+        folder (`str` or `os.PathLike`):
+            A saved model or an exported dataset.
+        repo_id (`str`):
+            `owner/name`, or `name` for your own account. It is created if it does not exist.
+        repo_type (`str`, *optional*, defaults to `"model"`):
+            `"model"` or `"dataset"`.
+        private (`bool`, *optional*):
+            Whether a new repository is private. By default the account's setting decides.
+        leave_out (`Sequence[str]`, *optional*):
+            Further files that must stay here.
+
+    Returns:
+        `str`: The repository's address.
+    """
+    with _explain_push_errors(repo_id, f" The files are still in {folder}."):
+        api = HfApi()
+        repository = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True)
+        api.upload_folder(
+            repo_id=repository.repo_id,
+            repo_type=repo_type,
+            folder_path=Path(folder),
+            ignore_patterns=[*_NOT_PUSHED, *leave_out],
+            commit_message="Upload with hf_lld",
+        )
+    return str(repository)
+
+
+@contextmanager
+def _explain_push_errors(repo_id: str, reassurance: str = "") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, errors.HFValidationError):
+            problem = "it is not a valid name. Use owner/name, with letters, digits, '-', '_' and '.'"
+        elif _status(error) in (401, 403):
+            problem = f"the Hub refused your token. {_LOG_IN} to a token that may write there"
+        elif _is_unreachable(error):
+            problem = "the Hub cannot be reached. Check the connection and HF_HUB_OFFLINE"
+        else:
+            problem = _summary(error)
+        raise InputError(f"Cannot push to {repo_id}: {problem}.{reassurance}") from error
+
+
+def _load_problem(name: str, error: BaseException) -> str:
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes(error))
+
+    path = Path(name)
+    if path.is_file():
+        return f"{name} is a file, not a model. Name the model's folder."
+    if path.is_dir():
+        if not (path / "config.json").is_file() and not (path / "modules.json").is_file():
+            return f"{name} is not a saved model: it has no config.json. Name the folder that training wrote."
+        state = "is damaged" if caused_by(*_DAMAGE) else "cannot be loaded"
+        return f"The model in {name} {state} ({_summary(error)}). Copy it again, or train it again."
+    if caused_by(errors.GatedRepoError):
+        return f"The model {name} is gated. Accept its terms on the Hub. {_LOG_IN}."
+    if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError) or not _could_be_repo_id(name):
+        return f"{name} is neither a folder nor a model on the Hub. Check the name, or log in if it is private."
+    if _is_unreachable(error):
+        return (
+            f"{name} is not a folder or a cached model, and the Hub cannot be reached. Check the name and connection."
+        )
+    if caused_by(*_DAMAGE):
+        return f"The cached copy of {name} is damaged ({_summary(error)}). Remove it with `hf cache rm model/{name}`."
+    return f"Cannot load the model {name} ({_summary(error)}). Check the name, or choose another model."
+
+
+def _could_be_repo_id(name: str) -> bool:
+    try:
+        validate_repo_id(name)
+    except errors.HFValidationError:
+        return False
+    return True
+
+
+def _status(error: BaseException) -> int | None:
+    statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in causes(error))
+    return next(filter(None, statuses), None)
+
+
+def _is_unreachable(error: BaseException) -> bool:
+    # By name, because which HTTP library raises depends on the release of huggingface_hub.
+    kinds = {kind.__name__ for cause in causes(error) for kind in type(cause).__mro__}
+    network = {"ConnectionError", "TransportError", "TimeoutError", "LocalEntryNotFoundError"}
+    return bool(kinds & network) or (_status(error) or 0) >= 500
+
+
+def _summary(error: BaseException) -> str:
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    return lines[0].split(". ")[0][:300].rstrip(".")

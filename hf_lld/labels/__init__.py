@@ -1,0 +1,1 @@
+"""Labelled texts: their task, classes, annotations and reviews."""

@@ -1,0 +1,149 @@
+"""From labels as people type them to classes."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import cell_text, plain_value
+from hf_lld.wording import counted, listed
+
+logger = logging.getLogger(__name__)
+
+MAX_CLASSES = 5_000
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_WHOLE_NUMBER_WITH_POINT = re.compile(r"([+-]?\d+)\.0+(e[+-]?0+)?")
+_SEVERAL_LABELS = re.compile(r"\[.*[\"'\d], ?[\"'\d].*\]")
+_NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
+# How R, pandas and databases write a missing number. Among word labels these may be classes.
+_MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
+
+
+def clean_labels(values: Iterable[Any], *, minus_one_is_label: bool = False) -> list[str | None]:
+    """
+    Give each class one spelling, and mark the rows that have no label. Every change is logged.
+
+    Args:
+        values (`Iterable`):
+            Strings, numbers, booleans or `None`, from Python, NumPy, pandas or torch.
+        minus_one_is_label (`bool`, *optional*, defaults to `False`):
+            Whether -1 is a class. It also is when there is only one other.
+
+    Returns:
+        `list[str | None]`: The commonest spelling of each row's label, or `None` for a blank, -1 or -100.
+
+    Example:
+        ```python
+        >>> clean_labels(["spam", " Spam", "ham", "", "spam"])
+        ['spam', 'spam', 'ham', None, 'spam']
+        ```
+    """
+    typed = [cell_text(value) for value in plain_value(values)]
+    counts = Counter(typed)
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling != spelling.strip(), spelling)):
+        spellings[_label_key(spelling)].append(spelling)
+
+    unlabelled = _unlabelled_keys(spellings, minus_one_is_label)
+    if unlabelled:
+        rows = {key: sum(counts[spelling] for spelling in spellings[key]) for key in sorted(unlabelled)}
+        causes = ", ".join(f"{key or 'blank'}: {count:,}" for key, count in rows.items())
+        advice = " If -1 is a class, pass --minus-one-is-label." if "-1" in unlabelled else ""
+        logger.warning(f"Set aside {counted(sum(rows.values()), 'unlabelled row')} ({causes}).{advice}")
+    classes = [group for key, group in spellings.items() if key not in unlabelled]
+    if merged := [spelling for group in classes if len(group) > 1 for spelling in group]:
+        logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")
+    names = {spelling: _class_name(group[0]) for group in classes for spelling in group}
+    return [names.get(spelling) for spelling in typed]
+
+
+def label_names(labels: Sequence[str | None]) -> list[str]:
+    """The classes among every row's label, from `clean_labels`, once they are known to be classes."""
+    require_classes(labels)
+    return class_order(labels)
+
+
+def class_order(labels: Iterable[str | None]) -> list[str]:
+    """The classes in the order that a model numbers them: numeric if all are numbers, else alphabetical."""
+    names = {label for label in labels if label is not None}
+    if all(map(_NUMBER.fullmatch, names)):
+        return sorted(names, key=lambda name: (float(name), name))
+    return sorted(names, key=lambda name: (name.casefold(), name))
+
+
+def label_ids(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
+    """Each label's position in `names`, ignoring case and spaces, or -1 if it is `None` or not there."""
+    exact = {name: position for position, name in enumerate(names)}
+    loose = {_label_key(name): position for name, position in exact.items()}
+    ids = {label: exact.get(label, loose.get(_label_key(label), -1)) for label in set(labels) if label is not None}
+    return np.array([-1 if label is None else ids[label] for label in labels], dtype=np.int64)
+
+
+def unknown_labels(labels: Iterable[str | None], names: Sequence[str]) -> list[str]:
+    """The distinct labels that `label_ids` cannot find in `names`, in alphabetical order."""
+    known = set(map(_label_key, names))
+    return sorted(label for label in set(labels) if label is not None and _label_key(label) not in known)
+
+
+def report_stray_labels(labels: Iterable[str | None]) -> None:
+    """Name the labels that look like slips of the hand: a word among numbers, or `pos.` beside `pos`."""
+    counts = Counter(label for label in labels if label is not None)
+    words = [name for name in counts if not _NUMBER.fullmatch(name)]
+    if len(counts) - len(words) > 1 and 0 < sum(counts[word] for word in words) <= max(1, counts.total() / 20):
+        logger.warning(f"Most labels are numbers, but not {listed(words, 5)}. Each is kept as a class of its own.")
+    if dotted := [name for name in words if name[-1] in ".,;:!" and name[:-1] in counts]:
+        logger.warning(f"The label {listed(dotted, 5)} differs from another only in punctuation, and is kept apart.")
+
+
+def _class_name(spelling: str) -> str:
+    # Full-width digits are numbers too, and must sort as such.
+    compatible = unicodedata.normalize("NFKC", spelling).strip()
+    return compatible if spelling.strip().isdecimal() else unicodedata.normalize("NFC", spelling.strip())
+
+
+def _label_key(label: str) -> str:
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    # pandas writes 1 as 1.0 once a column has a blank.
+    whole = _WHOLE_NUMBER_WITH_POINT.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool) -> set[str]:
+    unlabelled = set(_NEVER_CLASSES)
+    others = set(keys) - unlabelled - _MISSING_NUMBERS
+    if len(others) > 1 and all(map(_NUMBER.fullmatch, others)):
+        unlabelled |= _MISSING_NUMBERS
+    classes = set(keys) - unlabelled
+    if "-1" in classes and not minus_one_is_label:
+        if len(classes) == 2:
+            logger.warning(f"The only labels are {listed(sorted(classes))}, so -1 is a class and not a missing label.")
+        else:
+            unlabelled.add("-1")
+    return unlabelled & set(keys)
+
+
+def require_classes(labels: Iterable[str | None]) -> None:
+    """Refuse labels that are not two or more classes."""
+    counts = Counter(label for label in labels if label is not None)
+    advice = "Choose the column of classes with --label-column."
+    if not counts:
+        raise InputError(f"No row has a label. Label some rows. {advice}")
+    if len(counts) == 1:
+        raise InputError(
+            f"There is only one class, {listed(counts)}, and at least two are needed. Add rows of another."
+        )
+    if several := [name for name in counts if _SEVERAL_LABELS.fullmatch(name[:1000])]:
+        raise InputError(f"Multi-label rows such as {listed(several[:1])} are not supported. Give each row one label.")
+    seen_once = sum(count == 1 for count in counts.values())
+    fractions = [name for name in counts if _NUMBER.fullmatch(name) and not float(name).is_integer()]
+    if len(fractions) > 20 and seen_once > len(counts) / 5:
+        raise InputError(f"The labels are measurements ({listed(fractions, 3)}); regression is not supported. {advice}")
+    if len(counts) >= 20 and seen_once > 0.9 * counts.total():
+        raise InputError(f"Nearly every row has a label of its own ({listed(counts, 3)}). {advice}")
+    if len(counts) > MAX_CLASSES:
+        raise InputError(f"There are {len(counts):,} different labels, and the limit is {MAX_CLASSES:,}. {advice}")

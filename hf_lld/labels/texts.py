@@ -1,0 +1,103 @@
+"""The one form in which labelled data passes between reading, auditing and training."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from hf_lld.io.tables import Table
+from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reviews import Reviews
+from hf_lld.labels.task import Task
+
+Entries = TypeVar("Entries", Annotations, Reviews)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The table that rows were read from, row for row, and how it was read."""
+
+    table: Table
+    label_column: str | None
+    options: ReadingOptions
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTexts:
+    """Texts with their labels.
+
+    Attributes:
+        columns: The texts, by the name of their column. Empty if the rows are known only by their vectors.
+        task: What an item is.
+        classes: The class names. Labels are positions in this list.
+        annotations: The labels that were given.
+        reviews: The labels that were checked.
+        typed_labels: Each row's label as the user wrote it, if that is known.
+        origin: The table, if there was one.
+    """
+
+    columns: Mapping[str, Sequence[str]]
+    task: Task
+    classes: list[str]
+    annotations: Annotations
+    reviews: Reviews = field(default_factory=Reviews.none)
+    typed_labels: Sequence[object] | None = None
+    origin: Origin | None = None
+
+    @classmethod
+    def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":
+        """From a text and a class id for each row. A negative id is no label."""
+        columns = {} if texts is None else {"text": texts}
+        return cls(columns, Task(len(labels)), list(classes), Annotations.of_one_annotator(labels))
+
+    def __len__(self) -> int:
+        return self.task.rows
+
+    @cached_property
+    def texts(self) -> Sequence[str]:
+        """One text a row: its columns, each on a line of its own."""
+        if len(self.columns) == 1:
+            return next(iter(self.columns.values()))
+        return ["\n".join(parts) for parts in zip(*self.columns.values(), strict=True)]
+
+    @cached_property
+    def given(self) -> np.ndarray:
+        """Each item's given class id, or -1."""
+        return self.annotations.by_item(self.task.items)
+
+    @cached_property
+    def reviewed(self) -> np.ndarray:
+        """Each item's reviewed class id, or -1."""
+        return self.reviews.by_item(self.task.items)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The reviewed class id where there is one, and else the given."""
+        return np.where(self.reviewed >= 0, self.reviewed, self.given)
+
+    @property
+    def given_names(self) -> list[str | None]:
+        return [self.classes[label] if label >= 0 else None for label in self.given.tolist()]
+
+    def select(self, rows: np.ndarray) -> "LabelledTexts":
+        """Some distinct rows, in the order asked for."""
+        task, items = self.task.select(rows)
+        new_item = np.full(self.task.items, -1)
+        new_item[items] = np.arange(len(items))
+        return LabelledTexts(
+            {name: [texts[row] for row in rows] for name, texts in self.columns.items()},
+            task,
+            self.classes,
+            _renumbered(self.annotations, new_item),
+            _renumbered(self.reviews, new_item),
+            None if self.typed_labels is None else [self.typed_labels[row] for row in rows],
+        )
+
+
+def _renumbered(entries: Entries, new_item: np.ndarray) -> Entries:
+    items = new_item[entries.item]
+    kept = {part.name: getattr(entries, part.name)[items >= 0] for part in fields(entries)}
+    return replace(entries, **{**kept, "item": items[items >= 0]})
