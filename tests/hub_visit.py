@@ -6,7 +6,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from hf_lld.labels.reading import read_rows
 from huggingface_hub import constants
 from transformers import AutoModel
 
@@ -14,6 +13,7 @@ from hf_lld.cli.dataset_script import main as dataset_script
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors, push_folder, require_hub_access
+from hf_lld.labels.reading import read_rows
 from tests.loopback_hub import READ_TOKEN
 
 
