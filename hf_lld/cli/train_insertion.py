@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         frozen_models["language_model"] = None
     config = InsertGNNConfig.from_preset(arguments.preset, **frozen_models)
     name = Path(arguments.corpus).resolve().name
-    result = train_and_save(train, validation, arguments.output_dir, config, schedule, name)["validation"]
+    result = train_and_save(train, validation, arguments.output_dir, config, schedule, name)
     if not is_main_process():
         return
     print("Validation accuracy: {:.1%} (95% interval {:.1%} to {:.1%})".format(result["accuracy"], *result["interval"]))

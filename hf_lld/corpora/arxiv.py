@@ -6,7 +6,6 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.prose_questions import SLOTS, source_fraction, take_out
@@ -24,7 +23,7 @@ SPLIT_ENDS = {"train": 0.9, "validation": 0.95, "test": 1.0}
 HUB_MIRROR = "librarian-bots/arxiv-metadata-snapshot"
 
 
-def read_abstracts(source: PathLike = HUB_MIRROR) -> Iterator[Mapping[str, Any]]:
+def read_abstracts(source: PathLike = HUB_MIRROR) -> Iterator[Mapping[str, str]]:
     """Stream records from the official snapshot, another JSON Lines file (either may be gzipped) or a Hub dataset."""
     path = Path(source)
     if not path.is_file():
@@ -46,7 +45,7 @@ def read_abstracts(source: PathLike = HUB_MIRROR) -> Iterator[Mapping[str, Any]]
 
 
 def arxiv_questions(
-    records: Iterable[Mapping[str, Any]],
+    records: Iterable[Mapping[str, str]],
     *,
     split: str | None = None,
     categories: Sequence[str] | None = PAPER_CATEGORIES,

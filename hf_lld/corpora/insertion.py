@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import datasets
 
@@ -41,12 +40,11 @@ class ToeflBuilder(CorpusBuilder):
 class ArxivBuilder(CorpusBuilder):
     BUILDER_CONFIG_CLASS = ArxivConfig
 
-    def __init__(self, source: PathLike | None = None, **options: Any) -> None:
-        max_records = options.get("max_records")
+    def __init__(self, source: PathLike | None = None, max_records: int | None = None, **options: object) -> None:
         if max_records is not None and max_records < 1:
             raise InputError(f"max_records must be at least 1, not {max_records}.")
         self.file = abstracts_file(source, max_records)
-        super().__init__(**options)
+        super().__init__(max_records=max_records, **options)
 
     def _source_identity(self) -> str:
         return file_checksum(self.file)

@@ -1,13 +1,12 @@
 """Answering the questions of `hf-lld insert`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.question_files import Entry
 from hf_lld.insertion.questions import slot_name
 from hf_lld.insertion.registration import InsertGNNForSentenceInsertion, InsertionProcessor
-from hf_lld.insertion.scoring import describe_answer, slot_logits
+from hf_lld.insertion.scoring import Answer, describe_answer, slot_logits
 from hf_lld.io.hub import explain_load_errors
 
 
@@ -20,16 +19,16 @@ def load_model(name: str) -> InsertGNNForSentenceInsertion:
     return model
 
 
-def answer_entries(entries: Sequence[Entry], model_name: str, *, cache: bool) -> list[dict[str, Any]]:
+def answer_entries(entries: Sequence[Entry], model_name: str, *, cache: bool) -> list[Answer]:
     """A record for each entry, in order: its answer, or its `error`."""
     questions = [entry.question for entry in entries if entry.question is not None]
     model = load_model(model_name)
     logits = iter(slot_logits(model, InsertionProcessor(model.config, cache=cache)(questions)))
     records = []
     for entry in entries:
-        record: dict[str, Any] = {} if entry.id is None else {"id": entry.id}
+        record: Answer = {} if entry.id is None else {"id": entry.id}
         if entry.question is None:
-            record["error"] = entry.error
+            record["error"] = str(entry.error)
         else:
             record.update(describe_answer(entry.question, next(logits)))
             if entry.question.answer is not None:

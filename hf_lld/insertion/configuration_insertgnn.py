@@ -1,13 +1,13 @@
 """InsertGNN's configuration. This file is copied beside saved weights, so it must not import hf_lld."""
 
-from typing import Any
+from typing import NotRequired, Self, TypedDict
 
 from transformers import PreTrainedConfig
 
 FORMAT_VERSION = 1
 STAGES = ("global", "local", "fusion")
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, dict[str, object]] = {
     "fast": {},
     "accurate": {"language_model": "HuggingFaceTB/SmolLM2-360M", "state_size": 960},
     # Section 5.1 of the paper.
@@ -24,6 +24,25 @@ PRESETS: dict[str, dict[str, Any]] = {
         "slot_loss": "binary",
     },
 }
+
+
+class Result(TypedDict):
+    """The accuracy on one set of questions, with its 95% interval."""
+
+    name: str
+    questions: int
+    correct: int
+    accuracy: float
+    interval: list[float]
+    language_model_alone: NotRequired[float]
+
+
+class TrainingReport(TypedDict):
+    """What a model was trained on, its results, and a digest of the weights that earned them."""
+
+    data: str
+    results: list[Result]
+    weights: str
 
 
 class InsertGNNConfig(PreTrainedConfig):
@@ -79,10 +98,10 @@ class InsertGNNConfig(PreTrainedConfig):
     slot_loss: str = "softmax"
     state_penalty: float = 0.015
     temperature: float = 1.0
-    training_report: dict[str, Any] | None = None
+    training_report: TrainingReport | None = None
     format_version: int = FORMAT_VERSION
 
-    def __post_init__(self, **kwargs: Any) -> None:
+    def __post_init__(self, **kwargs: object) -> None:
         if self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This InsertGNN has format version {self.format_version}, and this hf_lld reads up to "
@@ -115,7 +134,7 @@ class InsertGNNConfig(PreTrainedConfig):
                 raise ValueError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
 
     @classmethod
-    def from_preset(cls, name: str, **changes: Any) -> "InsertGNNConfig":
+    def from_preset(cls, name: str, **changes: object) -> Self:
         """The settings of `"fast"`, `"accurate"` or `"paper"`, with any `changes`."""
         if name not in PRESETS:
             raise ValueError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 
 
-def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
+def fast_linear_layers(device: torch.device) -> AbstractContextManager[object]:
     """MKL, torch's default, leaves AVX-512 unused on AMD processors. oneDNN uses it, at the same precision."""
     suits = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
     # The operator is that of torch's own compiler, and some builds lack it.
@@ -16,7 +15,13 @@ def fast_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
 
 
 class OneDNNLinear(TorchFunctionMode):
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self,
+        func: Callable[..., object],
+        types: object,
+        args: tuple[torch.Tensor, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         if func is torch.nn.functional.linear and len(args) == 3 and not torch.is_grad_enabled():
             inputs, weight, bias = args
             if inputs.dtype == weight.dtype == torch.float32 and inputs.dim() > 1 and inputs.numel():

@@ -1,18 +1,21 @@
 """Answers as text for a terminal."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hf_lld.insertion.questions import Question, slot_name
 from hf_lld.metrics.intervals import wilson_interval
+
+if TYPE_CHECKING:
+    from hf_lld.insertion.scoring import Answer
 
 WIDTH = 88
 BAR_WIDTH = 20
 HINT_WIDTH = 44
 
 
-def format_answer(question: Question, record: Mapping[str, Any]) -> str:
+def format_answer(question: Question, record: "Answer") -> str:
     """The passage with the sentence in place, between `>>` and `<<`, and a bar for each slot."""
     names = [slot_name(slot) for slot in range(question.slot_count)]
     passage = Question(question.parts, f">> {question.sentence} <<").filled(names.index(record["slot"]))
@@ -24,7 +27,7 @@ def format_answer(question: Question, record: Mapping[str, Any]) -> str:
     return "\n\n".join([*paragraphs, "\n".join(bars)])
 
 
-def format_accuracy(records: Sequence[Mapping[str, Any]]) -> str | None:
+def format_accuracy(records: Sequence["Answer"]) -> str | None:
     """The accuracy on those records that have an `answer`, if any has."""
     marks = [record["slot"] == record["answer"] for record in records if "answer" in record]
     if not marks:

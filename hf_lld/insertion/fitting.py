@@ -3,13 +3,11 @@
 import math
 import tempfile
 from collections.abc import Sequence
-from typing import Any
 
 import torch
-from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
 
 from hf_lld.errors import InputError
-from hf_lld.insertion.modeling_insertgnn import IGNORED_LABEL
 from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
 from hf_lld.insertion.schedule import Schedule
@@ -27,7 +25,7 @@ def fit_network(
     train: Sequence[Features],
     validation: Sequence[Features],
     schedule: Schedule,
-    callbacks: Sequence[Any] = (),
+    callbacks: Sequence[TrainerCallback] = (),
 ) -> tuple[InsertGNNForSentenceInsertion, list[float]]:
     """Train a new network on `train`, and fit its temperature on `validation` if that has any questions.
 
@@ -37,7 +35,7 @@ def fit_network(
     set_seed(schedule.seed)
     model = InsertGNNForSentenceInsertion(config)
     with tempfile.TemporaryDirectory() as unused_folder:
-        trainer = _InsertionTrainer(
+        trainer = Trainer(
             model=model,
             args=_training_arguments(schedule, len(train), unused_folder),
             train_dataset=list(train),
@@ -92,16 +90,3 @@ def _training_arguments(schedule: Schedule, question_count: int, folder: str) ->
     steps_per_epoch = math.ceil(question_count / (arguments.train_batch_size * arguments.world_size))
     arguments.num_train_epochs = schedule.epochs or max(3, math.ceil(DEFAULT_STEPS / steps_per_epoch))
     return arguments
-
-
-class _InsertionTrainer(Trainer):
-    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """Accelerate fills an epoch's last batch with repeats. Leaving them out makes several processes equal one."""
-        size, processes = self.args.train_batch_size, self.args.world_size
-        full_steps, left_over = divmod(len(self.train_dataset), size * processes)
-        if processes == 1 or not left_over or self.state.global_step % (full_steps + 1) < full_steps:
-            return super().compute_loss(model, inputs, *args, **kwargs)
-        real = min(max(left_over - self.args.process_index * size, 0), size)
-        labels = inputs["labels"].clone()
-        labels[real:] = IGNORED_LABEL
-        return super().compute_loss(model, {**inputs, "labels": labels}, *args, **kwargs) * real * processes / left_over

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
-from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.cpu_kernels import fast_linear_layers
@@ -50,7 +49,7 @@ class SlotReader:
         lookahead: How many tokens after each slot are read.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, lookahead: int) -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, lookahead: int) -> None:
         self.model = model.eval()
         self.tokenizer = tokenizer
         self.lookahead = lookahead

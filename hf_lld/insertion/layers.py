@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GATConv, GCNConv
 
 from .configuration_insertgnn import InsertGNNConfig
 from .graph import triangle_edges
@@ -20,6 +19,9 @@ class GlobalNetwork(nn.Module):
     """Graph attention over whole questions, with residual connections (section 4.2 of the paper)."""
 
     def __init__(self, config: InsertGNNConfig, input_size: int, edge_size: int | None) -> None:
+        # It takes seconds to import, and every user of hf_lld imports this file.
+        from torch_geometric.nn import GATConv
+
         super().__init__()
         self.dropout = nn.Dropout(config.dropout)
         self.activation = nn.LeakyReLU(config.negative_slope)
@@ -49,6 +51,8 @@ class LocalNetwork(nn.Module):
     """One graph convolution network, shared by the sub-graphs of a slot and its two neighbours (section 4.3)."""
 
     def __init__(self, config: InsertGNNConfig) -> None:
+        from torch_geometric.nn import GCNConv
+
         super().__init__()
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(

@@ -4,9 +4,11 @@ import hashlib
 import os
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from transformers import PreTrainedModel
+
+from .configuration_insertgnn import Result
 
 TAGS = ["hf_lld", "insertgnn", "sentence-insertion"]
 OUR_NOTICE = "<!-- Written afresh by every save. Delete this line to keep your own edits. -->"
@@ -68,7 +70,7 @@ not text, and needs `torch-geometric`.
 """
 
 
-def weights_digest(model: Any) -> str:
+def weights_digest(model: PreTrainedModel) -> str:
     """A fingerprint that ties measured results to the weights that earned them."""
     digest = hashlib.sha256()
     for _, tensor in sorted(model.state_dict().items()):
@@ -76,7 +78,7 @@ def weights_digest(model: Any) -> str:
     return digest.hexdigest()[:16]
 
 
-def write_card(folder: str | os.PathLike[str], model: Any) -> None:
+def write_card(folder: str | os.PathLike[str], model: PreTrainedModel) -> None:
     """Write README.md, unless the folder has one that somebody wrote."""
     path = Path(folder) / "README.md"
     tags: list[str] = []
@@ -88,7 +90,7 @@ def write_card(folder: str | os.PathLike[str], model: Any) -> None:
     path.write_text(render_card(model, tags), encoding="utf-8")
 
 
-def render_card(model: Any, tags: list[str]) -> str:
+def render_card(model: PreTrainedModel, tags: list[str]) -> str:
     config = model.config
     report = config.training_report or {}
     results = report.get("results", []) if report.get("weights") == weights_digest(model) else []
@@ -112,7 +114,7 @@ def render_card(model: Any, tags: list[str]) -> str:
     )
 
 
-def _hub_result(result: dict[str, Any]) -> EvalResult:
+def _hub_result(result: Result) -> EvalResult:
     return EvalResult(
         task_type="sentence-insertion",
         dataset_type=result["name"].lower().replace(" ", "-"),
@@ -122,7 +124,7 @@ def _hub_result(result: dict[str, Any]) -> EvalResult:
     )
 
 
-def _results_table(results: list[dict[str, Any]]) -> str:
+def _results_table(results: list[Result]) -> str:
     lines = ["| Questions | Count | Accuracy | 95% interval | Language model alone |", "|---|---|---|---|---|"]
     for result in results:
         low, high = result["interval"]

@@ -1,15 +1,18 @@
 """InsertGNN (Wu and Bai, 2021). This file is copied beside saved weights, so it must not import hf_lld."""
 
 import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import torch
+from huggingface_hub import CommitInfo, HfApi
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
+from transformers.utils.hub import create_and_tag_model_card
 
 from .configuration_insertgnn import STAGES, InsertGNNConfig
 from .evidence import EVIDENCE_SIZE, FOLLOWING_BANDS, PLAIN, SENTENCE_BANDS
@@ -19,11 +22,13 @@ from .model_card import write_card
 
 SHIPPED_MODELS = Path(__file__).parent / "weights"
 IGNORED_LABEL = -100
+PUSH_OPTIONS = ("commit_message", "private", "token", "create_pr")
 
 
 @dataclass
 class SentenceInsertionOutput(ModelOutput):
-    """
+    """The scores of a batch of questions.
+
     Args:
         loss: The weighted sum of the stages' losses, if there were labels.
         logits: Of shape `(questions, slots)`. Their softmax is the probability of each slot, and 0 for padding.
@@ -108,7 +113,8 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         states: Tensor | None = None,
         labels: Tensor | None = None,
     ) -> SentenceInsertionOutput:
-        """
+        """Score each slot, and compute the loss if there are labels.
+
         Args:
             part_embeddings: `(questions, slots + 1, embedding_size)`, with zeros for an empty part.
             sentence_embedding: `(questions, embedding_size)`.
@@ -187,24 +193,60 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         return loss
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: object
+    ) -> Self:
         """Load a folder, a Hub repository, or one of the models that ship with hf_lld: `"fast"` or `"accurate"`."""
         name = pretrained_model_name_or_path
         if name in ("fast", "accurate") and not Path(name, "config.json").is_file():
             name = SHIPPED_MODELS / name
         return super().from_pretrained(name, *args, **kwargs)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        is_main_process: bool = True,
+        *args: object,
+        push_to_hub: bool = False,
+        **kwargs: object,
+    ) -> None:
         """Save as any `PreTrainedModel` does, and add a model card unless the folder has one that somebody wrote."""
-        super().save_pretrained(save_directory, *args, **kwargs)
-        is_main_process = args[0] if args else kwargs.get("is_main_process", True)
+        super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
         if self.should_save_on_this_rank(is_main_process) and os.path.isdir(save_directory):
             write_card(save_directory, self)
+            if push_to_hub:
+                options = {name: kwargs[name] for name in PUSH_OPTIONS if name in kwargs}
+                self.push_to_hub(str(kwargs.get("repo_id", Path(save_directory).name)), **options)  # type: ignore[arg-type]
 
-    def _upload_modified_files(self, working_dir: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        # Every way of pushing ends here, after transformers has put the repository's card or a blank form in place.
-        write_card(working_dir, self)
-        return super()._upload_modified_files(working_dir, *args, **kwargs)
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        commit_message: str | None = None,
+        commit_description: str | None = None,
+        private: bool | None = None,
+        token: bool | str | None = None,
+        revision: str | None = None,
+        create_pr: bool = False,
+        max_shard_size: int | str = "50GB",
+        tags: list[str] | None = None,
+    ) -> CommitInfo:
+        """Upload the model with its card, which the parent's method would replace with a blank form."""
+        hub = HfApi(token=token)
+        repo_id = hub.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        if revision is not None and not revision.startswith("refs/pr"):
+            hub.create_branch(repo_id, branch=revision, exist_ok=True)
+        with tempfile.TemporaryDirectory() as folder:
+            create_and_tag_model_card(repo_id, tags or self.model_tags, token).save(Path(folder, "README.md"))
+            self.save_pretrained(folder, max_shard_size=max_shard_size)
+            return hub.upload_folder(
+                repo_id=repo_id,
+                folder_path=folder,
+                commit_message=commit_message,
+                commit_description=commit_description,
+                revision=revision,
+                create_pr=create_pr,
+            )
 
 
 def slot_losses(logits: Tensor, mask: Tensor, labels: Tensor, kind: str) -> Tensor:

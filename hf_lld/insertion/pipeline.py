@@ -1,14 +1,14 @@
 """The `sentence-insertion` pipeline."""
 
-from collections.abc import Iterable, Mapping, Sized
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sized
 
-import torch
+import numpy as np
+from huggingface_hub import CommitInfo
 from transformers import Pipeline
 
-from hf_lld.insertion.processing import InsertionProcessor
+from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.questions import Question, question_from_record
-from hf_lld.insertion.scoring import describe_answer
+from hf_lld.insertion.scoring import Answer, describe_answer, slot_logits
 
 
 class SentenceInsertionPipeline(Pipeline):
@@ -26,15 +26,16 @@ class SentenceInsertionPipeline(Pipeline):
     _load_processor = _load_image_processor = _load_video_processor = False
     _load_feature_extractor = _load_tokenizer = False
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)
         # A service would fill the disk with the features of questions that never come again.
         self._featurise = InsertionProcessor(self.model.config, self.device, cache=False)
 
     def __call__(
-        self, inputs: Any = None, *, context: str | None = None, sentence: str | None = None, **kwargs: Any
-    ) -> Any:
-        """
+        self, inputs: object = None, *, context: str | None = None, sentence: str | None = None, **kwargs: object
+    ) -> Answer | list[Answer] | Iterator[Answer]:
+        """Answer one question or many.
+
         Args:
             inputs: A mapping with `context` and `sentence`, or a list, dataset or generator of them.
             context: Instead of `inputs`, a passage. Without markers such as `[A]`, each sentence boundary is a slot.
@@ -55,22 +56,22 @@ class SentenceInsertionPipeline(Pipeline):
             return [answer(question, **kwargs) for question in list(questions)]
         return (answer(question, **kwargs) for question in questions)
 
-    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    def _sanitize_parameters(self, **kwargs: object) -> tuple[dict[str, object], ...]:
         return {}, {}, {}
 
-    def preprocess(self, question: Question) -> dict[str, Any]:
-        return {"question": question, "batch": self._featurise.collate(self._featurise([question]))}
+    def preprocess(self, question: Question) -> tuple[Question, list[Features]]:
+        return question, self._featurise([question])
 
-    def _forward(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return {"question": inputs["question"], "logits": self.model.eval()(**inputs["batch"]).logits[0]}
+    def _forward(self, inputs: tuple[Question, list[Features]]) -> tuple[Question, np.ndarray]:
+        return inputs[0], slot_logits(self.model, inputs[1])[0]
 
-    def postprocess(self, outputs: dict[str, Any]) -> dict[str, Any]:
-        return describe_answer(outputs["question"], outputs["logits"].to(torch.float32).numpy())
+    def postprocess(self, outputs: tuple[Question, np.ndarray]) -> Answer:
+        return describe_answer(*outputs)
 
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, *args: object, **kwargs: object) -> None:
         """Save the model. The parent would also save this file, and loading would then demand `trust_remote_code`."""
         self.model.save_pretrained(*args, **kwargs)
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+    def push_to_hub(self, *args: object, **kwargs: object) -> CommitInfo:
         """Push the model, with its card."""
         return self.model.push_to_hub(*args, **kwargs)

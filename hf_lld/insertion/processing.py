@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import torch
@@ -18,9 +18,18 @@ from hf_lld.insertion.questions import Question, question_from_record
 from hf_lld.insertion.sentences import plain_text
 from hf_lld.io.hub import explain_load_errors
 
-Features = dict[str, Any]
 # A question takes about a second on a CPU, so this bounds what an interruption can lose.
 QUESTIONS_PER_SAVE = 8
+
+
+class Features(TypedDict, total=False):
+    """One question's inputs to the network. Its `forward` gives their shapes."""
+
+    part_embeddings: np.ndarray
+    sentence_embedding: np.ndarray
+    evidence: np.ndarray
+    states: np.ndarray
+    labels: int
 
 
 class InsertionProcessor:
@@ -48,7 +57,7 @@ class InsertionProcessor:
         # A question's parts differ much in length, so larger batches would be mostly padding.
         self._encode = TextEncoder(config.encoder, str(self.device), batch_size=2)
 
-    def __call__(self, questions: Iterable[Question | Mapping[str, Any]]) -> list[Features]:
+    def __call__(self, questions: Iterable[Question | Mapping[str, object]]) -> list[Features]:
         """A dictionary of arrays for each question, with `labels` if it has an answer."""
         parsed = [question_from_record(item, name=f"Question {n}") for n, item in enumerate(questions, start=1)]
         if not parsed:
@@ -58,17 +67,17 @@ class InsertionProcessor:
         ]
         if self.config.language_model is not None:
             for row, summary in zip(rows, self.read(parsed), strict=True):
-                row.update(evidence=summary[:, :EVIDENCE_SIZE], states=summary[:, EVIDENCE_SIZE:])
+                row["evidence"], row["states"] = np.hsplit(summary, [EVIDENCE_SIZE])
         for row, question in zip(rows, parsed, strict=True):
             if question.answer is not None:
                 row["labels"] = question.answer
         return rows
 
     @staticmethod
-    def collate(rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
+    def collate(rows: Sequence[Features]) -> dict[str, torch.Tensor]:
         """Pad questions with any numbers of slots into one batch."""
         names = ("part_embeddings", "sentence_embedding", "evidence", "states")
-        columns = {name: [_as_tensor(row[name]) for row in rows] for name in names if name in rows[0]}
+        columns = {name: [_as_tensor(row.get(name)) for row in rows] for name in names if name in rows[0]}
         batch = {name: pad_sequence(column, batch_first=True) for name, column in columns.items()}
         slot_counts = torch.tensor([len(parts) - 1 for parts in columns["part_embeddings"]])
         batch["slot_mask"] = torch.arange(int(slot_counts.max())) < slot_counts[:, None]
@@ -116,5 +125,5 @@ def _plain_texts(question: Question) -> list[str]:
     return [plain_text(text) for text in (*question.parts, question.sentence)]
 
 
-def _as_tensor(values: Any) -> torch.Tensor:
+def _as_tensor(values: object) -> torch.Tensor:
     return values.float() if isinstance(values, torch.Tensor) else torch.tensor(values, dtype=torch.float32)

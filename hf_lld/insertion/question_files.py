@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.prose_questions import questions_from_prose
@@ -62,7 +61,7 @@ def read_training_questions(source: PathLike, *, encoding: str | None = None, se
     return questions
 
 
-def _entry(name: str, record: Any) -> Entry:
+def _entry(name: str, record: object) -> Entry:
     if isinstance(record, InputError):
         return Entry(error=f"{name}: {record}")
     given = record.get("id") if isinstance(record, Mapping) else None
@@ -73,7 +72,7 @@ def _entry(name: str, record: Any) -> Entry:
         return Entry(error=str(error), id=identifier)
 
 
-def _records(source: PathLike, encoding: str | None) -> Iterator[tuple[str, Any]]:
+def _records(source: PathLike, encoding: str | None) -> Iterator[tuple[str, object]]:
     text = _text_of(source, encoding)
     if _is_toefl(text):
         yield from toefl_records(text)
@@ -112,10 +111,10 @@ def _is_json_lines(text: str) -> bool:
     return len(lines) > 1 and 3 * whole >= len(lines) and not lines[0].lstrip().startswith(("[", "```"))
 
 
-def _json_lines(text: str) -> Iterator[tuple[str, Any]]:
+def _json_lines(text: str) -> Iterator[tuple[str, object]]:
     number = 0
     for line_number, line in enumerate(text.split("\n"), start=1):
-        values: list[Any]
+        values: list[object]
         try:
             values = parse_json_values(line, "the line")
         except InputError as error:

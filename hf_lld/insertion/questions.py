@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from string import ascii_uppercase
-from typing import Any
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.sentences import PARAGRAPH_BREAK, plain_text, sentence_ends
@@ -92,7 +91,7 @@ def question_from_record(record: object, *, name: str = "The question") -> Quest
         return record
     if not isinstance(record, Mapping):
         raise InputError(f'{name}: expected an object with "context" and "sentence", got {type(record).__name__}.')
-    fields: dict[str, Any] = {str(key).strip().lower(): value for key, value in record.items()}
+    fields = {str(key).strip().lower(): value for key, value in record.items()}
     fields = {"context": fields["passage"], **fields} if "passage" in fields else fields
     for key in ("context", "sentence"):
         if key not in fields:

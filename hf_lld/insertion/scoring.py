@@ -1,13 +1,15 @@
 """Running the network on features, and measuring how well slots were chosen."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
+from transformers import PreTrainedModel
 
+from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.evidence import PLAIN
 from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.questions import Question, slot_name
@@ -17,8 +19,19 @@ from hf_lld.metrics.intervals import wilson_interval
 TEMPERATURE_PRIOR_WEIGHT = 2.0
 
 
+class Answer(TypedDict, total=False):
+    """What the pipeline returns for a question, and a line of `hf-lld insert --output`."""
+
+    id: str
+    slot: str
+    probabilities: list[float]
+    passage: str
+    answer: str
+    error: str
+
+
 @torch.inference_mode()
-def slot_logits(model: Any, rows: Sequence[Features], batch_size: int = 32) -> list[np.ndarray]:
+def slot_logits(model: PreTrainedModel, rows: Sequence[Features], batch_size: int = 32) -> list[np.ndarray]:
     """The model's logits for each question's slots."""
     model.eval()
     logits = []
@@ -34,18 +47,24 @@ def plain_scores(evidence: np.ndarray) -> np.ndarray:
     return evidence[:, PLAIN].sum(axis=1)
 
 
-def describe_answer(question: Question, logits: np.ndarray) -> dict[str, Any]:
+def describe_answer(question: Question, logits: np.ndarray) -> Answer:
     """The chosen `slot`, the `probabilities` of all slots in order, and the finished `passage`."""
     slot = int(logits.argmax())
     probabilities = softmax(logits.astype(np.float64)).tolist()
     return {"slot": slot_name(slot), "probabilities": probabilities, "passage": question.filled(slot)}
 
 
-def measure_accuracy(scores: Sequence[np.ndarray], answers: Sequence[int | None]) -> dict[str, Any]:
+def measure_accuracy(scores: Sequence[np.ndarray], answers: Sequence[int | None], name: str = "") -> Result:
     """The counts of `questions` and `correct` ones, the `accuracy` and its 95% `interval`."""
     correct = sum(int(row.argmax()) == answer for row, answer in zip(scores, answers, strict=True))
     interval = list(wilson_interval(correct, len(answers)))
-    return {"questions": len(answers), "correct": correct, "accuracy": correct / len(answers), "interval": interval}
+    return {
+        "name": name,
+        "questions": len(answers),
+        "correct": correct,
+        "accuracy": correct / len(answers),
+        "interval": interval,
+    }
 
 
 def log_loss(logits: Sequence[np.ndarray], answers: Sequence[int]) -> float:

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nltk.tokenize.punkt import PunktSentenceTokenizer
 
 # A name or a number follows these, so a capital after one does not start a sentence.
 LEADING_ABBREVIATIONS = (
@@ -64,7 +67,7 @@ def sentence_ends(text: str) -> list[int]:
 
 
 @cache
-def _punkt() -> Any:
+def _punkt() -> "PunktSentenceTokenizer":
     from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
     parameters = PunktParameters()

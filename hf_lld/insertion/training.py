@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.processing import Features, InsertionProcessor
@@ -26,8 +26,8 @@ def train_and_save(
     config: InsertGNNConfig,
     schedule: Schedule,
     corpus_name: str,
-) -> dict[str, Any]:
-    """Train a model, and write it with its card and `metrics.json`. Returns the metrics.
+) -> Result:
+    """Train a model, and write it with its card and `metrics.json`. Returns its result on `validation`.
 
     Features are cached as they are computed, so a run that was interrupted goes on from where it stopped.
     """
@@ -51,13 +51,13 @@ def train_and_save(
             model.save_pretrained(folder)
             write_json(folder / "metrics.json", metrics)
     wait_for_all()
-    return metrics
+    return result
 
 
-def evaluate_network(model: InsertGNNForSentenceInsertion, rows: Sequence[Features], name: str) -> dict[str, Any]:
+def evaluate_network(model: InsertGNNForSentenceInsertion, rows: Sequence[Features], name: str) -> Result:
     """A line of a model card's results."""
     answers = [row["labels"] for row in rows]
-    result = {"name": name, **measure_accuracy(slot_logits(model, rows), answers)}
+    result = measure_accuracy(slot_logits(model, rows), answers, name)
     if model.config.language_model is not None:
         alone = measure_accuracy([plain_scores(row["evidence"]) for row in rows], answers)
         result["language_model_alone"] = alone["accuracy"]

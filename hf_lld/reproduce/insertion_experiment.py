@@ -6,7 +6,6 @@ import statistics
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from hf_lld.corpora.arxiv import HUB_MIRROR, SPLIT_ENDS
 from hf_lld.corpora.arxiv_source import abstracts_file
@@ -76,7 +75,7 @@ class InsertionExperiment:
             by_model.setdefault(name, []).extend(list(texts) * count)
         return total + sum(encoding_seconds(name, texts) for name, texts in by_model.items())
 
-    def run(self, table: str, method: str, seed: int, **plan: Any) -> Run:
+    def run(self, table: str, method: str, seed: int, **plan: object) -> Run:
         train, validation, scored = self._questions(table, seed)
         options: Run = {"seed": seed, **self._frozen_models(plan)}
         # The two arXiv tables score the same model, one after the other.

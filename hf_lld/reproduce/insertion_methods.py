@@ -3,10 +3,9 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
-from transformers import TrainerCallback
+from transformers import PreTrainedModel, TrainerCallback
 
 from hf_lld.insertion.answering import load_model
 from hf_lld.insertion.fitting import fit_network, sized_for
@@ -77,7 +76,7 @@ def _fit_graph(
     return {"last": _scorer(network), **({"stopped": _scorer(best.network)} if validation else {})}
 
 
-def _scorer(network: Any) -> Scorer:
+def _scorer(network: PreTrainedModel) -> Scorer:
     return lambda questions: slot_logits(network, InsertionProcessor(network.config)(questions))
 
 
@@ -85,9 +84,9 @@ class _BestEpoch(TrainerCallback):
     def __init__(self, validation: Sequence[Features]) -> None:
         self.validation = validation
         self.accuracy = -1.0
-        self.network: Any = None
+        self.network: PreTrainedModel = None
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, model: Any, **kwargs: Any) -> None:
+    def on_epoch_end(self, *progress: object, model: PreTrainedModel, **kwargs: object) -> None:
         if self.validation:
             answers = [row["labels"] for row in self.validation]
             if (accuracy := measure_accuracy(slot_logits(model, self.validation), answers)["accuracy"]) > self.accuracy:

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lld.features.cache import cached_features, model_identity
 from hf_lld.insertion.questions import Question
@@ -49,7 +48,7 @@ def first_token_vectors(inputs: Sequence[tuple[str, ...]], name: str) -> list[np
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
 
     @cache
-    def loaded() -> tuple[Any, Any]:
+    def loaded() -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:
         with explain_load_errors(name):
             return AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).to(device).eval()
 
