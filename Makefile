@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SAMPLE := hf_lld/data/sample
 
-.PHONY: demo test
+.PHONY: benchmark demo test
 
 demo: .venv/installed
 	rm -rf demo-output
@@ -15,6 +15,10 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# make benchmark NAME=audit_speed ARGS="--data ~/data". With no NAME, it lists them.
+benchmark: .venv/installed-test
+	$(BIN)/python -m benchmarks $(NAME) $(ARGS)
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -1,25 +1,34 @@
 """How well the audit finds and counts wrong labels, beside cleanlab on the same encoder."""
 
-import itertools
-
 import numpy as np
-from audit_data import REAL_SETS, RESULTS, clean_set, data_folder, print_table, real_set
 from cleanlab.filter import find_label_issues
 from cleanlab.rank import get_label_quality_scores
-from hf_lld.audit.representations import centred_unit_vectors
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
+from benchmarks.support.data import TITLES, clean_set, real_set
+from benchmarks.support.runner import grid
+from benchmarks.support.tables import spread, table, where
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.sources.vectors import centred_unit_vectors
 from hf_lld.features.encoder import embed_texts
 from hf_lld.labels.noise import flip_labels, symmetric_transition
-from hf_lld.reproduce.runs import read_runs, run_missing
 
-FILE = RESULTS / "audit_detection.jsonl"
 SEEDS = (1, 2, 3)
 RIVAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+FLIPPED, REAL = ("cr", "mr", "subj", "banking77"), ("agnews", "trec", "yoruba")
+PLANS = [
+    *grid(dataset=FLIPPED, encoder=[DEFAULT_ENCODER], noise=["uniform"], rate=[0.0], seed=[1]),
+    *grid(dataset=FLIPPED, encoder=[DEFAULT_ENCODER], noise=["uniform", "one-way"], rate=[0.2, 0.4], seed=SEEDS),
+    *grid(dataset=["banking77"], encoder=[DEFAULT_ENCODER], noise=["pairs"], rate=[0.2, 0.4], seed=SEEDS),
+    # The audit draws nothing at random; the seed moves cleanlab's folds.
+    *grid(dataset=REAL, encoder=[DEFAULT_ENCODER], noise=["real"], rate=[None], seed=SEEDS),
+    *grid(dataset=REAL, encoder=[None], noise=["real"], rate=[None], seed=[1]),
+    *grid(dataset=FLIPPED, encoder=[None], noise=["uniform"], rate=[0.2], seed=SEEDS),
+    *grid(dataset=["cr", "banking77"], encoder=[RIVAL_ENCODER], noise=["uniform"], rate=[0.2], seed=SEEDS),
+]
 
 
 def transition(noise, rate, classes):
@@ -57,9 +66,9 @@ def tuned_cleanlab(embeddings, labels, wrong, seed):
 
 def run(dataset, encoder, noise, rate, seed):
     if noise == "real":
-        texts, labels, truth = real_set(FOLDER, dataset)
+        texts, labels, truth = real_set(dataset)
     else:
-        texts, truth = clean_set(FOLDER, dataset)
+        texts, truth = clean_set(dataset)
         labels = flip_labels(truth, transition(noise, rate, truth.max() + 1), seed=seed)
     wrong = labels != truth
     audit = audit_labels(texts, labels, encoder=encoder)
@@ -75,27 +84,16 @@ def run(dataset, encoder, noise, rate, seed):
     return {name: round(float(value), 4) for name, value in results.items()}
 
 
-def plans():
-    flipped = ("cr", "mr", "subj", "banking77")
-    grids = [
-        (flipped, [DEFAULT_ENCODER], ["uniform"], [0.0], SEEDS[:1]),
-        (flipped, [DEFAULT_ENCODER], ["uniform", "one-way"], [0.2, 0.4], SEEDS),
-        (["banking77"], [DEFAULT_ENCODER], ["pairs"], [0.2, 0.4], SEEDS),
-        # The audit draws nothing at random; the seed moves cleanlab's folds.
-        (REAL_SETS, [DEFAULT_ENCODER], ["real"], [None], SEEDS),
-        (REAL_SETS, [None], ["real"], [None], SEEDS[:1]),
-        (flipped, [None], ["uniform"], [0.2], SEEDS),
-        (["cr", "banking77"], [RIVAL_ENCODER], ["uniform"], [0.2], SEEDS),
-    ]
-    for grid in grids:
-        for values in itertools.product(*grid):
-            yield dict(zip(("dataset", "encoder", "noise", "rate", "seed"), values, strict=True))
+def ranking_table(runs):
+    def wrong(run):
+        return f"{run['true_rate']:.1%}, real" if run["noise"] == "real" else f"{run['rate']:.0%} flipped"
 
-
-if __name__ == "__main__":
-    FOLDER = data_folder(__doc__)
-    run_missing(FILE, plans(), run)
-    shares = dict.fromkeys(("true_rate", "estimated_rate", "flagged", "cleanlab_flagged"), (1, 100))
-    print_table(
-        read_runs(FILE), ("dataset", "encoder", "noise", "rate"), {"ap": (3, 1), "cleanlab_ap": (3, 1), **shares}
+    return table(
+        [run for run in where(runs, encoder=DEFAULT_ENCODER) if "cleanlab_ap" in run],
+        {"Data": lambda run: TITLES[run["dataset"]], "Wrong": wrong},
+        {
+            "Audit": spread("ap", ".3f"),
+            "cleanlab": spread("cleanlab_ap", ".3f"),
+            "The audit's estimate, %": spread("estimated_rate", scale=100),
+        },
     )

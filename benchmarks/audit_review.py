@@ -3,28 +3,33 @@
 The queue's mix is chosen on simulated systematic noise. The sets with real noise only report the result.
 """
 
-import itertools
 from functools import cache
 
 import numpy as np
-from audit_data import REAL_SETS, RESULTS, clean_set, data_folder, print_table, real_set
-from hf_lld.audit.representations import centred_unit_vectors, tfidf_vectors
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
+from benchmarks.support.data import TITLES, clean_set, real_set
+from benchmarks.support.runner import grid
+from benchmarks.support.tables import mean, spread, table, where
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.audit.review_queue import SUSPECT_SHARE, review_queue
+from hf_lld.audit.sources.vectors import centred_unit_vectors
+from hf_lld.audit.sources.words import tfidf_vectors
 from hf_lld.features.encoder import embed_texts
-from hf_lld.reproduce.runs import read_runs, run_missing
 
 REVIEWED_ROWS = 200
 SEEDS = (1, 2, 3)
 SIMULATED = {"banking77-8": 8, "banking77-25": 25, "banking77-merged": 6, "cr": 2, "subj": 2}
 SIMULATED_ROWS = 3_000
+PLANS = [
+    *grid(dataset=SIMULATED, noise=["keywords", "topics"], suspect_share=[0.0, 0.1, 0.25, 1.0], seed=SEEDS),
+    *grid(dataset=["agnews", "trec", "yoruba"], noise=["real"], suspect_share=[SUSPECT_SHARE], seed=[*SEEDS, 4, 5]),
+]
 
 
 def keyword_labels(texts, _embeddings, truth, generator):
@@ -48,11 +53,11 @@ def topic_labels(_texts, embeddings, truth, generator):
 def problem(dataset, noise):
     """Training texts with given and right labels, and features and right labels of the rows to score on."""
     if noise == "real":
-        texts, labels, truth = real_set(FOLDER, dataset)
-        scored_texts, _, scored_truth = real_set(FOLDER, dataset, "test")
+        texts, labels, truth = real_set(dataset)
+        scored_texts, _, scored_truth = real_set(dataset, "test")
     else:
         generator = np.random.default_rng(0)
-        texts, truth = clean_set(FOLDER, dataset.split("-")[0])
+        texts, truth = clean_set(dataset.split("-")[0])
         if dataset.endswith("merged"):
             # Each class is then made of a dozen unrelated topics.
             truth = generator.permutation(truth.max() + 1)[truth] % SIMULATED[dataset]
@@ -126,19 +131,24 @@ def run(dataset, noise, suspect_share, seed):
     return results
 
 
-def plans(*grid):
-    fields = ("dataset", "noise", "suspect_share", "seed")
-    return (dict(zip(fields, values, strict=True)) for values in itertools.product(*grid))
+def accuracy_table(runs):
+    cells = {
+        "Noisy labels": spread("noisy"),
+        "Patched in": spread("patched"),
+        "Alone": spread("alone"),
+        "Corrected": spread("corrected"),
+        "All labels right": spread("all_right"),
+        "True error rate, %": mean("true_rate", scale=100),
+        "Estimate": spread("estimated_rate", scale=100),
+    }
+    return table(where(runs, noise="real"), {"Data": lambda run: TITLES[run["dataset"]]}, cells)
 
 
-if __name__ == "__main__":
-    FOLDER = data_folder(__doc__)
-    mix, real = RESULTS / "audit_review_mix.jsonl", RESULTS / "audit_review.jsonl"
-    run_missing(mix, plans(SIMULATED, ("keywords", "topics"), (0.0, 0.1, 0.25, 1.0), SEEDS), run)
-    run_missing(real, plans(REAL_SETS, ["real"], [SUSPECT_SHARE], (*SEEDS, 4, 5)), run)
-    intervals = {"interval_width": (1, 100), "interval_covers": (0, 100)}
-    print_table(read_runs(mix), ["suspect_share"], {"corrected": (1, 1), **intervals})
-    accuracies = dict.fromkeys(("noisy", "patched", "alone", "corrected", "all_right"), (1, 1))
-    print_table(
-        read_runs(real), ["dataset"], {**accuracies, "true_rate": (1, 100), "estimated_rate": (1, 100), **intervals}
+def mix_table(runs):
+    cells = {
+        "Mean accuracy after correction": mean("corrected"),
+        "Mean width of the interval, points": mean("interval_width", scale=100),
+    }
+    return table(
+        [run for run in runs if run["noise"] != "real"], {"Suspects in the queue": "{suspect_share:.0%}"}, cells
     )

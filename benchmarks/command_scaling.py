@@ -13,26 +13,29 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from audit_data import RESULTS, data_folder
 
+from benchmarks.support.data import data_path
+from benchmarks.support.runner import grid
+from benchmarks.support.tables import single, table
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.insertion.sentences import split_sentences
-from hf_lld.io.storage import write_json
+from hf_lld.reproduce.runs import Run
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
 SIZES = (10_000, 100_000)
 TRAIN = f"train rows.csv --model {MODEL} --epochs 1"
 COMMANDS = {
-    "audit, words alone": "audit rows.csv --encoder none --output-dir words",
+    "audit --encoder none": "audit rows.csv --encoder none --output-dir words",
     "audit": f"audit rows.csv --encoder {MODEL} --output-dir audit",
-    "train, consensus": f"{TRAIN} --encoder {MODEL} --output-dir consensus",
-    "train, lld": f"{TRAIN} --method lld --output-dir lld",
+    "train": f"{TRAIN} --encoder {MODEL} --output-dir consensus",
+    "train --method lld": f"{TRAIN} --method lld --output-dir lld",
     "predict": "predict lld rows.csv --output predicted.csv",
     "train-insertion": f"train-insertion prose.csv --encoder {MODEL} --language-model none --epochs 2 --output-dir gnn",
 }
+PLANS = grid(command=COMMANDS, rows=SIZES)
 
 
-def write_inputs(data, folder, rows):
+def write_inputs(folder: Path, rows: int) -> None:
     """SST-2 phrases with 20% flipped, and as many paragraphs of five sentences drawn from Wikipedia."""
     phrases = load_dataset("sst2", noise_rate=0.2)["train"]
     generator = np.random.default_rng(0)
@@ -41,30 +44,33 @@ def write_inputs(data, folder, rows):
     of_class = [np.flatnonzero(truth == label) for label in (0, 1)]
     firsts = generator.integers(len(texts), size=rows)
     joined = [(f"{texts[row]} {texts[generator.choice(of_class[truth[row]])]}", labels[row]) for row in firsts]
-    with gzip.open(data / "wikipedia/articles.jsonl.gz", "rt", encoding="utf-8") as lines:
+    with gzip.open(data_path("wikipedia/articles.jsonl.gz"), "rt", encoding="utf-8") as lines:
         articles = [json.loads(line)["text"] for line in lines][:300]
     sentences = [sentence for article in articles for sentence in split_sentences(article)]
     prose = [[" ".join(sentences[at] for at in drawn)] for drawn in generator.integers(len(sentences), size=(rows, 5))]
-    for name, table in {"rows.csv": [("text", "label"), *joined], "prose.csv": [("text",), *prose]}.items():
+    for name, lines in {"rows.csv": [("text", "label"), *joined], "prose.csv": [("text",), *prose]}.items():
         with (folder / name).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(table)
+            csv.writer(file).writerows(lines)
 
 
-def cost(command, folder):
+def cost(command: str, folder: str) -> Run:
     with tempfile.TemporaryDirectory() as empty_cache:
         words = [sys.executable, "-m", "hf_lld", *command.split()]
         process = subprocess.Popen(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache})
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"hf-lld {command} failed.")
+        raise RuntimeError(f"hf-lld {command} failed.")
     return {"seconds": round(usage.ru_utime + usage.ru_stime), "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
 
 
-if __name__ == "__main__":
-    data, results = data_folder(__doc__), []
-    for rows in SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            write_inputs(data, Path(folder), rows)
-            results += [{"command": name, "rows": rows, **cost(command, folder)} for name, command in COMMANDS.items()]
-    write_json(RESULTS / "command_scaling.json", results)
-    print(*results, sep="\n")
+def run(command: str, rows: int) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        write_inputs(Path(folder), rows)
+        if command == "predict":
+            cost(COMMANDS["train --method lld"], folder)
+        return cost(COMMANDS[command], folder)
+
+
+def cost_table(runs: list[Run]) -> str:
+    cells = {f"{rows:,} rows": single("{seconds} s, {peak_gb:.1f} GB", rows=rows) for rows in SIZES}
+    return table(runs, {"Command": "`{command}`"}, cells)

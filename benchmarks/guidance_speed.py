@@ -1,31 +1,35 @@
-"""What the LLD term adds to a training step, and what fitting it costs. One thread, CPU time."""
+"""What the LLD term adds to a training step, and what fitting it costs."""
 
 import statistics
 import tempfile
 import time
 import tracemalloc
-from pathlib import Path
 
-import torch
-
+from benchmarks.support.runner import grid
+from benchmarks.support.tables import single, table, where
 from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.recipe import Recipe
 from hf_lld.corpora.loading import load_dataset
-from hf_lld.io.storage import write_json
-from hf_lld.reproduce.noisy_labels import trial_from
+from hf_lld.reproduce.noisy_labels import rows_of
+from hf_lld.reproduce.runs import Run
 from hf_lld.trainers.consensus_config import method_settings
+from hf_lld.trainers.lld_trainer import LLDTrainer
 
-RESULTS = Path(__file__).parent / "results" / "guidance_speed.json"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+CORPORA = {"mr": "MR", "sst1": "SST phrases"}
+STEPS = {MINILM: 40, "textcnn": 150}
+PLANS = [*grid(part=["step"], model=STEPS, corpus=CORPORA), *grid(part=["fitting"], model=[MINILM], corpus=["sst1"])]
 
 
-def lld_trainer(corpus, model, folder):
-    return build_trainer(Recipe(model, "lld"), trial_from(load_dataset(corpus)).rows, folder)
+def run(part: str, model: str, corpus: str) -> Run:
+    data, split, _ = rows_of(load_dataset(corpus))
+    with tempfile.TemporaryDirectory() as folder:
+        trainer = build_trainer(Recipe(model, "lld"), data, split, folder)
+        return step_overhead(trainer, STEPS[model]) if part == "step" else fitting_cost(trainer)
 
 
-def step_overhead(corpus, model, steps, folder):
+def step_overhead(trainer: LLDTrainer, steps: int) -> Run:
     """Time whole steps on the same batches, with and without the term, in alternating order."""
-    trainer = lld_trainer(corpus, model, folder)
     trainer._ensure_fitted()
     optimizer = trainer.create_optimizer()
     trainer.current_gradient_accumulation_steps = 1
@@ -43,8 +47,6 @@ def step_overhead(corpus, model, steps, folder):
     plain, guided = (times[2:] for times in seconds.values())
     added = [100 * (with_term / without - 1) for with_term, without in zip(guided, plain, strict=True)]
     return {
-        "corpus": corpus,
-        "model": model,
         "batch_size": trainer.args.train_batch_size,
         "steps": len(plain),
         "plain_ms": round(1000 * statistics.mean(plain), 1),
@@ -54,9 +56,8 @@ def step_overhead(corpus, model, steps, folder):
     }
 
 
-def fitting_cost(folder):
+def fitting_cost(trainer: LLDTrainer) -> Run:
     """All that the trainer does before its first step: reading the tokenized rows, and eqs. 1 and 2."""
-    trainer = lld_trainer("sst1", MINILM, folder)
     started = time.process_time()
     trainer._ensure_fitted()
     seconds = time.process_time() - started
@@ -69,10 +70,14 @@ def fitting_cost(folder):
     return {"rows": len(trainer.train_dataset), "seconds": round(seconds, 2), "peak_mb": round(peak / 1e6)}
 
 
-if __name__ == "__main__":
-    torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        cases = [("mr", MINILM, 30), ("sst1", MINILM, 40), ("mr", "textcnn", 150), ("sst1", "textcnn", 150)]
-        results = {"steps": [step_overhead(*case, folder) for case in cases], "fitting": fitting_cost(folder)}
-    write_json(RESULTS, results)
-    print(*results["steps"], results["fitting"], sep="\n")
+def step_table(runs: list[Run]) -> str:
+    labels = {
+        "Model": lambda run: "all-MiniLM-L6-v2" if run["model"] == MINILM else "TextCNN",
+        "Batch": "{batch_size}",
+        "Corpus": lambda run: CORPORA[run["corpus"]],
+    }
+    cells = {
+        "Plain step": single("{plain_ms:,.0f} ms"),
+        "The term adds (± standard error)": single("{added_percent}% ± {standard_error}"),
+    }
+    return table(where(runs, part="step"), labels, cells)

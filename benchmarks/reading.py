@@ -1,46 +1,43 @@
-"""Time and peak memory of reading a labelled table, by format and size.
+"""CPU time and peak memory of reading a labelled table, by format and size."""
 
-python benchmarks/reading.py [--rows 10000 100000 1000000]
-"""
-
-import argparse
+import json
 import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.support.runner import FOLDER, grid
+from benchmarks.support.tables import single, table
 from hf_lld.io.table_writing import write_table
+from hf_lld.reproduce.runs import Run
 
-# A fresh process for each file, so that its memory is its own. What the imports take is left out.
+FORMATS = {"CSV": "csv", "JSON Lines": "jsonl", "Parquet": "parquet"}
+PLANS = grid(rows=[10_000, 100_000, 1_000_000], suffix=FORMATS.values())
+
+# Another process reads the file, so that its memory is its own. What the imports take is left out.
 READ = """
-import sys, time, pyarrow.parquet
+import json, sys, pyarrow.parquet
+from benchmarks.support.measuring import cpu_seconds, peak_bytes
 from hf_lld.labels.reading import read_rows
-def peak():
-    return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM")) / 1024
-before, start = peak(), time.process_time()
-read_rows(sys.argv[1])
-print(f"{time.process_time() - start:.2f} s, {peak() - before:.0f} MB")
+before = peak_bytes()
+seconds = cpu_seconds(lambda: read_rows(sys.argv[1]))
+print(json.dumps({"seconds": seconds, "peak_mb": round((peak_bytes() - before) / 1e6)}))
 """
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+def run(rows: int, suffix: str) -> Run:
     generator = random.Random(0)
     words = [f"word{number}," if number % 20 == 0 else f"word{number}" for number in range(1000)]
-    for rows in parser.parse_args().rows:
-        columns = {
-            "text": [" ".join(generator.choices(words, k=12)) for _ in range(rows)],
-            "label": generator.choices(["billing", "delivery", "account"], k=rows),
-        }
-        for suffix in ("csv", "jsonl", "parquet"):
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / f"rows.{suffix}"
-                write_table(path, columns)
-                figures = subprocess.check_output([sys.executable, "-c", READ, path], text=True)
-            print(f"{rows:>9,} rows, {suffix:<7}: {figures}", end="", flush=True)
+    columns = {
+        "text": [" ".join(generator.choices(words, k=12)) for _ in range(rows)],
+        "label": generator.choices(["billing", "delivery", "account"], k=rows),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(path := Path(folder) / f"rows.{suffix}", columns)
+        return json.loads(subprocess.check_output([sys.executable, "-c", READ, path], cwd=FOLDER.parent))
 
 
-if __name__ == "__main__":
-    main()
+def cost_table(runs: list[Run]) -> str:
+    cells = {name: single("{seconds:.2f} s, {peak_mb} MB", suffix=suffix) for name, suffix in FORMATS.items()}
+    return table(runs, {"Rows": "{rows:,}"}, cells)

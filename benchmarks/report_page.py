@@ -1,11 +1,6 @@
-"""How quickly the audit's page is built, opens and answers, in headless Chromium on made-up audits.
+"""How quickly the audit's page is built, opens and answers, in headless Chromium on made-up audits."""
 
-Run: python benchmarks/report_page.py
-"""
-
-import argparse
 import os
-import platform
 import random
 import statistics
 import tempfile
@@ -13,13 +8,17 @@ import time
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page
-from report_support import made_up_audit, open_chromium
 
+from benchmarks.support.page import made_up_audit, open_chromium
+from benchmarks.support.runner import grid
+from benchmarks.support.tables import single, table
 from hf_lld.audit.report import render_report
-from hf_lld.io.storage import write_json, write_text
+from hf_lld.io.storage import write_text
+from hf_lld.reproduce.runs import Run
 
 CLASSES = [f"class_{index}" for index in range(150)]
 WORDS_PER_TEXT = 20
+PLANS = grid(rows=[100_000, 1_000_000])
 
 # The clock stops after layout, so it covers the page's work and not the test driver's.
 TIME_EVENT = """([selector, type]) => {
@@ -40,7 +39,7 @@ def measure(browser: Browser, count: int, path: Path) -> dict[str, float]:
     audit = made_up_audit([" ".join(generator.choices(words, k=WORDS_PER_TEXT)) for _ in range(count)], CLASSES)
     start = time.perf_counter()
     write_text(path, render_report(**audit))
-    result = {"rows": count, "build_s": round(time.perf_counter() - start, 1), "file_mb": path.stat().st_size // 10**6}
+    result = {"build_s": round(time.perf_counter() - start, 1), "file_mb": path.stat().st_size // 10**6}
 
     with browser.new_page() as page:
         start = time.perf_counter()
@@ -57,22 +56,20 @@ def measure(browser: Browser, count: int, path: Path) -> dict[str, float]:
     return result
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--output", default=Path(__file__).parent / "results" / "report_page.json")
-    arguments = parser.parse_args()
+def run(rows: int) -> Run:
     with open_chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        result = {
-            "machine": f"{platform.machine()}, {os.cpu_count()} cores, Chromium {browser.version}",
-            "load_average": round(os.getloadavg()[0], 1),
-            "classes": len(CLASSES),
-            "words_per_text": WORDS_PER_TEXT,
-            "runs": [measure(browser, count, Path(folder) / "report.html") for count in arguments.rows],
-        }
-    write_json(arguments.output, result)
-    print(result)
+        results = measure(browser, rows, Path(folder) / "report.html")
+        return {**results, "chromium": browser.version, "load_average": round(os.getloadavg()[0], 1)}
 
 
-if __name__ == "__main__":
-    main()
+def speed_table(runs: list[Run]) -> str:
+    templates = {
+        "File": "{file_mb} MB",
+        "Build": "{build_s} s",
+        "Open": "{open_s} s",
+        "A decision": "{decision_ms} ms",
+        "Filter": "{filter_ms} ms",
+        "Search (the first)": "{search_ms} ms ({first_search_ms} ms)",
+        "Plot of all classes": "{full_plot_ms:,} ms",
+    }
+    return table(runs, {"Rows": "{rows:,}"}, {heading: single(template) for heading, template in templates.items()})

@@ -1,26 +1,22 @@
-"""CPU time of a TextCNN training step, beside the same network built from torch's convolution and Adadelta.
+"""CPU time of a TextCNN training step, beside the same network built from torch's convolution and Adadelta."""
 
-Run: OMP_NUM_THREADS=1 python benchmarks/textcnn_step.py CORPUS, where CORPUS has a text on each line.
-"""
-
-import argparse
-import platform
 import random
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
 
-from hf_lld.io.storage import write_json
+from benchmarks.support.data import clean_set
+from benchmarks.support.tables import single, table
+from hf_lld.reproduce.runs import Run
 from hf_lld.textcnn.building import build_textcnn
 from hf_lld.textcnn.settings import KIM_OPTIMIZER
 
 BATCH_SIZE = 50
 STEPS = 20
+PLANS = [{"corpus": "mr"}]
 
 
 class PlainTextCNN(nn.Module):
@@ -35,7 +31,7 @@ class PlainTextCNN(nn.Module):
         return self.classifier(torch.cat([layer(vectors).max(dim=2).values for layer in self.convolutions], 1).relu())
 
 
-def milliseconds_per_step(logits: Callable, optimizer: torch.optim.Optimizer, batches: list[Any]) -> float:
+def milliseconds_per_step(logits: Callable, optimizer: torch.optim.Optimizer, batches: list[torch.Tensor]) -> float:
     times = []
     for input_ids in batches:
         start = time.process_time()
@@ -46,15 +42,10 @@ def milliseconds_per_step(logits: Callable, optimizer: torch.optim.Optimizer, ba
     return round(1000 * statistics.median(times), 1)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--output", default=Path(__file__).parent / "results" / "textcnn_step.json")
-    arguments = parser.parse_args()
-
+def run(corpus: str) -> Run:
     random.seed(0)
     torch.manual_seed(0)
-    texts = arguments.corpus.read_text(encoding="latin-1").split("\n")
+    texts, _ = clean_set(corpus)
     model, tokenizer = build_textcnn(texts, ["0", "1"])
     batches = [
         tokenizer(random.sample(texts, BATCH_SIZE), padding=True, return_tensors="pt").input_ids for _ in range(STEPS)
@@ -62,17 +53,18 @@ def main() -> None:
     optimizer_class, settings = KIM_OPTIMIZER
     optimizer = optimizer_class(model.parameters(), **settings)
     plain = PlainTextCNN(len(tokenizer))
-    result = {
-        "corpus": arguments.corpus.name,
+    return {
         "vocabulary": len(tokenizer),
         "batch_size": BATCH_SIZE,
-        "machine": f"{platform.machine()}, {torch.get_num_threads()} thread(s), torch {torch.__version__}",
+        "torch": torch.__version__,
         "hf_lld_ms": milliseconds_per_step(lambda ids: model(ids).logits, optimizer, batches),
         "plain_torch_ms": milliseconds_per_step(plain, torch.optim.Adadelta(plain.parameters(), **settings), batches),
     }
-    write_json(arguments.output, result)
-    print(result)
 
 
-if __name__ == "__main__":
-    main()
+def step_table(runs: list[Run]) -> str:
+    cells = {
+        "This model and optimizer": single("{hf_lld_ms:.0f} ms"),
+        "`Conv1d` and `torch.optim.Adadelta`": single("{plain_torch_ms:.0f} ms"),
+    }
+    return table(runs, {"Batch": "{batch_size}", "Vocabulary": "{vocabulary:,}"}, cells)

@@ -11,9 +11,9 @@ from typing import Any
 
 from hf_lld.classification.recipe import TEXTCNN
 from hf_lld.distributed import leave_launch
-from hf_lld.errors import InputError
 from hf_lld.reproduce import grids
 from hf_lld.reproduce.grids import InsertionGrid, LLDGrid
+from hf_lld.reproduce.runs import parse_shard
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # Each run is one process's work, so the processes of a launch divide this shard between them.
-    (shard, shards), (rank, processes) = _parse_shard(arguments.shard), leave_launch()
+    (shard, shards), (rank, processes) = parse_shard(arguments.shard), leave_launch()
     # Runs are compared in pairs, so all keep full precision whatever launched them.
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
     experiment: Any
@@ -99,10 +99,3 @@ def _grid(kind: Any, paper: dict[str, Any], arguments: argparse.Namespace) -> An
     flags = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(kind)}
     given = {name: value for name, value in flags.items() if value is not None}
     return kind(**{**(paper if arguments.paper else {}), **given})
-
-
-def _parse_shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d+)/(\d+)", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise InputError(f"--shard must be like 1/4, 2/4, 3/4 or 4/4; got {text!r}.")
-    return int(match[1]) - 1, int(match[2])

@@ -2,10 +2,12 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike, require_known_format
 from hf_lld.version import __version__
 
@@ -65,6 +67,14 @@ def run_missing(path: PathLike, plans: Iterable[Run], run: Callable[..., Run]) -
         with path.open("ab", buffering=0) as file:
             file.write(("\n" * was_cut_short + line).encode())
         logger.info(f"Run {number:,} of {len(missing):,}: {_described(plan)}. {_described(results)}")
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    """The position, from 0, and the count that `--shard` names."""
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard must be like 1/4, 2/4, 3/4 or 4/4; got {text!r}.")
+    return int(match[1]) - 1, int(match[2])
 
 
 def recorded_name(source: str | None) -> str | None:

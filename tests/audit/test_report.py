@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.report_support import CHROMIUM, made_up_audit, open_chromium
+from benchmarks.support.page import CHROMIUM, made_up_audit, open_chromium
 from hf_lld.audit import report
 from hf_lld.io.storage import write_text
 from hf_lld.io.table_writing import escape_formula

@@ -1,12 +1,12 @@
 """Take the README's picture of an audit's page.
 
-Run: hf-lld audit hf_lld/data/sample/train.csv --output-dir out && python benchmarks/report_picture.py out/report.html
+Run: hf-lld audit hf_lld/data/sample/train.csv --output-dir out && python -m scripts.report_picture out/report.html
 """
 
 import argparse
 from pathlib import Path
 
-from report_support import open_chromium
+from benchmarks.support.page import open_chromium
 
 WIDTH = 1200
 SUSPECTS_SHOWN = 4

@@ -1,7 +1,7 @@
 """Write spaCy's English word vectors as a word2vec file, for `--word-vectors`.
 
     pip install spacy && python -m spacy download en_core_web_lg
-    python benchmarks/word_vectors.py en_core_web_lg-3.8.0.bin
+    python -m scripts.word_vectors en_core_web_lg-3.8.0.bin
 
 Only the words of the five corpora are kept, since every run reads the file. No label is read.
 """

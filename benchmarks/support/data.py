@@ -1,0 +1,48 @@
+"""The benchmarks' data. README.md says where to get it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from hf_lld.corpora.loading import load_dataset
+from hf_lld.errors import InputError
+from hf_lld.labels.classes import label_ids
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_rows
+
+TITLES = {
+    "agnews": "AG News",
+    "banking77": "Banking77",
+    "cr": "CR",
+    "mr": "MR",
+    "subj": "Subj",
+    "trec": "TREC",
+    "yoruba": "Yoruba",
+}
+
+
+def data_path(name: str) -> Path:
+    """A file or folder under `--data`, such as `"noisy/trec/train.csv"`."""
+    path = Path(os.environ.get("BENCHMARK_DATA", "data")) / name
+    if not path.exists():
+        raise InputError(f"{path} is missing. benchmarks/README.md says where to get it; name its folder with --data.")
+    return path
+
+
+def clean_set(name: str) -> tuple[list[str], np.ndarray]:
+    """All texts of MR, CR or Subj, or Banking77's training texts, and their published labels."""
+    if name == "banking77":
+        rows = read_rows(data_path("banking77/train.csv"))
+        return list(rows.texts), rows.given
+    splits = load_dataset(name).values()
+    texts = [text for split in splits for text in split["text"][:]]
+    return texts, np.concatenate([split["label"][:] for split in splits])
+
+
+def real_set(name: str, split: str = "train") -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The texts of a set with real noise, their given labels, and the right ones."""
+    gold = ReadingOptions(label_column="gold")
+    classes = read_rows(data_path(f"noisy/{name}/train.csv"), gold).classes
+    given, right = (read_rows(data_path(f"noisy/{name}/{split}.csv"), options) for options in (None, gold))
+    return list(given.texts), label_ids(given.given_names, classes), label_ids(right.given_names, classes)
