@@ -1,14 +1,19 @@
 """Train the shipped models on prose, then test them, and write their weights, results and card.
 
 Nothing is chosen here: seed 0 is shipped whatever the others score.
+Run: BENCHMARK_DATA=DIR python -m scripts.insertion_weights
 """
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from insertion_questions import RESULTS, benchmark_questions, data_folder, toefl_questions
-from insertion_statistics import calibration, marks, paired_test
+import numpy as np
+from scipy.special import softmax
+from scipy.stats import binomtest
 
+from benchmarks.support.insertion import benchmark_questions, toefl_questions
+from benchmarks.support.runner import RESULTS
+from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.modeling_insertgnn import SHIPPED_MODELS
@@ -32,11 +37,10 @@ DATA = (
 
 
 def main() -> None:
-    data = data_folder(__doc__)
     results = {}
     for preset in ("fast", "accurate"):
         config = InsertGNNConfig.from_preset(preset)
-        questions = {**benchmark_questions(data, preset), "toefl": toefl_questions(data)}
+        questions = {**benchmark_questions(preset), "toefl": toefl_questions()}
         processor = InsertionProcessor(config)
         rows = {split: processor(some) for split, some in questions.items()}
         train = rows.pop("train")
@@ -53,7 +57,9 @@ def main() -> None:
     write_project_card()
 
 
-def measure(models: list[Any], rows: list[Features], questions: list[Question], name: str) -> dict[str, Any]:
+def measure(
+    models: list[InsertGNNForSentenceInsertion], rows: list[Features], questions: list[Question], name: str
+) -> dict[str, object]:
     logits, alone = slot_logits(models[0], rows), [plain_scores(row["evidence"]) for row in rows]
     return {
         **evaluate_network(models[0], rows, name),
@@ -64,7 +70,29 @@ def measure(models: list[Any], rows: list[Features], questions: list[Question], 
     }
 
 
-def ship(model: InsertGNNForSentenceInsertion, preset: str, data: str, results: list[dict[str, Any]]) -> None:
+def marks(scores: Sequence[np.ndarray], questions: Sequence[Question]) -> np.ndarray:
+    return np.array([row.argmax() == question.answer for row, question in zip(scores, questions, strict=True)])
+
+
+def paired_test(ours: np.ndarray, theirs: np.ndarray, questions: Sequence[Question]) -> dict[str, object]:
+    """McNemar's exact test, and an interval for the lead that resamples whole documents."""
+    wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+    _, document = np.unique([question.source or question.sentence for question in questions], return_inverse=True)
+    leads, sizes = np.bincount(document, ours.astype(int) - theirs), np.bincount(document)
+    draws = np.random.default_rng(0).integers(len(sizes), size=(5000, len(sizes)))
+    interval = np.quantile(leads[draws].sum(axis=1) / sizes[draws].sum(axis=1), [0.025, 0.975])
+    p_value = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
+    return {"wins": wins, "losses": losses, "p_value": p_value, "lead_interval": interval.tolist()}
+
+
+def calibration(logits: Sequence[np.ndarray], questions: Sequence[Question]) -> dict[str, float]:
+    """The mean probability of the chosen slot, and the expected calibration error over ten bins."""
+    confidence = np.array([softmax(row).max() for row in logits], dtype=np.float64)
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - marks(logits, questions))
+    return {"mean_confidence": confidence.mean(), "calibration_error": np.abs(gaps).sum() / len(logits)}
+
+
+def ship(model: InsertGNNForSentenceInsertion, preset: str, data: str, results: list[Result]) -> None:
     model.config.training_report = {"data": data, "results": results, "weights": weights_digest(model)}
     folder = SHIPPED_MODELS / preset
     model.save_pretrained(folder)

@@ -1,18 +1,17 @@
 """The Wikipedia and arXiv questions that the shipped insertion models are trained, validated and tested on."""
 
-import argparse
 import gzip
 import json
 from functools import cache
 from pathlib import Path
 
+from benchmarks.support.data import data_path
 from hf_lld.insertion.prose_questions import questions_from_prose, source_fraction
 from hf_lld.insertion.questions import Question
 from hf_lld.insertion.sentences import split_paragraphs
 from hf_lld.insertion.toefl import parse_toefl
 from hf_lld.io.decoding import read_text
 
-RESULTS = Path(__file__).parent / "results"
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
 SIZES = {
     "fast": {"train": 1200, "validation": 400, "test": 1008},
@@ -25,10 +24,10 @@ MAX_CAPITALISED_SHARE = 0.18
 
 
 @cache
-def prose_split(data: Path, split: str) -> list[Question]:
+def prose_split(split: str) -> list[Question]:
     """A split's questions, three from Wikipedia for each one from arXiv. No document is in two splits."""
-    wikipedia = _questions(data / "wikipedia/articles.jsonl.gz", "text", split)
-    arxiv = _questions(data / "arxiv/abstracts.jsonl.gz", "abstract", split)
+    wikipedia = _questions(data_path("wikipedia/articles.jsonl.gz"), "text", split)
+    arxiv = _questions(data_path("arxiv/abstracts.jsonl.gz"), "abstract", split)
     mixed = []
     for turn in range(len(wikipedia) // 12):
         mixed += wikipedia[12 * turn : 12 * turn + 12] + arxiv[4 * turn : 4 * turn + 4]
@@ -52,19 +51,10 @@ def _is_short_and_expository(words: list[str]) -> bool:
     return len(words) <= MAX_PARAGRAPH_WORDS and capitalised <= MAX_CAPITALISED_SHARE * len(words)
 
 
-def benchmark_questions(data: Path, preset: str = "fast") -> dict[str, list[Question]]:
+def benchmark_questions(preset: str = "fast") -> dict[str, list[Question]]:
     """As many questions of each split as a preset uses."""
-    return {split: prose_split(data, split)[:size] for split, size in SIZES[preset].items()}
+    return {split: prose_split(split)[:size] for split, size in SIZES[preset].items()}
 
 
-def toefl_questions(data: Path) -> list[Question]:
-    return parse_toefl(read_text(data / "corpora/toefl.txt"))
-
-
-def data_folder(description: str | None) -> Path:
-    """The one argument that the insertion benchmarks share."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "data", type=Path, help="holds wikipedia/articles.jsonl.gz, arxiv/abstracts.jsonl.gz and corpora/toefl.txt"
-    )
-    return parser.parse_args().data
+def toefl_questions() -> list[Question]:
+    return parse_toefl(read_text(data_path("corpora/toefl.txt")))
