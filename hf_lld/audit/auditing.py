@@ -17,7 +17,7 @@ from hf_lld.audit.sources.vectors import VectorSource
 from hf_lld.audit.sources.words import WordSource
 from hf_lld.errors import InputError
 from hf_lld.features.encoder import embed_texts
-from hf_lld.io.cells import cell_text, plain_value
+from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.labels.classes import clean_labels, label_ids, label_names
 from hf_lld.labels.copies import group_copies, group_texts
 from hf_lld.labels.review_files import Reviewed, with_reviews
@@ -57,7 +57,7 @@ def audit_labels(
         texts, embeddings = None, texts
     if labels is None or (texts is None and embeddings is None):
         raise InputError("audit_labels needs labels, and texts or embeddings: audit_labels(texts, labels).")
-    given = [label[0] if isinstance(label, list) and len(label) == 1 else label for label in plain_value(labels)]
+    given = [label[0] if isinstance(label, list) and len(label) == 1 else label for label in plain_values(labels)]
     text_list = None if texts is None else _checked_texts(texts, len(given))
     vectors = None if embeddings is None else _checked_embeddings(embeddings, len(given))
     cleaned = clean_labels(given, minus_one_is_label=minus_one_is_label)

@@ -13,7 +13,7 @@ from hf_lld.insertion.sentences import PARAGRAPH_BREAK, split_paragraphs
 from hf_lld.insertion.toefl import toefl_records
 from hf_lld.io.cells import TypedColumn
 from hf_lld.io.decoding import decode, read_bytes, read_text
-from hf_lld.io.formats.json_records import parse_json_values
+from hf_lld.io.json_records import parse_json_values
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
 from hf_lld.wording import listed

@@ -2,50 +2,46 @@
 
 import datetime
 import json
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
+
+import pandas as pd
+import pyarrow as pa
 
 Columns = dict[str, list[str]]
 
 
 class TypedColumn(list[str]):
-    """A column of text that remembers its typed values, so that writing it to JSON or Parquet loses nothing."""
+    """A column of text that remembers its typed values, and the Arrow array they came from, to be written back."""
 
-    def __init__(self, typed: Sequence[Any], arrow_type: Any = None) -> None:
+    def __init__(self, typed: list[object], arrow: pa.ChunkedArray | None = None) -> None:
         super().__init__(map(cell_text, typed))
-        self.typed = typed
-        self.arrow_type = arrow_type
+        self.typed, self.arrow = typed, arrow
 
 
-def text_column(values: list[Any]) -> list[str]:
+def text_column(values: list[object]) -> list[str]:
     """`values` as text, which remembers their types if any is not a string."""
-    return values if set(map(type, values)) <= {str} else TypedColumn(values)
+    return list(map(str, values)) if set(map(type, values)) <= {str} else TypedColumn(values)
 
 
-def plain_value(value: Any) -> Any:
-    """A NumPy or torch value as the Python one."""
-    return value.tolist() if hasattr(value, "tolist") else value
+def plain_values(values: Iterable[object]) -> list[object]:
+    """The Python values of a list, of a `TypedColumn`, or of a NumPy, pandas or torch array."""
+    if isinstance(values, TypedColumn):
+        return values.typed
+    items = values.tolist() if hasattr(values, "tolist") else values
+    return [item.tolist() if hasattr(item, "tolist") else item for item in items]
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     """The text of one value. Missing values are blank, and whole numbers have no point."""
-    if type(value) is str:
-        return value
-    if type(value) is int:
+    if type(value) in (str, int):
         return str(value)
-    value = plain_value(value)
-    # pandas' markers are known by name, which spares importing it.
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    [value] = plain_values([value])
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=cell_text)
+    if pd.isna(value):
         return ""
-    if isinstance(value, bool):
-        return "true" if value else "false"
     if isinstance(value, float):
-        return "" if math.isnan(value) else repr(value).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "replace")
+        return repr(value).removesuffix(".0")
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=cell_text)
-    return str(value)
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)

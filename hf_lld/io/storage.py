@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from hf_lld.errors import InputError
 
@@ -52,7 +51,7 @@ def write_text(destination: PathLike, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
-def write_json(destination: PathLike, content: Any) -> None:
+def write_json(destination: PathLike, content: object) -> None:
     """Write strict JSON, whole or not at all."""
     write_text(destination, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 

@@ -5,12 +5,11 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import cell_text, plain_value
+from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -24,26 +23,21 @@ _NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "
 _MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
 
 
-def clean_labels(values: Iterable[Any], *, minus_one_is_label: bool = False) -> list[str | None]:
-    """
-    Give each class one spelling, and mark the rows that have no label. Every change is logged.
+def clean_labels(values: Iterable[object], *, minus_one_is_label: bool = False) -> list[str | None]:
+    """Give each class one spelling, and mark the rows that have no label. Every change is logged.
 
     Args:
-        values (`Iterable`):
-            Strings, numbers, booleans or `None`, from Python, NumPy, pandas or torch.
-        minus_one_is_label (`bool`, *optional*, defaults to `False`):
-            Whether -1 is a class. It also is when there is only one other.
+        values: Strings, numbers, booleans or `None`, from Python, NumPy, pandas or torch.
+        minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
 
     Returns:
-        `list[str | None]`: The commonest spelling of each row's label, or `None` for a blank, -1 or -100.
+        The commonest spelling of each row's label, or `None` for a blank, -1 or -100.
 
     Example:
-        ```python
         >>> clean_labels(["spam", " Spam", "ham", "", "spam"])
         ['spam', 'spam', 'ham', None, 'spam']
-        ```
     """
-    typed = [cell_text(value) for value in plain_value(values)]
+    typed = [cell_text(value) for value in plain_values(values)]
     counts = Counter(typed)
     spellings: dict[str, list[str]] = defaultdict(list)
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling != spelling.strip(), spelling)):

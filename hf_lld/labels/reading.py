@@ -5,7 +5,7 @@ import re
 from itertools import compress
 
 from hf_lld.errors import InputError
-from hf_lld.io.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+from hf_lld.io.headers import LABEL_NAMES, TEXT_NAMES, name_key
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
 from hf_lld.labels.annotations import Annotations
@@ -144,12 +144,10 @@ def _only(candidates: list[str], table: Table, role: str) -> str:
 
 
 def _without_remarks(labels: list[str], texts: list[str], source: str) -> list[str]:
-    """A row of totals or of units must not become a class. It keeps its place, without a label."""
-    has_text = [bool(text.strip()) for text in texts]
+    """A label that only rows without text have, such as a unit, is no class. Those rows keep their places."""
     if _TOTAL.fullmatch(texts[-1]) and labels[-1].strip().isdecimal():
-        has_text[-1] = False
-        logger.warning(f"The last row of {source} looks like a row of totals, so its label is ignored.")
-        labels = [*labels[:-1], ""]
+        logger.warning(f"The last row of {source} is read as a text. If it is a row of totals, remove it.")
+    has_text = [bool(text.strip()) for text in texts]
     if all(has_text):
         return labels
     real = {label.strip().casefold() for label in set(compress(labels, has_text))}

@@ -36,13 +36,18 @@ def test_a_guess_of_windows_1252_shows_a_word_to_check(caplog):
 )
 def test_other_encodings_are_refused_until_named(encoding, words):
     text = f"text,label\n{words},pos\n"
-    with pytest.raises(InputError, match=r"line 2.*--encoding"):
+    with pytest.raises(InputError, match="--encoding"):
         decode(text.encode(encoding), "file")
     assert decode(text.encode(encoding), "file", encoding) == text
 
 
-def test_one_bad_byte_does_not_garble_a_utf8_file():
-    with pytest.raises(InputError, match="mostly UTF-8, but line 3"):
+def test_valid_utf8_is_never_taken_for_another_encoding():
+    for text in ["text,label\n\x1b[31ma\x1b[0m,b\n", "a\x01b,c\n", "TNFα ± IL-1β (5 μM),1\n", "a\0\0\0\0,b"]:
+        assert decode(text.encode(), "file") == text
+
+
+def test_a_file_of_two_encodings_is_refused():
+    with pytest.raises(InputError, match="not a text in UTF-8"):
         decode(TEXT.encode() + b"caf\xe9,neg\n", "file")
 
 
@@ -50,17 +55,15 @@ def test_a_mark_outranks_the_option():
     assert decode(TEXT.encode("utf-8-sig"), "file", "cp1251") == TEXT
 
 
-@pytest.mark.parametrize(
-    ("encoding", "message"), [("klingon", "no text encoding"), ("zip", "no text encoding"), ("ascii", "Line 2")]
-)
-def test_a_wrong_encoding_is_named(encoding, message):
-    with pytest.raises(InputError, match=message):
+@pytest.mark.parametrize("encoding", ["klingon", "zip", "ascii"])
+def test_a_wrong_encoding_is_named(encoding):
+    with pytest.raises(InputError, match=f"Cannot read file as {encoding}"):
         decode(TEXT.encode(), "file", encoding)
 
 
 def test_truncated_gzip(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(TEXT.encode())[:-10])
-    with pytest.raises(InputError, match="incomplete gzip"):
+    with pytest.raises(InputError, match="file is complete"):
         read_text(tmp_path / "a.gz")
 
 
@@ -69,3 +72,11 @@ def test_the_size_limit_applies_after_unpacking(tmp_path, monkeypatch):
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"a" * 1001))
     with pytest.raises(InputError, match="limit of 1,000 bytes"):
         read_text(tmp_path / "a.gz")
+
+
+def test_a_file_over_the_limit_is_not_opened(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(decoding, "open", lambda *_: pytest.fail("opened"), raising=False)
+    (tmp_path / "a.csv").write_bytes(b"a" * 1001)
+    with pytest.raises(InputError, match="limit of 1,000 bytes"):
+        read_text(tmp_path / "a.csv")

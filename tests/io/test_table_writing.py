@@ -30,7 +30,7 @@ def test_every_format_is_read_back(tmp_path, suffix):
 
 
 def test_formulas_stay_text(tmp_path):
-    columns = {"=name": ["=1+1", "@home", "- a point", "+1", "-1.5e3", "it's"]}
+    columns = {"=name": ["=1+1", "@home", "- a point", "+1", "-1.5e3", "it's", "{=A1}"]}
     write_table(tmp_path / "a.csv", columns)
     with open(tmp_path / "a.csv", newline="") as file:
         assert [row[0] for row in csv.reader(file)] == [
@@ -41,6 +41,7 @@ def test_formulas_stay_text(tmp_path):
             "+1",
             "-1.5e3",
             "it's",
+            "{=A1}",
         ]
     write_table(tmp_path / "a.xlsx", columns)
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]
@@ -72,7 +73,7 @@ def test_parquet_keeps_its_types(tmp_path):
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (tmp_path / "a.xlsx").write_text("old")
-    with pytest.raises(InputError, match="32,767 characters"):
+    with pytest.raises(InputError, match="than a sheet holds"):
         write_table(tmp_path / "a.xlsx", {"text": ["a" * 40_000]})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 

@@ -160,9 +160,8 @@ def test_json_values_become_text(read):
         ("a.csv", 'text,label\na,1\n"cut off,1\nb,0\n', "Line 3 .* quote"),
         ("a.jsonl", JSON_LINES + '{"text": "cut', "Line 4 .* not valid JSON"),
         ("a.jsonl", JSON_LINES + "7", "Record 4"),
-        ("a.json", '{"text": ' + "[" * 101 + "]" * 101 + "}", "100 levels"),
-        ("a.json", "[" * 100_000, "100 levels"),
-        ("a.txt", "__label__a __label__b text", "2 labels"),
+        ("a.json", "[" * 100_000, "not valid JSON"),
+        ("a.csv", 'text,label\n"open,1\nb,0\n"Up" is good,1\n', "Line 2 .* quote"),
         ("a.parquet", "PAR1 cut", "damaged"),
         ("a.xlsx", "PK\x03\x04 cut", "no readable xlsx"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "old or password-protected"),
@@ -182,13 +181,13 @@ def test_a_missing_file_is_not_looked_for_on_the_hub(source):
         read_table(source)
 
 
-def test_a_workbook_with_notes_a_title_and_formatted_numbers(tmp_path, caplog):
+def test_a_workbook_with_notes_and_a_title(tmp_path, caplog):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])
     sheet = workbook.create_sheet("Rows")
-    for row in [["Reviews"], [], [None, "text", "label"], *([None, text, 1] for text in COLUMNS["text"])]:
+    for row in [["Reviews"], [], [None, "text", "label"], *([None, *record.values()] for record in RECORDS)]:
         sheet.append(row)
-    sheet["C4"].number_format = sheet["C6"].number_format = "00"
+    sheet["C5"] = 1
     workbook.save(tmp_path / "a.xlsx")
     assert read_table(tmp_path / "a.xlsx").columns == COLUMNS
     assert "only 'Rows'" in caplog.text

@@ -72,10 +72,15 @@ def test_the_limit_on_text_length(read):
         read(f"text,label\na,1\n{'a' * (MAX_TEXT_CHARACTERS + 1)},0\n")
 
 
-@pytest.mark.parametrize("remark", ["Total,1", ",7", ",-"])
-def test_totals_and_units_do_not_become_classes(read, remark, caplog):
+@pytest.mark.parametrize("remark", [",7", ",-"])
+def test_a_label_without_any_text_does_not_become_a_class(read, remark, caplog):
     assert read(f"text,label\na,1\nb,0\n{remark}\n").given_names == ["1", "0", None]
     assert "gnored" in caplog.text
+
+
+def test_a_last_row_called_sum_keeps_its_label(read, caplog):
+    assert read("text,label\na,1\nb,0\nSum,1\n").given_names == ["1", "0", "1"]
+    assert "row of totals" in caplog.text
 
 
 @pytest.mark.parametrize(("labels", "stray"), [(["0", "1", "about 1"], "about 1"), (["pos", "neg", "neg."], "neg.")])

@@ -1,0 +1,50 @@
+"""Parquet files and `datasets` datasets, whose `ClassLabel` numbers are read as their names."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import Columns, TypedColumn
+
+
+def read_parquet(content: bytes, source: str) -> Columns:
+    try:
+        return arrow_columns(pq.ParquetFile(pa.BufferReader(content)).read())
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} is a damaged or incomplete Parquet file. Copy or export it again.") from error
+
+
+def read_dataset(source: str, split: str) -> Columns:
+    """One split of a dataset folder, or of a Hub dataset named as `owner/name` or `owner/name:config`."""
+    import datasets
+
+    try:
+        if Path(source, "state.json").is_file():
+            dataset = datasets.load_from_disk(source)
+        elif Path(source).is_dir():
+            # The library's cache would go on serving a local file's old rows after an edit.
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+                dataset = datasets.load_dataset(source, split=split, cache_dir=cache, keep_in_memory=True)
+        else:
+            dataset = datasets.load_dataset(*source.split(":"), split=split)
+    except Exception as error:  # The library raises many unrelated types for a missing name, split or network.
+        kind = "dataset folder" if Path(source).is_dir() else "Hub dataset"
+        raise InputError(
+            f"{source} is not a file, and cannot be read as a {kind} ({' '.join(str(error).split())[:300]}). "
+            "Name a file, or check the connection and the name on the Hub: owner/name, or owner/name:config."
+        ) from error
+    return arrow_columns(dataset.with_format("arrow")[:])
+
+
+def arrow_columns(table: pa.Table) -> Columns:
+    features = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    columns: Columns = {}
+    for name, array in zip(table.column_names, table.columns, strict=True):
+        names = dict(enumerate(features.get(name, {}).get("names", [])))
+        values = array.to_pylist()
+        columns[name] = [names.get(number, "") for number in values] if names else TypedColumn(values, array)
+    return columns

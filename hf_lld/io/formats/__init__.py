@@ -1,1 +1,0 @@
-"""One reader for each format of table. `hf_lld.io.tables` chooses among them."""

@@ -1,0 +1,59 @@
+"""JSON Lines, JSON arrays, and the objects in which pandas and web services wrap a table."""
+
+import json
+import re
+from contextlib import suppress
+
+import pandas as pd
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import Columns, text_column
+
+MAX_KEYS = 20_000
+_VALUE_START = re.compile(r"[^\s,\ufeff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_json(text: str, source: str) -> Columns:
+    """The columns of a JSON file. A record that lacks a key has a blank there."""
+    values = _unwrap(parse_json_values(text, source))
+    if stray := [number for number, value in enumerate(values, start=1) if not isinstance(value, dict | str)]:
+        raise InputError(f'Record {stray[0]} of {source} is not an object. Write {{"text": ..., "label": ...}}.')
+    records = [value if isinstance(value, dict) else {"text": value} for value in values]
+    names = dict.fromkeys(name for record in records for name in record)
+    if len(names) > MAX_KEYS:
+        raise InputError(f"The records of {source} have {len(names):,} different keys. Give them the same few keys.")
+    return {str(name): text_column([record.get(name) for record in records]) for name in names}
+
+
+def parse_json_values(text: str, source: str) -> list[object]:
+    """Every JSON value in `text`, whether each takes one line or many. A raw tab inside a text is accepted."""
+    decoder, values, end = json.JSONDecoder(strict=False), [], 0
+    try:
+        while start := _VALUE_START.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
+            if _SURROGATE_ESCAPE.search(text, start.start(), end):
+                # Half an emoji, as a cut-off post leaves, can be neither tokenized nor written.
+                value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        line = text.count("\n", 0, getattr(error, "pos", end)) + 1
+        reason = f"column {error.colno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
+        raise InputError(f"Line {line} of {source} is not valid JSON ({reason}). Fix it, or export again.") from error
+    return values
+
+
+def _unwrap(values: list[object]) -> list[object]:
+    """The records of a file, which may all lie in one array or object."""
+    if len(values) != 1 or not isinstance(whole := values[0], dict):
+        return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    parts, kinds = list(whole.values()), set(map(type, whole.values()))
+    tables = [part for part in parts if isinstance(part, list) and set(map(type, part)) == {dict}]
+    if len(tables) == 1 and "text" not in whole:
+        return tables[0]
+    with suppress(ValueError, TypeError):
+        if {"columns", "data"} <= whole.keys():
+            return pd.DataFrame(whole["data"], columns=whole["columns"], dtype=object).to_dict("records")
+        if (kinds == {list} and not tables) or (kinds == {dict} and all(map(str.isdecimal, parts[0]))):
+            return pd.DataFrame(whole, dtype=object).to_dict("records")
+    return parts if kinds == {dict} else values

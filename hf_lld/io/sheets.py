@@ -1,0 +1,126 @@
+"""CSV files and workbooks: rows of cells, among which the header must be found."""
+
+import csv
+import io
+import logging
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import Columns, cell_text, text_column
+from hf_lld.io.decoding import require_within_limit
+from hf_lld.io.headers import SAMPLE_ROWS, find_header, is_data, known_names
+from hf_lld.wording import listed
+
+logger = logging.getLogger(__name__)
+
+# A file of one column often has unquoted commas, so it is split at a character that no text holds.
+_NO_SEPARATOR = "\udfff"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_UNCLOSED_TSV_QUOTE = re.compile(r'(^|\t)"(?!([^"\t\n]|"")*+"(\t|$))', re.MULTILINE)
+
+
+def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
+    """The columns of a delimited file. If it `may_be_lines` and shows no sign of a table, each line is a text."""
+    csv.field_size_limit(2**31 - 1)
+    if declared := _SEPARATOR_LINE.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = max(("\t", ",", ";", "|", _NO_SEPARATOR), key=lambda separator: _fit(text, separator))
+    _, header, _ = _top(csv.reader(_lines(text), delimiter=separator))
+    if may_be_lines and header and not (declared or separator == "\t" or known_names(header)):
+        return {"text": [line for line in text.split("\n") if line.strip()]}
+    # Many TSV files have no quoting at all, and then a text's opening quote must not swallow the next rows.
+    is_plain_tsv = separator == "\t" and len({line.count("\t") for line in _lines(text) if line.strip()}) == 1
+    quote = None if is_plain_tsv and _UNCLOSED_TSV_QUOTE.search(text) else '"'
+    spaced = len(header) > 1 and header[1].startswith(" ")
+    # The parsers of pandas and pyarrow drop a stray quote, or join two rows at it, in silence.
+    reader = csv.reader(_lines(text), delimiter=separator, quotechar=quote, skipinitialspace=spaced, strict=True)
+    rows: dict[int, tuple[str, ...]] = {}
+    line = 1
+    try:
+        for row in reader:
+            # In a file of one column, a quoted empty text is a row.
+            if "".join(row).strip() or (rows and row == [""] and len(header) == 1):
+                rows[line] = tuple(row)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} of {source} opens a quote that does not close at the end of its field. "
+            'Put quotes around the whole text and double those inside it (""), or check that the file is complete.'
+        ) from error
+    return _columns(rows, source)
+
+
+def read_workbook(content: bytes, source: str) -> Columns:
+    """The columns of the first visible sheet that has the best-known column names."""
+    try:
+        require_within_limit(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()), source)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+    except (zipfile.BadZipFile, CalamineError) as error:
+        raise InputError(f"{source} is a zip file but no readable xlsx workbook. Unpack or save it again.") from error
+    headers = {name: _top(rows)[1] for name, rows in sheets.items() if any(map(_is_filled, rows))}
+    best = max(headers, key=lambda name: (known_names(headers[name]), len(headers[name]) > 1), default="")
+    if len(headers) > 1:
+        logger.warning(f"{source} has {len(headers)} sheets, and only {best!r} was read.")
+    return _columns({line: row for line, row in enumerate(sheets.get(best, []), start=1) if _is_filled(row)}, source)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def _top(rows: Iterable[Sequence[object]]) -> tuple[list[list[str]], list[str], list[list[str]]]:
+    """The rows above the header, the header, and some rows below it."""
+    sample = [list(map(cell_text, row)) for row in islice(filter(_is_filled, rows), SAMPLE_ROWS)] or [[]]
+    start = find_header(sample)
+    return sample[:start], sample[start], sample[start + 1 :]
+
+
+def _is_filled(cells: Iterable[object]) -> bool:
+    return any(cell_text(cell).strip() for cell in cells)
+
+
+def _fit(text: str, separator: str) -> tuple[int, float]:
+    """The known names that a separator brings out, and the share of rows that it makes as wide as the header."""
+    above, header, below = _top(csv.reader(_lines(text), delimiter=separator))
+    if separator == _NO_SEPARATOR:
+        return 0 if above else known_names(header), 0.6
+    fitting = 1 + sum(len(row) == len(header) for row in below)
+    return known_names(header) if len(header) > 1 else -1, fitting / (len(above) + 1 + len(below))
+
+
+def _columns(rows: Mapping[int, Sequence[object]], source: str) -> Columns:
+    """Find the header and collect the cells below it. `rows` are those that are not empty, by their line numbers."""
+    above, header, below = _top(rows.values())
+    if above:
+        logger.warning(f"Skipped what stands above the table in {source}: {listed(map(' '.join, above), 2)}.")
+    if has_no_header := is_data(header, *below):
+        logger.warning(f"{source} has no header, so its columns are called column_1, column_2 and so on.")
+        header = [""] * len(header)
+    body = dict(islice(rows.items(), len(above) + (0 if has_no_header else 1), None))
+    if repeats := [line for line, row in body.items() if len(header) > 1 and list(row) == header]:
+        logger.warning(f"Skipped line {listed(repeats, 5)} of {source}, where the header is repeated.")
+        body = {line: body[line] for line in sorted(body.keys() - repeats)}
+    if long := [line for line, row in body.items() if len(row) > len(header) and _is_filled(row[len(header) :])]:
+        raise InputError(
+            f"Line {long[0]} of {source} has {len(body[long[0]])} fields, and the header has {len(header)}. "
+            "Put quotes around texts that hold the separator, and give each column a name."
+        )
+    if short := [line for line, row in body.items() if len(row) < len(header)]:
+        logger.warning(f"{source} has too few fields on line {listed(short, 5)}. The missing ones are blank.")
+    columns: Columns = {}
+    for position, (title, *cells) in enumerate(zip_longest(header, *body.values(), fillvalue=""), start=1):
+        name = str(title).strip() or f"column_{position}"
+        while name in columns:
+            logger.warning(f"{source} has two columns called {name!r}. The later one is now '{name}_{position}'.")
+            name = f"{name}_{position}"
+        if _is_filled([title, *cells]):
+            columns[name] = text_column(cells)
+    return columns
