@@ -12,7 +12,6 @@ from hf_lld.classification.recipe import Recipe
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.reproduce.noisy_labels import rows_of
 from hf_lld.reproduce.runs import Run
-from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.lld_trainer import LLDTrainer
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -33,17 +32,15 @@ def step_overhead(trainer: LLDTrainer, steps: int) -> Run:
     trainer._ensure_fitted()
     optimizer = trainer.create_optimizer()
     trainer.current_gradient_accumulation_steps = 1
-    seconds = {0.0: [], 1.0: []}
+    seconds = {None: [], trainer._lld_term: []}
     for step, batch in zip(range(steps + 2), trainer.get_train_dataloader(), strict=False):
-        for weight in sorted(seconds, reverse=bool(step % 2)):
-            trainer.args.guidance_weight = weight
-            # Or the trainer would fit again, as it does after any change of settings.
-            trainer._fitted_with = method_settings(trainer.args)
+        for term in list(seconds)[:: -1 if step % 2 else 1]:
+            trainer._lld_term = term
             started = time.process_time()
             trainer.training_step(trainer.model, dict(batch))
             optimizer.step()
             optimizer.zero_grad()
-            seconds[weight].append(time.process_time() - started)
+            seconds[term].append(time.process_time() - started)
     plain, guided = (times[2:] for times in seconds.values())
     added = [100 * (with_term / without - 1) for with_term, without in zip(guided, plain, strict=True)]
     return {

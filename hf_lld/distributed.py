@@ -1,9 +1,14 @@
-"""The few facts and collectives that code outside a `Trainer` needs under `accelerate launch`."""
+"""What code outside a `Trainer` needs under `accelerate launch`. A lone process imports nothing for it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_sharing = ContextVar("sharing", default=False)
 
 
 def is_main_process() -> bool:
@@ -11,16 +16,43 @@ def is_main_process() -> bool:
     return int(os.environ.get("RANK", "0")) == 0
 
 
+@contextmanager
+def sharing_work() -> Iterator[None]:
+    """Promise that every process of a launch runs this block, so that they may divide its work.
+
+    Elsewhere each process works alone, since a user's script may call us on one rank only.
+    """
+    token = _sharing.set(True)
+    try:
+        yield
+    finally:
+        _sharing.reset(token)
+
+
 def rank_and_world_size() -> tuple[int, int]:
-    """This process's place in the launch, joining the process group if the launcher asked for one."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    """This process's place among those that share the work, joining their group if need be."""
+    if not _sharing.get() or int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return 0, 1
     import torch
     from accelerate import PartialState
+    from accelerate.utils import parse_flag_from_env
 
-    if not torch.distributed.is_initialized():
-        PartialState(cpu=not torch.accelerator.is_available())
-    return torch.distributed.get_rank(), torch.distributed.get_world_size()
+    state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available())
+    return state.process_index, state.num_processes
+
+
+def gather_from_all(value: T) -> list[T]:
+    """The `value` of each process that shares the work, in rank order. All must call this together."""
+    if rank_and_world_size()[1] == 1:
+        return [value]
+    from accelerate.utils import gather_object
+
+    return gather_object([value])
+
+
+def wait_for_all() -> None:
+    """Return once every process that shares the work has reached this line."""
+    gather_from_all(None)
 
 
 def leave_launch() -> tuple[int, int]:
@@ -34,20 +66,3 @@ def leave_launch() -> tuple[int, int]:
     for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"):
         os.environ.pop(name, None)
     return rank, world_size
-
-
-def gather_from_all(value: T) -> list[T]:
-    """Every process's `value`, in rank order. All processes must call this together."""
-    _, world_size = rank_and_world_size()
-    if world_size == 1:
-        return [value]
-    import torch
-
-    values = [value] * world_size
-    torch.distributed.all_gather_object(values, value)
-    return values
-
-
-def wait_for_all() -> None:
-    """Return once every process has reached this line."""
-    gather_from_all(None)

@@ -1,18 +1,20 @@
 """Batches of like length, in an order that depends on nothing but the seed and the epoch."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import torch
+from transformers import Trainer
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 
 class LengthGroupedOrder(torch.utils.data.Sampler):
-    """The stock `group_by_length` shuffles with the generator that dropout also draws from. After the first epoch,
+    """The order of a trainer's rows, by their `length` column.
+
+    The stock `group_by_length` shuffles with the generator that dropout also draws from. After the first epoch,
     processes then disagree on the order, and a resumed run gets another one. It also shuffles evaluation rows.
     """
 
-    def __init__(self, trainer: Any) -> None:
+    def __init__(self, trainer: Trainer) -> None:
         self.trainer = trainer
         self.lengths = trainer.train_dataset["length"][:]
 
@@ -24,8 +26,3 @@ class LengthGroupedOrder(torch.utils.data.Sampler):
         generator = torch.Generator().manual_seed((args.seed + 1_000_003 * epoch) % 2**32)
         joint_batch_size = args.train_batch_size * args.world_size
         return iter(get_length_grouped_indices(self.lengths, joint_batch_size, generator=generator))
-
-
-def batch_by_length(trainer: Any) -> None:
-    """Make `trainer` draw its rows in a `LengthGroupedOrder`. Its training set needs a `length` column."""
-    trainer._get_train_sampler = lambda *_: LengthGroupedOrder(trainer)

@@ -7,24 +7,16 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 
 from hf_lld.audit.result import LabelAudit
-from hf_lld.classification.recipe import TEXTCNN
-from hf_lld.trainers.model_card import LLD_PAPER
+from hf_lld.classification.families import family_of
+from hf_lld.classification.methods import METHODS
 from hf_lld.version import __version__
 from hf_lld.wording import markdown_text
-
-METHOD_DESCRIPTIONS = {
-    "consensus": "Each label was judged by all the other rows, and the model was trained on those judgements.",
-    "lld": f"The loss included the pair term of {LLD_PAPER}.",
-    "plain": "It was trained with plain cross-entropy on the labels as given.",
-}
 
 
 def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit | None) -> str:
     """Markdown with Hub metadata, from the content of `metrics.json`."""
-    is_textcnn, is_local = metrics["model"] == TEXTCNN, Path(metrics["model"]).is_dir()
-    base = (
-        "Kim's TextCNN" if is_textcnn else markdown_text(Path(metrics["model"]).name if is_local else metrics["model"])
-    )
+    model, family = metrics["model"], family_of(metrics["model"])
+    trust = ", trust_remote_code=True" if family.built_from_texts else ""
     tested = "test_accuracy" in metrics
     result = EvalResult(
         task_type="text-classification",
@@ -36,7 +28,7 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-classification",
-        base_model=None if is_textcnn or is_local else metrics["model"],
+        base_model=None if family.built_from_texts or Path(model).is_dir() else model,
         tags=["hf_lld", "noisy-labels", metrics["method"]],
         model_name=f"Classifier for {data_name}",
         eval_results=[result] if tested else None,
@@ -61,12 +53,13 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
 
 # Classifier for {markdown_text(data_name)}
 
-{base}, trained with hf_lld on labels that may be partly wrong. {METHOD_DESCRIPTIONS[metrics["method"]]}
+{markdown_text(family.title(model))}, trained with hf_lld on labels that may be partly wrong.
+{METHODS[metrics["method"]].description}
 
 ```python
 from transformers import pipeline
 
-classify = pipeline("text-classification", model="this folder or repository"{", trust_remote_code=True" * is_textcnn})
+classify = pipeline("text-classification", model="this folder or repository"{trust})
 classify("Your text", truncation=True)
 ```
 

@@ -1,28 +1,22 @@
 """A trainer, set up the same way for every method."""
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
-from transformers import DataCollatorWithPadding, set_seed
+from datasets import Dataset
+from transformers import DataCollatorWithPadding, EvalPrediction, set_seed
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
-from hf_lld.classification.batching import batch_by_length
+from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
-from hf_lld.classification.models import new_classifier, tokenized
-from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.classification.methods import METHODS
+from hf_lld.classification.models import tokenized
+from hf_lld.classification.recipe import Recipe
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.texts import LabelledTexts
-from hf_lld.textcnn.settings import KIM_OPTIMIZER, KIM_TRAINING_ARGUMENTS
 from hf_lld.trainers.base import NoisyLabelTrainer
-from hf_lld.trainers.consensus_trainer import ConsensusTrainer
-from hf_lld.trainers.lld_trainer import LLDTrainer
-
-TRAINERS = {"consensus": ConsensusTrainer, "lld": LLDTrainer, "plain": NoisyLabelTrainer}
-SMALL_MODEL_PARAMETERS = 50_000_000
-SMALL_DATA_ROWS = 2_000
 
 
 def build_trainer(
@@ -31,9 +25,9 @@ def build_trainer(
     split: Split,
     output_dir: PathLike,
     audit: LabelAudit | None = None,
-    trainer_class: Any = None,
-    **arguments: Any,
-) -> Any:
+    trainer_class: type[NoisyLabelTrainer] | None = None,
+    **arguments: object,
+) -> NoisyLabelTrainer:
     """A trainer that checks the validation rows several times an epoch, and ends on the best checkpoint.
 
     Args:
@@ -46,44 +40,44 @@ def build_trainer(
         arguments: Training arguments that replace those chosen here.
     """
     set_seed(recipe.seed)
-    train = data.select(split.train)
-    model, tokenizer = new_classifier(recipe, train.texts, data.classes)
+    family, train = family_of(recipe.model), data.select(split.train)
+    model, tokenizer = family.new_classifier(recipe, train.texts, data.classes)
+    tokenizer.model_max_length = min(recipe.max_length, tokenizer.model_max_length)
     validation = np.array(sorted(split.validation, key=lambda row: len(data.texts[row])), dtype=np.int64)
 
-    def dataset(rows: LabelledTexts) -> Any:
+    def dataset(rows: LabelledTexts) -> Dataset | None:
         return tokenized(rows.texts, tokenizer, label=rows.labels) if len(rows) else None
 
-    def compute_metrics(evaluation: Any) -> dict[str, float]:
+    def compute_metrics(evaluation: EvalPrediction) -> dict[str, float]:
         predicted = evaluation.predictions
         metrics = {"accuracy": float(np.mean(predicted == evaluation.label_ids))}
         if audit is not None:
             metrics["expected_accuracy"] = float(audit.probabilities[validation, predicted].mean())
         return metrics
 
+    chosen = {"num_train_epochs": recipe.epochs, "learning_rate": recipe.learning_rate}
     settings = {
         "output_dir": str(output_dir),
         "seed": recipe.seed,
-        "per_device_eval_batch_size": 256 if recipe.model == TEXTCNN else 64,
         "dataloader_pin_memory": torch.cuda.is_available(),
         "use_cpu": not torch.accelerator.is_available(),
         "save_total_limit": 2,
         "report_to": "none",
-        **_optimisation(recipe, model.num_parameters(), len(train)),
+        **family.arguments(model),
+        **{name: value for name, value in chosen.items() if value is not None},
+        "per_device_train_batch_size": batch_size_for(recipe, len(train)),
     }
     if len(validation):
         settings["eval_strategy"] = "steps"
         settings["load_best_model_at_end"] = True
         settings["metric_for_best_model"] = "accuracy" if audit is None else "expected_accuracy"
-    trainer_class = trainer_class or TRAINERS[recipe.method]
+    trainer_class = trainer_class or METHODS[recipe.method].trainer
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
-    _schedule_checks(config, len(train), checks_per_epoch=4 if recipe.model == TEXTCNN else 2)
+    steps_per_epoch = math.ceil(len(train) / (config.train_batch_size * config.world_size))
+    config.eval_steps = config.save_steps = config.logging_steps = math.ceil(steps_per_epoch / family.checks_per_epoch)
 
-    options: dict[str, Any] = {}
-    if audit is not None:
-        # A second audit, which has not seen the validation labels, so that they stay held out.
-        options["audit"] = run_audit(train, encoder=audit.encoder)
-    if recipe.model == TEXTCNN:
-        options["optimizer_cls_and_kwargs"] = (KIM_OPTIMIZER[0], {**KIM_OPTIMIZER[1], "lr": config.learning_rate})
+    # A second audit, which has not seen the validation labels, so that they stay held out.
+    options = {} if audit is None else {"audit": run_audit(train, encoder=audit.encoder)}
     trainer = trainer_class(
         model=model,
         args=config,
@@ -95,46 +89,14 @@ def build_trainer(
         preprocess_logits_for_metrics=_predicted_classes,
         **options,
     )
-    # TextCNN spends little on padding, and batches of like length cost it accuracy where length hints at the class.
-    if recipe.model != TEXTCNN:
-        batch_by_length(trainer)
-    elif config.world_size == 1 and config.device.type == "cpu" and not config.max_grad_norm:
-        # This spares three passes over the whole table in each step. The norm, only logged, needs a dense gradient.
-        model.embeddings.sparse = True
-        trainer._get_grad_norm = lambda *_, **__: None
+    family.adapt(trainer)
     return trainer
 
 
 def batch_size_for(recipe: Recipe, rows: int) -> int:
     """The recipe's, or else the default for its model and that many training rows."""
-    if recipe.model == TEXTCNN:
-        return recipe.batch_size or KIM_TRAINING_ARGUMENTS["per_device_train_batch_size"]
-    return recipe.batch_size or (16 if rows < SMALL_DATA_ROWS else 32)
+    return recipe.batch_size or family_of(recipe.model).batch_size(rows)
 
 
-def _optimisation(recipe: Recipe, parameters: int, rows: int) -> dict[str, Any]:
-    if recipe.model == TEXTCNN:
-        defaults = {**KIM_TRAINING_ARGUMENTS, "num_train_epochs": 10}
-    else:
-        defaults = {
-            "num_train_epochs": 3,
-            "learning_rate": 5e-5 if parameters < SMALL_MODEL_PARAMETERS else 2e-5,
-            "warmup_steps": 0.1,
-            "weight_decay": 0.01,
-        }
-    chosen = {
-        "num_train_epochs": recipe.epochs,
-        "per_device_train_batch_size": batch_size_for(recipe, rows),
-        "learning_rate": recipe.learning_rate,
-    }
-    return defaults | {name: value for name, value in chosen.items() if value is not None}
-
-
-def _schedule_checks(config: Any, rows: int, checks_per_epoch: int) -> None:
-    """Once an epoch is too seldom: a model can pass its best and start to memorise the noise within one."""
-    steps_per_epoch = math.ceil(rows / (config.train_batch_size * config.world_size))
-    config.eval_steps = config.save_steps = config.logging_steps = math.ceil(steps_per_epoch / checks_per_epoch)
-
-
-def _predicted_classes(logits: Any, _labels: Any) -> torch.Tensor:
+def _predicted_classes(logits: torch.Tensor | tuple[torch.Tensor, ...], _labels: torch.Tensor) -> torch.Tensor:
     return (logits[0] if isinstance(logits, tuple) else logits).argmax(dim=-1)

@@ -1,51 +1,28 @@
 """Loading a classifier with its tokenizer, and turning texts into its input."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import torch
+import numpy as np
 from datasets import Dataset
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
-from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors
-from hf_lld.textcnn.building import build_textcnn
 from hf_lld.wording import listed
 
 TOKENIZE_ROWS = 4096
 
-
-def new_classifier(recipe: Recipe, texts: Sequence[str], names: Sequence[str]) -> tuple[Any, Any]:
-    """A model with one output for each of `names`, and its tokenizer. TextCNN takes its vocabulary from `texts`."""
-    if recipe.model == TEXTCNN:
-        model, tokenizer = build_textcnn(
-            texts, names, word_vectors=recipe.word_vectors, preprocessing=recipe.preprocessing
-        )
-    else:
-        model, tokenizer, _ = _load(
-            recipe.model,
-            id2label=dict(enumerate(names)),
-            label2id={name: position for position, name in enumerate(names)},
-            problem_type="single_label_classification",
-            ignore_mismatched_sizes=True,
-            # Small updates vanish in weights that were published in half precision.
-            dtype=torch.float32,
-        )
-    tokenizer.model_max_length = min(recipe.max_length, tokenizer.model_max_length)
-    return model, tokenizer
+Classifier = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 
 
-def require_model(recipe: Recipe) -> None:
-    """Refuse an unknown model before the audit runs, without loading its weights."""
-    if recipe.model != TEXTCNN:
-        with explain_load_errors(recipe.model):
-            AutoConfig.from_pretrained(recipe.model)
-
-
-def load_trained_classifier(name: str) -> tuple[Any, Any]:
+def load_trained_classifier(name: str) -> Classifier:
     """Load a model that can classify as it is: not one whose head would start at random."""
-    model, tokenizer, missing = _load(name)
+    (model, tokenizer), missing = load_classifier(name)
     if missing:
         raise InputError(
             f"{name} lacks the weights {listed(sorted(missing), 2)}, so it is not a trained classifier. "
@@ -56,7 +33,7 @@ def load_trained_classifier(name: str) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def _load(name: str, **options: Any) -> tuple[Any, Any, set[str]]:
+def load_classifier(name: str, **options: object) -> tuple[Classifier, set[str]]:
     """A model, its tokenizer made ready to pad and to truncate, and the weights that the checkpoint lacked."""
     with explain_load_errors(name):
         model, report = AutoModelForSequenceClassification.from_pretrained(name, output_loading_info=True, **options)
@@ -69,20 +46,18 @@ def _load(name: str, **options: Any) -> tuple[Any, Any, set[str]]:
     if 0 < positions < tokenizer.model_max_length:
         # RoBERTa's family starts counting positions at 2.
         tokenizer.model_max_length = positions - 2
-    return model, tokenizer, set(report["missing_keys"])
+    return (model, tokenizer), set(report["missing_keys"])
 
 
-def tokenized(texts: Sequence[str], tokenizer: Any, **columns: Any) -> Dataset:
+def tokenized(texts: Sequence[str], tokenizer: PreTrainedTokenizerBase, **columns: np.ndarray) -> Dataset:
     """The texts as model inputs, with a `length` column to batch by."""
     inputs: dict[str, list[list[int]]] = {}
     for start in range(0, len(texts), TOKENIZE_ROWS):
         chunk = list(texts[start : start + TOKENIZE_ROWS])
         encoded = tokenizer(chunk, truncation=True)
         # A tokenizer that adds no special tokens turns an empty text into no input at all.
-        empty = [position for position, token_ids in enumerate(encoded["input_ids"]) if not token_ids]
-        if empty:
-            for position in empty:
-                chunk[position] = tokenizer.pad_token
+        if not all(token_ids := encoded["input_ids"]):
+            chunk = [text if row else tokenizer.pad_token for text, row in zip(chunk, token_ids, strict=True)]
             encoded = tokenizer(chunk, truncation=True)
         for name, values in encoded.items():
             inputs.setdefault(name, []).extend(values)

@@ -1,11 +1,11 @@
 """Classifying texts with a saved model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from tqdm.auto import tqdm
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lld.classification.models import tokenized
 from hf_lld.distributed import gather_from_all, is_main_process, rank_and_world_size
@@ -15,7 +15,9 @@ TOKENS_PER_BATCH = 4096
 ROWS_PER_ROUND = 20_000
 
 
-def classify(model: Any, tokenizer: Any, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def classify(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each text's likeliest class id and its probability. Under a launcher, the processes share the work."""
     rank, world_size = rank_and_world_size()
     share = np.argsort([len(text) for text in texts], kind="stable")[rank::world_size]

@@ -1,9 +1,7 @@
 """One progress bar for a whole training run."""
 
-from typing import Any
-
 from tqdm.auto import tqdm
-from transformers import TrainerCallback
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 
 class ProgressBar(TrainerCallback):
@@ -12,7 +10,9 @@ class ProgressBar(TrainerCallback):
     def __init__(self) -> None:
         self.shown: dict[str, str] = {}
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
+    ) -> None:
         self.bar = tqdm(
             desc="Training",
             total=state.max_steps,
@@ -22,15 +22,17 @@ class ProgressBar(TrainerCallback):
             disable=not state.is_world_process_zero,
         )
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         self.bar.update()
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **kwargs: Any) -> None:
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: dict[str, float], **_: object
+    ) -> None:
         if "loss" in logs:
             self.shown["loss"] = f"{logs['loss']:.3f}"
         if "eval_accuracy" in logs:
             self.shown["validation"] = f"{logs['eval_accuracy']:.1%}"
         self.bar.set_postfix(self.shown, refresh=False)
 
-    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         self.bar.close()

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from hf_lld.classification.methods import METHODS
 from hf_lld.errors import InputError
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 TEXTCNN = "textcnn"
-METHODS = ("consensus", "lld", "plain")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """
+    """A model, a method and their settings. An unfinished run records these fields by name.
+
     Args:
         model: A Hub id, a folder, or `"textcnn"`.
         method: One of `METHODS`.
@@ -27,7 +28,7 @@ class Recipe:
     """
 
     model: str = DEFAULT_MODEL
-    method: str = METHODS[0]
+    method: str = "consensus"
     epochs: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -45,10 +46,9 @@ class Recipe:
                 raise InputError(f"--{name.replace('_', '-')} must be above 0; got {value}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed must be from 0 to {2**32 - 1}; got {self.seed}.")
-        if self.word_vectors and self.model != TEXTCNN:
-            raise InputError(f"--word-vectors is for --model {TEXTCNN}; a transformer brings its own.")
-        if self.method == "plain" and self.settings:
+        method = METHODS[self.method]
+        if self.settings and not method.has_settings:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in self.settings)
-            raise InputError(f"{flags} would do nothing with --method plain. Use --method lld.")
-        if self.method == "consensus" and "noise_rate" in self.settings and not self.settings.get("guidance_weight"):
+            raise InputError(f"{flags} would do nothing with --method {self.method}. Use --method lld.")
+        if method.audits and "noise_rate" in self.settings and not self.settings.get("guidance_weight"):
             raise InputError("--noise-rate is for the LLD term; consensus measures the noise itself. Leave it out.")

@@ -8,14 +8,15 @@ import os
 from typing import Any
 
 import numpy as np
-from transformers import PrinterCallback, ProgressCallback
+from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.classification.card import classifier_card
-from hf_lld.classification.fine_tuning import TRAINERS, build_trainer
+from hf_lld.classification.families import family_of
+from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
-from hf_lld.classification.models import require_model
+from hf_lld.classification.methods import METHODS
 from hf_lld.classification.output_folder import OutputFolder
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.progress import ProgressBar
@@ -53,16 +54,17 @@ def train_from_file(
     run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
     # With another joint batch, a saved step would mean another point in the epoch.
     folder = OutputFolder(output_dir, {**run, "number_of_processes": rank_and_world_size()[1]}, resume)
-    require_model(recipe)
+    family_of(recipe.model).check(recipe)
+    method = METHODS[recipe.method]
     # Building the config checks the method's settings, which should not wait for the audit.
-    TRAINERS[recipe.method].config_class(output_dir=os.devnull, **recipe.settings)
+    method.trainer.config_class(output_dir=os.devnull, **recipe.settings)
     logger.info(
         f"{counted(len(split.train), 'row')} to train on and {len(split.validation):,} to validate on, "
         f"in {len(data.classes)} classes."
     )
 
     audit = None
-    if recipe.method == "consensus":
+    if method.audits:
         audit = run_audit(data, encoder=recipe.settings.get("encoder", DEFAULT_ENCODER))
         logger.info(audit)
     trainer = build_trainer(recipe, data, split, folder.checkpoints, audit)
@@ -102,7 +104,7 @@ def _fingerprint(data: LabelledTexts) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _training_metrics(trainer: Any, recipe: Recipe, data: LabelledTexts, split: Split) -> dict[str, Any]:
+def _training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, split: Split) -> dict[str, Any]:
     state, args = trainer.state, trainer.args
     kept_step = state.best_global_step or state.global_step
     accuracies = {log["step"]: log["eval_accuracy"] for log in state.log_history if "eval_accuracy" in log}

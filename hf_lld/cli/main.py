@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from hf_lld.cli.failures import exit_status
-from hf_lld.distributed import is_main_process
+from hf_lld.distributed import is_main_process, sharing_work
 from hf_lld.version import __version__
 
 COMMANDS = ("train", "predict", "audit", "insert", "train_insertion", "reproduce")
@@ -34,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def work() -> None:
         _show_only_our_notices()
-        arguments.run(arguments)
+        with sharing_work():
+            arguments.run(arguments)
 
     return exit_status("hf-lld", work)
 

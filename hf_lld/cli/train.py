@@ -3,7 +3,8 @@
 import argparse
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.classification.recipe import METHODS, TEXTCNN, Recipe
+from hf_lld.classification.methods import METHODS
+from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = {name: getattr(arguments, name) for name in ("guidance_weight", "noise_rate")}
     settings = {name: value for name, value in settings.items() if value is not None}
-    if arguments.method == "consensus":
+    if METHODS[arguments.method].audits:
         settings["encoder"] = arguments.encoder
     elif arguments.encoder not in (DEFAULT_ENCODER, None):
         raise InputError(f"--encoder would do nothing with --method {arguments.method}. Use --method consensus.")
@@ -67,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         low, high = metrics["test_accuracy_interval"]
         print(f"Test accuracy: {metrics['test_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})")
     print(f"Saved the model in {arguments.output_dir}")
-    if arguments.method == "consensus":
+    if METHODS[arguments.method].audits:
         print(f"See the suspect labels in {arguments.output_dir.rstrip('/')}/report.html")
     if arguments.push_to_hub:
         print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub, leave_out=AUDIT_FILES)}")

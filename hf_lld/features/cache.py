@@ -31,7 +31,7 @@ def cached_features(
 ) -> list[np.ndarray]:
     """Return `compute`'s array for each item, computing only those that no earlier run has stored.
 
-    Under a launcher the processes split the work, and must all call this with the same items.
+    Within `sharing_work` the processes of a launch split the work, and must all call this with the same items.
 
     Args:
         items: What to compute features of. Equal items are computed once.
@@ -47,10 +47,8 @@ def cached_features(
     features = dict(_stored_features(folder, item_of))
 
     rank, world_size = rank_and_world_size()
-    missing = {key for key in item_of if key not in features}
-    if world_size > 1:
-        # Machines do not share a cache, so they first agree on what any of them lacks.
-        missing = set().union(*gather_from_all(missing))
+    # Machines do not share a cache, so they first agree on what any of them lacks.
+    missing = set().union(*gather_from_all(item_of.keys() - features.keys()))
     # Items of like length waste less on padding, and dealing them in turn balances the processes.
     pending = sorted(missing, key=lambda key: (-len(item_of[key]), key))
 
@@ -62,7 +60,7 @@ def cached_features(
             share = this_round[rank::world_size]
             computed = dict(zip(share, compute([item_of[key] for key in share]), strict=True)) if share else {}
             _store_features(folder, computed)
-            for part in gather_from_all(computed) if world_size > 1 else [computed]:
+            for part in gather_from_all(computed):
                 features.update(part)
             progress.update(len(this_round))
     return [features[key] for key in keys]

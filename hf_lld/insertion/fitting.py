@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Sequence
 
 import torch
-from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
 from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.scoring import fit_temperature, slot_logits
+from hf_lld.mended_trainer import Batch, MendedTrainer
 
 # Against the summed loss of all questions, so that more data earns a freer reading of the hidden states.
 STATE_PENALTY = 16.0
@@ -35,7 +36,7 @@ def fit_network(
     set_seed(schedule.seed)
     model = InsertGNNForSentenceInsertion(config)
     with tempfile.TemporaryDirectory() as unused_folder:
-        trainer = Trainer(
+        trainer = _InsertionTrainer(
             model=model,
             args=_training_arguments(schedule, len(train), unused_folder),
             train_dataset=list(train),
@@ -90,3 +91,8 @@ def _training_arguments(schedule: Schedule, question_count: int, folder: str) ->
     steps_per_epoch = math.ceil(question_count / (arguments.train_batch_size * arguments.world_size))
     arguments.num_train_epochs = schedule.epochs or max(3, math.ceil(DEFAULT_STEPS / steps_per_epoch))
     return arguments
+
+
+class _InsertionTrainer(MendedTrainer):
+    def compute_loss(self, model: torch.nn.Module, inputs: Batch, **options: object) -> torch.Tensor:
+        return super().compute_loss(model, inputs, **options) * self._share_of_joint_batch(inputs["labels"])

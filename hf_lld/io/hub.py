@@ -21,15 +21,7 @@ _LOG_IN = "Run `hf auth login`, or set HF_TOKEN"
 
 @contextmanager
 def explain_load_errors(name: PathLike) -> Iterator[None]:
-    """
-    Turn a failure to load the model `name` into a one-line `InputError`. Keep only the loading inside the block.
-
-    Example:
-        ```python
-        with explain_load_errors(name):
-            model = AutoModel.from_pretrained(name)
-        ```
-    """
+    """Turn a failure to load the model `name` into a one-line `InputError`. Keep only the loading inside the block."""
     try:
         yield
     except InputError:
@@ -69,23 +61,14 @@ def push_folder(
     private: bool | None = None,
     leave_out: Sequence[str] = (),
 ) -> str:
-    """
-    Upload a folder in one commit, leaving out checkpoints and hidden files.
+    """Upload a folder in one commit, leaving out checkpoints and hidden files, and return the repository's address.
 
     Args:
-        folder (`str` or `os.PathLike`):
-            A saved model or an exported dataset.
-        repo_id (`str`):
-            `owner/name`, or `name` for your own account. It is created if it does not exist.
-        repo_type (`str`, *optional*, defaults to `"model"`):
-            `"model"` or `"dataset"`.
-        private (`bool`, *optional*):
-            Whether a new repository is private. By default the account's setting decides.
-        leave_out (`Sequence[str]`, *optional*):
-            Further files that must stay here.
-
-    Returns:
-        `str`: The repository's address.
+        folder: A saved model or an exported dataset.
+        repo_id: `owner/name`, or `name` for your own account. It is created if it does not exist.
+        repo_type: `"model"` or `"dataset"`.
+        private: Whether a new repository is private. By default the account's setting decides.
+        leave_out: Further files that must stay here.
     """
     with _explain_push_errors(repo_id, f" The files are still in {folder}."):
         api = HfApi()

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
-from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.classification.recipe import Recipe
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_json
@@ -53,7 +54,8 @@ class LLDExperiment:
             folds = [(seed + k) % FOLDS for k in range(grid.folds)] if dataset in CROSS_VALIDATED else [None]
             rates = [None] if dataset in self.folders else grid.noise_rates
             for fold, rate, method in itertools.product(folds, rates, grid.methods):
-                vectors = recorded_name(grid.word_vectors) if model == TEXTCNN or method == "lld-dw" else None
+                uses_vectors = family_of(str(model)).built_from_texts or method == "lld-dw"
+                vectors = recorded_name(grid.word_vectors) if uses_vectors else None
                 values = (seed, fold, dataset, model, rate, method, grid.epochs, grid.learning_rate, grid.train_rows)
                 plans.append(dict(zip(self.fields, (*values, vectors), strict=True)))
         return plans
@@ -110,7 +112,7 @@ class LLDExperiment:
     def _recipe_fields(self, plan: Run) -> dict[str, Any]:
         fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}
         fields["model"] = self.sources[plan["model"]]
-        if plan["model"] == TEXTCNN:
+        if family_of(plan["model"]).built_from_texts:
             fields["word_vectors"] = self.sources.get(plan["word_vectors"])
             fields["preprocessing"] = "sst" if paper_corpus(plan["dataset"]) in ("sst1", "sst2") else "standard"
         return fields

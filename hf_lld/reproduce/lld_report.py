@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.classification.recipe import TEXTCNN
+from hf_lld.classification.families import family_of
 from hf_lld.io.storage import require_known_format, write_text
 from hf_lld.reproduce import coverage, papers
 from hf_lld.reproduce.grids import LLD_METHODS
@@ -57,7 +57,8 @@ def _panels(runs: Sequence[Run]) -> dict[str, list[Run]]:
     """One model's runs that may be compared, under a title that names their corpus and any changed settings."""
     panels: dict[str, list[Run]] = {}
     for run in runs:
-        changed = [name for name in SETTINGS if run[name] and (name != "word_vectors" or run["model"] == TEXTCNN)]
+        shapes_model = family_of(run["model"]).built_from_texts
+        changed = [name for name in SETTINGS if run[name] and (name != "word_vectors" or shapes_model)]
         settings = [f"{name.replace('_', ' ')} {_short(run[name])}" for name in changed]
         panels.setdefault(", ".join([run["dataset"], *settings]), []).append(run)
     return dict(sorted(panels.items()))
@@ -73,7 +74,9 @@ def _corpus_table(runs: Sequence[Run]) -> str:
     for (rate, method, vectors), cell in grouped(ordered, "noise_rate", "method", "word_vectors").items():
         model = cell[0]["model"]
         paper = papers.lld_accuracy(model, cell[0]["dataset"], method, rate)
-        name = _name(method, model) + (f" ({_short(vectors)})" if vectors and model != TEXTCNN else "")
+        name = _name(method, model) + (
+            f" ({_short(vectors)})" if vectors and not family_of(model).built_from_texts else ""
+        )
         gains = [] if method == "plain" else paired_gains(cell, plain, *PAIRING)
         scores = [column(cell, "accuracy"), column(cell, "last_accuracy"), mean_and_spread(gains, "+.1f")]
         noise = "real" if rate is None else _percent(rate)

@@ -84,7 +84,7 @@ def run_method(
     recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(split.train)))
     split, audit = _pruned(data, split, recipe) if name == "cleanlab" else split, None
     rules = {"accuracy": "eval_accuracy", "last_accuracy": "step"}
-    if method.base == "consensus":
+    if "encoder" in recipe.settings:
         audit = run_audit(data, encoder=recipe.settings["encoder"])
         rules["audit_stopped_accuracy"] = "eval_expected_accuracy"
 

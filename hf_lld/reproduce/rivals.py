@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from sklearn.model_selection import KFold
 
-from hf_lld.trainers.base import NoisyLabelTrainer, Step
-from hf_lld.trainers.batches import Batch
+from hf_lld.mended_trainer import Batch
+from hf_lld.trainers.base import Loss, NoisyLabelTrainer, Step
 
 RDROP_WEIGHT = 1.0
 GCE_EXPONENT = 0.7
@@ -18,7 +18,7 @@ CLEANLAB_FOLDS = 3
 class RDropTrainer(NoisyLabelTrainer):
     """R-Drop (Liang et al., 2021): each row passes twice, and dropout should not change its prediction."""
 
-    def compute_loss(self, model: Any, inputs: Batch, *args: Any, **kwargs: Any) -> Any:
+    def compute_loss(self, model: torch.nn.Module, inputs: Batch, *args: Any, **kwargs: Any) -> Loss:
         if model.training:
             inputs = {name: torch.cat([value, value]) for name, value in inputs.items()}
         return super().compute_loss(model, inputs, *args, **kwargs)

@@ -1,7 +1,6 @@
 """Adadelta that does no work for the words that a batch does not hold."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch.optim.optimizer import ParamsT
@@ -27,7 +26,7 @@ class RowSkippingAdadelta(torch.optim.Optimizer):
         super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
         """Take one step."""
         with torch.enable_grad():
             loss = None if closure is None else closure()
@@ -37,14 +36,15 @@ class RowSkippingAdadelta(torch.optim.Optimizer):
                     self._update(parameter, parameter.grad, group)
         return loss
 
-    def _update(self, parameter: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]) -> None:
+    def _update(self, parameter: torch.Tensor, gradient: torch.Tensor, group: dict[str, float]) -> None:
         if group["weight_decay"]:
             gradient = gradient.to_dense().add(parameter, alpha=group["weight_decay"])
         state = self.state[parameter]
         if not state:
             state["squared_gradient"] = torch.zeros_like(parameter)
             state["squared_step"] = torch.zeros_like(parameter)
-            state["pending_decay"] = parameter.new_ones((len(parameter), 1) if parameter.ndim == 2 else ())
+            if parameter.ndim == 2:
+                state["pending_decay"] = parameter.new_ones((len(parameter), 1))
         averages = state["squared_gradient"], state["squared_step"]
         if parameter.ndim != 2:
             parameter.sub_(_adadelta_step(gradient, *averages, group), alpha=group["lr"])
@@ -62,7 +62,7 @@ class RowSkippingAdadelta(torch.optim.Optimizer):
 
 
 def _adadelta_step(
-    gradient: torch.Tensor, squared_gradient: torch.Tensor, squared_step: torch.Tensor, group: dict[str, Any]
+    gradient: torch.Tensor, squared_gradient: torch.Tensor, squared_step: torch.Tensor, group: dict[str, float]
 ) -> torch.Tensor:
     """The step to subtract. The two running averages are updated in place."""
     rho, eps = group["rho"], group["eps"]

@@ -4,6 +4,7 @@ import os
 from typing import Any, Self
 
 import torch
+from huggingface_hub import CommitInfo, create_repo
 from torch import nn
 from torch.nn import functional
 from transformers import PreTrainedModel, initialization
@@ -11,7 +12,7 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
 from .configuration_textcnn import TextCNNConfig
-from .textcnn_card import write_card_if_missing
+from .textcnn_card import push_card_if_missing, write_card_if_missing
 
 RANDOM_VECTOR_RANGE = 0.25
 RANDOM_WEIGHT_RANGE = 0.01
@@ -178,8 +179,13 @@ class TextCNNForSequenceClassification(PreTrainedModel):
         is_main_process = args[0] if args else kwargs.get("is_main_process", True)
         if self.should_save_on_this_rank(is_main_process) and os.path.isdir(save_directory):
             write_card_if_missing(save_directory, self.config)
+            if kwargs.get("push_to_hub") and not kwargs.get("create_pr"):
+                name, token = kwargs.get("repo_id", os.path.basename(save_directory)), kwargs.get("token")
+                push_card_if_missing(create_repo(name, token=token, exist_ok=True).repo_id, None, token, self.config)
 
-    def _upload_modified_files(self, working_dir: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        # Every way of pushing ends here, after transformers has put the repository's card or a blank form in place.
-        write_card_if_missing(working_dir, self.config)
-        return super()._upload_modified_files(working_dir, *args, **kwargs)
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> CommitInfo:
+        """Push as any `PreTrainedModel` does, and add a model card unless the repository has one."""
+        commit = super().push_to_hub(repo_id, **kwargs)
+        revision = commit.pr_revision or kwargs.get("revision")
+        push_card_if_missing(commit.repo_url.repo_id, revision, kwargs.get("token"), self.config)
+        return commit

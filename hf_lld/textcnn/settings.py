@@ -1,10 +1,4 @@
-"""Kim's (2014) optimisation settings, in the forms that the Trainer takes.
-
-```python
-arguments = TrainingArguments("out", **KIM_TRAINING_ARGUMENTS)
-trainer = Trainer(model, arguments, optimizer_cls_and_kwargs=KIM_OPTIMIZER, ...)
-```
-"""
+"""Kim's (2014) optimisation settings, in the forms that the Trainer takes."""
 
 from typing import Any
 

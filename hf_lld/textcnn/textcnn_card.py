@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from huggingface_hub import ModelCard, ModelCardData
+from huggingface_hub import CardData, ModelCard, ModelCardData, hf_hub_download
 
 from .configuration_textcnn import TextCNNConfig
 
@@ -56,23 +56,29 @@ from the configuration, so it says nothing of the training data or of accuracy.
 def write_card_if_missing(folder: str | os.PathLike[str], config: TextCNNConfig) -> None:
     """Write README.md, unless the folder has one that is more than transformers' blank form."""
     path = Path(folder) / "README.md"
-    if path.exists():
-        content = path.read_text(encoding="utf-8", errors="replace")
-        if not _is_blank_form(content):
-            return
-        metadata = ModelCard(content).data
-    else:
-        metadata = ModelCardData(library_name="transformers")
+    if not path.exists():
+        path.write_text(_card(ModelCardData(library_name="transformers"), config), encoding="utf-8")
+    elif _is_blank_form(content := path.read_text(encoding="utf-8", errors="replace")):
+        path.write_text(_card(ModelCard(content).data, config), encoding="utf-8")
+
+
+def push_card_if_missing(repo_id: str, revision: str | None, token: str | None, config: TextCNNConfig) -> None:
+    """Replace the blank form that transformers pushes where a repository has no card."""
+    pushed = ModelCard.load(hf_hub_download(repo_id, "README.md", revision=revision, token=token))
+    if _is_blank_form(pushed.content):
+        ModelCard(_card(pushed.data, config)).push_to_hub(repo_id, token=token, revision=revision)
+
+
+def _card(metadata: CardData, config: TextCNNConfig) -> str:
     metadata["tags"] = list(dict.fromkeys([*(metadata.get("tags") or []), *TAGS]))
     metadata["pipeline_tag"] = "text-classification"
-    card = CARD.format(
+    return CARD.format(
         metadata=metadata.to_yaml(),
         config=config,
         labels="\n".join(f"- {index}: `{label}`" for index, label in sorted(config.id2label.items())),
         vectors="static" if config.static_embeddings else "tuned in training",
         widest=max(config.filter_widths),
     )
-    path.write_text(card, encoding="utf-8")
 
 
 def _is_blank_form(content: str) -> bool:

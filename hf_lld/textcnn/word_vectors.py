@@ -9,8 +9,10 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from transformers import AutoModel, AutoTokenizer
 
 from hf_lld.errors import InputError
+from hf_lld.io.hub import explain_load_errors
 from hf_lld.io.storage import PathLike
 
 FILE_SUFFIXES = (".bin", ".txt", ".vec", ".gz")
@@ -119,16 +121,9 @@ def _parse_vector(numbers: bytes, width: int, is_binary: bool) -> np.ndarray:
 
 
 def _from_model(name: str, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    from transformers import AutoModel, AutoTokenizer
-
-    try:
+    with explain_load_errors(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = AutoModel.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"Cannot load word vectors from {name} ({reason}). Give a word2vec or GloVe file, or a model's id."
-        ) from error
     table = model.get_input_embeddings().weight.detach().float().numpy()
     vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
     found = np.zeros(len(words), dtype=bool)

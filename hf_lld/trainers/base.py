@@ -1,27 +1,28 @@
-"""What every trainer for noisy labels shares: checks, unlabelled rows, loss scaling, logs and checkpoints."""
+"""What every trainer for noisy labels shares: checks, unlabelled rows, the terms of the loss, logs and the card."""
 
-import copy
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import datasets
 import numpy as np
 import torch
-from transformers import PreTrainedModel, Trainer, TrainingArguments
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
+from transformers.modelcard import TrainingSummary
+from transformers.trainer_utils import TrainOutput
+from transformers.utils import ModelOutput
 
+from hf_lld.distributed import sharing_work
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_text
-from hf_lld.trainers.batches import IGNORED, Batch, class_labels, select_rows, token_rows
+from hf_lld.mended_trainer import IGNORED, Batch, MendedTrainer
+from hf_lld.trainers.batches import TokenRows, class_labels, select_rows, token_rows
 from hf_lld.trainers.consensus_config import method_settings
-from hf_lld.trainers.joint_batch import without_filler
 from hf_lld.trainers.model_card import method_section, with_section
+from hf_lld.trainers.pair_term import PairTerm
 from hf_lld.trainers.training_rows import (
-    TrainingRows,
     check_labels,
     collated_batches,
     random_state_restored,
@@ -33,40 +34,46 @@ ROWS_PER_READ = 256
 MIN_STREAM_ROWS = 10_000
 MAX_STREAM_ROWS = 1_000_000
 
+Loss = torch.Tensor | tuple[torch.Tensor, ModelOutput]
+
 
 @dataclasses.dataclass
 class Step:
     """The labelled rows of one training batch on this process. There may be none."""
 
-    token_ids: list[np.ndarray]
+    token_ids: TokenRows
     labels: torch.Tensor
     logits: torch.Tensor
-    outputs: Any
-    num_items_in_batch: Any
+    outputs: ModelOutput
+    num_items_in_batch: torch.Tensor | None
 
 
-class NoisyLabelTrainer(Trainer):
+class NoisyLabelTrainer(MendedTrainer):
     """A `Trainer` for single-label text classification whose subclasses change the training loss alone.
 
     Every loss is a mean over the labelled rows of all processes, and gradient accumulation averages those means.
     Subclasses fill in `_fit`, `_label_loss` and `_pair_term`.
     """
 
-    config_class: ClassVar[type] = TrainingArguments
+    config_class: ClassVar[type[TrainingArguments]] = TrainingArguments
 
-    def __init__(self, model: Any = None, args: Any = None, *others: Any, **options: Any) -> None:
+    def __init__(
+        self, model: torch.nn.Module | None = None, args: TrainingArguments | None = None, *others: Any, **options: Any
+    ) -> None:
         super().__init__(model, self._as_config(args), *others, **options)
-        # Classification heads accept `num_items_in_batch` and ignore it. Believing otherwise, the stock Trainer
-        # multiplies their loss by the number of accumulation steps and of processes.
-        self.model_accepts_loss_kwargs = False
-        self._term_totals: dict[str, Any] = defaultdict(float)
+        self._term_totals: dict[str, torch.Tensor | float] = defaultdict(float)
         self._batches_since_log = 0
-        self._fitted_on: Any = None
-        self._fitted_with: dict[str, Any] | None = None
+        self._fitted_on: object = None
+        self._fitted_with: dict[str, object] | None = None
+        self._lld_term: PairTerm | None = None
         self._refuse_other_tasks()
 
-    def _fit(self, rows: TrainingRows) -> None:
-        """Learn what the loss needs from the whole training set."""
+    def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
+        """Learn what the loss needs from the whole training set. A row without a label has a negative one."""
+
+    def _hold_pair_term(self, token_ids: TokenRows, labels: np.ndarray) -> None:
+        """Add the LLD term to the loss, if the config gives it any weight."""
+        self._lld_term = PairTerm(token_ids, labels, self.args, self._tokenizer) if self.args.guidance_weight else None
 
     def _label_loss(self, step: Step, cross_entropy: torch.Tensor) -> torch.Tensor:
         """The loss on this process's labels, on the scale of the stock loss `cross_entropy`."""
@@ -74,16 +81,16 @@ class NoisyLabelTrainer(Trainer):
 
     def _pair_term(self, step: Step) -> torch.Tensor | None:
         """A weighted loss over the joint batch. Every process calls this at every step."""
-        return None
+        return None if self._lld_term is None else self._lld_term(step.token_ids, step.logits)
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
-        self.args: Any = self._as_config(self.args)
+    def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
+        self.args: TrainingArguments = self._as_config(self.args)
         self._ensure_fitted()
         self._term_totals.clear()
         self._batches_since_log = 0
         return super().train(*args, **kwargs)
 
-    def training_step(self, *args: Any, **kwargs: Any) -> Any:
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = super().training_step(*args, **kwargs)
         if not self._batches_since_log:
             raise InputError(
@@ -93,8 +100,12 @@ class NoisyLabelTrainer(Trainer):
         return loss
 
     def compute_loss(
-        self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
-    ) -> Any:
+        self,
+        model: torch.nn.Module,
+        inputs: Batch,
+        return_outputs: bool = False,
+        num_items_in_batch: torch.Tensor | None = None,
+    ) -> Loss:
         if not model.training:
             return self._evaluation_loss(model, inputs, return_outputs, num_items_in_batch)
         self._ensure_fitted()
@@ -104,7 +115,7 @@ class NoisyLabelTrainer(Trainer):
         # A `compute_loss_func` is handed the row count of the whole update, and the Trainer trusts its scaling.
         scales_itself = self.compute_loss_func is not None
         window = getattr(self, "current_gradient_accumulation_steps", 1) if scales_itself else 1
-        share = 1.0 if scales_itself else self._share_of_joint_batch(step)
+        share = 1.0 if scales_itself else self._share_of_joint_batch(step.labels)
         loss = loss * share
         self._term_totals["cross_entropy"] += cross_entropy.detach() * share * window
         if (pair_term := self._pair_term(step)) is not None:
@@ -113,15 +124,11 @@ class NoisyLabelTrainer(Trainer):
         self._batches_since_log += 1
         return (loss, step.outputs) if return_outputs else loss
 
-    def get_batch_samples(self, epoch_iterator: Iterator[Batch], *args: Any, **kwargs: Any) -> Any:
-        if self.args.world_size > 1:
-            epoch_iterator = without_filler(epoch_iterator, self.accelerator)
-        return super().get_batch_samples(epoch_iterator, *args, **kwargs)
-
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
         if "loss" in logs and self._batches_since_log:
             for name, total in self._term_totals.items():
-                logs[name] = self.accelerator.reduce(total.float(), "mean").item() / self._batches_since_log
+                mean = self.accelerator.reduce(torch.as_tensor(total).float(), "mean")
+                logs[name] = mean.item() / self._batches_since_log
             self._term_totals.clear()
             self._batches_since_log = 0
         super().log(logs, *args, **kwargs)
@@ -133,48 +140,36 @@ class NoisyLabelTrainer(Trainer):
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         super().save_model(output_dir, _internal_call)
-        if _internal_call or not self.args.should_save:
-            return
-        card = Path(output_dir or self.args.output_dir) / "README.md"
-        # The stock card needs a config, which a plain torch module lacks.
-        if not card.exists() and isinstance(self.model, PreTrainedModel):
-            with _replaced(self.args, "output_dir", str(card.parent)):
-                self.create_model_card()
-        else:
-            self._describe_method(card)
+        if self.args.should_save and not _internal_call:
+            self._describe_method(Path(output_dir or self.args.output_dir) / "README.md")
 
     def _describe_method(self, card: Path) -> None:
         text = card.read_text(encoding="utf-8") if card.exists() else ""
+        # The stock card needs a config, which a plain torch module lacks.
+        if not text and isinstance(self.model, PreTrainedModel):
+            text = TrainingSummary.from_trainer(self, model_name=card.parent.name).to_model_card()
         write_text(card, with_section(text, self._method_section()))
 
     def _method_section(self) -> str:
-        return method_section(type(self).__name__, self.args)
-
-    def _save(self, *args: Any, **kwargs: Any) -> None:
-        if not isinstance(self.model, PreTrainedModel):
-            return super()._save(*args, **kwargs)
-        # By default weights are saved under the names they were downloaded with, such as `LayerNorm.gamma`, and the
-        # Trainer then skips them when it resumes or loads the best checkpoint.
-        with _replaced(self.model, "save_pretrained", partial(self.model.save_pretrained, save_original_format=False)):
-            return super()._save(*args, **kwargs)
+        return method_section(type(self).__name__, method_settings(self.args))
 
     @classmethod
-    def _as_config(cls, args: Any) -> Any:
+    def _as_config(cls, args: TrainingArguments | None) -> TrainingArguments:
         """Give stock arguments our fields' defaults. Building them anew would rerun their set-up, and lose extras."""
         if args is None:
             return cls.config_class(output_dir="tmp_trainer")
         if isinstance(args, cls.config_class):
             return args
-        config = copy.copy(args)
-        if issubclass(cls.config_class, type(args)):
-            config.__class__ = cls.config_class
-        for field in dataclasses.fields(cls.config_class):
-            if field.name not in vars(args) and field.default is not dataclasses.MISSING:
-                setattr(config, field.name, field.default)
+        # A user's own subclass of the arguments keeps its class.
+        kind = cls.config_class if issubclass(cls.config_class, type(args)) else type(args)
+        config = object.__new__(kind)
+        defaults = {field.name: field.default for field in dataclasses.fields(cls.config_class)}
+        vars(config).update({name: value for name, value in defaults.items() if value is not dataclasses.MISSING})
+        vars(config).update(vars(args))
         return config
 
     @property
-    def _tokenizer(self) -> Any:
+    def _tokenizer(self) -> PreTrainedTokenizerBase | None:
         for holder in (self.processing_class, self.data_collator):
             tokenizer = getattr(holder, "tokenizer", holder)
             if hasattr(tokenizer, "all_special_ids"):
@@ -201,13 +196,13 @@ class NoisyLabelTrainer(Trainer):
             raise InputError(f"{type(self).__name__} needs a train_dataset to train.")
         tokenizer = self._tokenizer
         self._pad_token_id = tokenizer.pad_token_id if tokenizer is not None else self._model_setting("pad_token_id")
-        with random_state_restored():
-            rows = self._read_training_rows()
-            check_labels(rows.labels, self._model_setting("num_labels"))
-            self._fit(rows)
+        with random_state_restored(), sharing_work():
+            token_ids, labels = self._read_training_rows()
+            check_labels(labels, self._model_setting("num_labels"))
+            self._fit(token_ids, labels)
         self._fitted_on, self._fitted_with = self.train_dataset, settings
 
-    def _read_training_rows(self) -> TrainingRows:
+    def _read_training_rows(self) -> tuple[TokenRows, np.ndarray]:
         if rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id):
             return rows
         is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
@@ -230,7 +225,9 @@ class NoisyLabelTrainer(Trainer):
         per_step = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
         return int(np.clip(self.args.max_steps * per_step, MIN_STREAM_ROWS, MAX_STREAM_ROWS))
 
-    def _forward_labelled_rows(self, model: Any, inputs: Batch, num_items_in_batch: Any) -> tuple[Step, torch.Tensor]:
+    def _forward_labelled_rows(
+        self, model: torch.nn.Module, inputs: Batch, num_items_in_batch: torch.Tensor | None
+    ) -> tuple[Step, torch.Tensor]:
         labels = class_labels(inputs)
         labelled = labels != IGNORED
         if not labelled.any():
@@ -244,7 +241,9 @@ class NoisyLabelTrainer(Trainer):
         logits = _logits_of(outputs, position=int("labels" in inputs))
         return Step(token_ids, labels[labelled], logits, outputs, num_items_in_batch), loss.mean()
 
-    def _evaluation_loss(self, model: Any, inputs: Batch, return_outputs: bool, num_items_in_batch: Any) -> Any:
+    def _evaluation_loss(
+        self, model: torch.nn.Module, inputs: Batch, return_outputs: bool, num_items_in_batch: torch.Tensor | None
+    ) -> Loss:
         labels = inputs.get("labels")
         if labels is None or not (labels < 0).any():
             return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
@@ -254,28 +253,8 @@ class NoisyLabelTrainer(Trainer):
             loss = torch.zeros_like(loss)
         return (loss, outputs) if return_outputs else loss
 
-    def _share_of_joint_batch(self, step: Step) -> Any:
-        """The factor that turns an average of the processes' means into the mean over all their rows."""
-        if self.args.world_size == 1:
-            return 1.0
-        count = torch.tensor(float(len(step.labels)), device=step.logits.device)
-        return count / self.accelerator.reduce(count, "mean").clamp(min=1e-9)
 
-
-def _logits_of(outputs: Any, position: int) -> torch.Tensor:
+def _logits_of(outputs: ModelOutput, position: int) -> torch.Tensor:
     if torch.is_tensor(outputs):
         return outputs
     return outputs["logits"] if isinstance(outputs, dict) else outputs[position]
-
-
-@contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    """Change one attribute of one object for a call into the Trainer that offers no argument for it."""
-    own = vars(owner)
-    before = {name: own[name]} if name in own else {}
-    own[name] = value
-    try:
-        yield
-    finally:
-        del own[name]
-        own.update(before)

@@ -1,17 +1,15 @@
 """Reading labels and tokens out of a collated batch."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import torch
+from transformers import PreTrainedTokenizerBase
 
 from hf_lld.errors import InputError
+from hf_lld.mended_trainer import IGNORED, Batch
 
-IGNORED = -100
 UNLABELLED = (-1, IGNORED)
 
-Batch = Mapping[str, Any]
+TokenRows = list[np.ndarray]
 
 
 def class_labels(batch: Batch) -> torch.Tensor:
@@ -37,7 +35,7 @@ def class_labels(batch: Batch) -> torch.Tensor:
     return labels.masked_fill(labels == -1, IGNORED)
 
 
-def token_rows(batch: Batch, pad_token_id: int | None) -> list[np.ndarray]:
+def token_rows(batch: Batch, pad_token_id: int | None) -> TokenRows:
     """Each row's token ids without its padding."""
     if batch.get("input_ids") is None:
         raise InputError(f"Training batches have no input_ids, only {sorted(batch)}. Tokenize the dataset first.")
@@ -57,9 +55,14 @@ def without_padding(token_ids: np.ndarray, mask: np.ndarray | None, pad_token_id
     return token_ids[kept].astype(np.int32)
 
 
-def select_rows(batch: Batch, kept: torch.Tensor) -> dict[str, Any]:
+def select_rows(batch: Batch, kept: torch.Tensor) -> Batch:
     """The batch with only the rows that the boolean tensor `kept` marks."""
     return {
         name: value[kept] if torch.is_tensor(value) and value.shape[:1] == kept.shape else value
         for name, value in batch.items()
     }
+
+
+def decode(token_ids: TokenRows, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+    """The texts behind token ids, as far as the tokenizer kept them."""
+    return tokenizer.batch_decode([row.tolist() for row in token_ids], skip_special_tokens=True)

@@ -1,7 +1,6 @@
 """Settings of the consensus method."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 from transformers import TrainingArguments
 
@@ -34,9 +33,8 @@ class ConsensusConfig(LLDConfig):
         super().__post_init__()
 
 
-_OUR_FIELDS = [field.name for field in fields(ConsensusConfig)][len(fields(TrainingArguments)) :]
-
-
-def method_settings(args: Any) -> dict[str, Any]:
+def method_settings(args: TrainingArguments) -> dict[str, object]:
     """The settings in `args` that our configs add to `TrainingArguments`."""
-    return {name: getattr(args, name) for name in _OUR_FIELDS if hasattr(args, name)}
+    stock = {field.name for field in fields(TrainingArguments)}
+    ours = [field.name for field in fields(ConsensusConfig) if field.name not in stock]
+    return {name: getattr(args, name) for name in ours if hasattr(args, name)}

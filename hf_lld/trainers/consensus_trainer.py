@@ -1,16 +1,16 @@
 """Training on what the audit believes."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import datasets
 import numpy as np
 import torch
 from accelerate.utils import broadcast
-from transformers import Trainer, TrainerCallback
+from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
@@ -18,12 +18,12 @@ from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.review_files import with_reviews
 from hf_lld.labels.texts import LabelledTexts
-from hf_lld.trainers.base import Step
-from hf_lld.trainers.batches import class_labels, select_rows, token_rows
+from hf_lld.mended_trainer import Batch
+from hf_lld.trainers.base import NoisyLabelTrainer, Step
+from hf_lld.trainers.batches import TokenRows, class_labels, decode, select_rows, token_rows
 from hf_lld.trainers.consensus_config import ConsensusConfig
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
-from hf_lld.trainers.lld_trainer import LLDTrainer
-from hf_lld.trainers.training_rows import TrainingRows, decode, random_state_restored
+from hf_lld.trainers.training_rows import random_state_restored
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ HEAD_START_ROWS = 640
 HEAD_START_ROWS_PER_CLASS = 20
 
 
-class ConsensusTrainer(LLDTrainer):
+class ConsensusTrainer(NoisyLabelTrainer):
     """A `Trainer` that audits the training labels first, and then trains on what it believes them to be.
 
     It takes `Trainer`'s arguments. `args` may be stock `TrainingArguments`, or a [`ConsensusConfig`]. Each row's
@@ -58,12 +58,12 @@ class ConsensusTrainer(LLDTrainer):
     ```
     """
 
-    config_class: ClassVar[type] = ConsensusConfig
+    config_class = ConsensusConfig
 
     def __init__(
         self,
         *args: Any,
-        reviewed: PathLike | Mapping[int, Any] | None = None,
+        reviewed: PathLike | Mapping[int, int | str] | None = None,
         audit: LabelAudit | None = None,
         **kwargs: Any,
     ) -> None:
@@ -75,10 +75,10 @@ class ConsensusTrainer(LLDTrainer):
         self._warned: set[str] = set()
         self.add_callback(_HeadStart(self))
 
-    def _fit(self, rows: TrainingRows) -> None:
-        labels = np.maximum(rows.labels, -1)
+    def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
+        labels = np.maximum(labels, -1)
         classes = self._model_setting("num_labels") or int(labels.max()) + 1
-        self.audit = audit = self._given_audit or self._audit(rows, labels, classes)
+        self.audit = audit = self._given_audit or self._audit(token_ids, labels, classes)
         if len(audit) != len(labels) or audit.probabilities.shape[1] != classes:
             raise InputError(
                 f"The audit has {len(audit)} rows and {audit.probabilities.shape[1]} classes, and the training set "
@@ -93,14 +93,12 @@ class ConsensusTrainer(LLDTrainer):
                 "same order, with class ids as labels."
             )
         # A row is known by its tokens and label, which every dataset and collator passes on. An id column they may not.
-        self._row_of = {
-            _key(rows.token_ids[row], labels[row]): row for row in np.argsort(trusted, kind="stable").tolist()
-        }
+        self._row_of = {_key(token_ids[row], labels[row]): row for row in np.argsort(trusted, kind="stable").tolist()}
         self._channel = torch.from_numpy(audit.channel).float()
         self._fades = not trusted.any()
-        super()._fit(TrainingRows(rows.token_ids, np.where(trusted, audit.reviewed, labels)))
+        self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed, labels))
 
-    def _audit(self, rows: TrainingRows, labels: np.ndarray, classes: int) -> LabelAudit:
+    def _audit(self, token_ids: TokenRows, labels: np.ndarray, classes: int) -> LabelAudit:
         id2label = self._model_setting("id2label") or {}
         names = [str(id2label.get(position, position)) for position in range(classes)]
         if names == [f"LABEL_{position}" for position in range(classes)]:
@@ -108,14 +106,14 @@ class ConsensusTrainer(LLDTrainer):
         texts, encoder = self._original_texts(), self.args.encoder
         tokenizer = self._tokenizer if texts is None else None
         if tokenizer is not None:
-            texts = decode(rows.token_ids, tokenizer)
+            texts = decode(token_ids, tokenizer)
         data = with_reviews(
             LabelledTexts.of(texts, labels, names), self._reviewed, accept_ids=True, tokenizer=tokenizer
         )
         if texts is None:
             if encoder:
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
-            data, encoder = replace(data, columns={"text": [" ".join(map(str, row)) for row in rows.token_ids]}), None
+            data, encoder = replace(data, columns={"text": [" ".join(map(str, row)) for row in token_ids]}), None
         return run_audit(data, encoder=encoder)
 
     def _original_texts(self) -> list[str] | None:
@@ -128,7 +126,7 @@ class ConsensusTrainer(LLDTrainer):
             return None
         return [text or "" for text in self.train_dataset.with_format(None)["text"][:]]
 
-    def _audited_targets(self, token_ids: list[np.ndarray], labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _audited_targets(self, token_ids: TokenRows, labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The audit's probabilities for some labelled rows, and which of those rows it has seen."""
         assert self.audit is not None
         rows = np.array([self._row_of.get(_key(*row), -1) for row in zip(token_ids, labels.tolist(), strict=True)])
@@ -149,9 +147,11 @@ class ConsensusTrainer(LLDTrainer):
         audit_weight = seen[:, None] * (1 - (1 - self.args.final_audit_weight) * progress)
         targets = audit_weight * audited + (1 - audit_weight) * own
         if self.compute_loss_func is not None:
-            # The user's loss takes class ids. The stock method scales it; the forward pass is not run again.
-            inputs = {"labels": targets.argmax(dim=-1)}
-            return Trainer.compute_loss(self, lambda **_: step.outputs, inputs, False, step.num_items_in_batch)
+            # The user's loss takes class ids. It is scaled as the stock method scales it.
+            own_loss = self.compute_loss_func(
+                step.outputs, targets.argmax(dim=-1), num_items_in_batch=step.num_items_in_batch
+            )
+            return own_loss * (self.args.world_size if self.args.average_tokens_across_devices else 1)
         loss = partial(torch.nn.functional.cross_entropy, logits, label_smoothing=self.args.label_smoothing_factor)
         if self.state.global_step < 5 and not torch.isclose(cross_entropy.float(), loss(step.labels), rtol=0.03):
             self._warn_once(
@@ -168,7 +168,7 @@ class ConsensusTrainer(LLDTrainer):
     def _start_head(self) -> None:
         targets = []
 
-        def labelled_inputs() -> Any:
+        def labelled_inputs() -> Iterator[Batch]:
             limit = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self._channel))
             for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
                 batch = self._prepare_inputs(batch)
@@ -199,7 +199,9 @@ class _HeadStart(TrainerCallback):
     def __init__(self, trainer: ConsensusTrainer) -> None:
         self.start_head = trainer._start_head
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any, **kwargs: Any) -> None:
+    def on_train_begin(
+        self, args: ConsensusConfig, state: TrainerState, control: TrainerControl, model: torch.nn.Module, **_: object
+    ) -> None:
         # A body that starts at random changes fast, and a head fitted to it would only hold it back.
         is_pretrained = bool(getattr(model, "name_or_path", ""))
         weights_are_sharded = args.deepspeed or args.fsdp

@@ -1,11 +1,10 @@
 """Fitting a model's last layer on its own, so that fine-tuning starts from a classifier that already works."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 
-from hf_lld.trainers.batches import Batch
+from hf_lld.mended_trainer import Batch
 
 PENALTY = 0.5
 STEPS = 50
@@ -14,14 +13,14 @@ MAX_NORM = 2.0
 
 
 @torch.no_grad()
-def last_layer_inputs(model: Any, batches: Iterable[Batch]) -> tuple[torch.nn.Linear, torch.Tensor] | None:
+def last_layer_inputs(model: torch.nn.Module, batches: Iterable[Batch]) -> tuple[torch.nn.Linear, torch.Tensor] | None:
     """Run the model, and return the layer that gives its logits, with what that layer took in.
 
     Returns `None` if the logits are not the output of a plain, trainable linear layer with a bias.
     """
     calls: list[tuple[torch.nn.Linear, torch.Tensor, torch.Tensor]] = []
 
-    def remember(layer: Any, inputs: Any, output: torch.Tensor) -> None:
+    def remember(layer: torch.nn.Linear, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> None:
         calls[:] = [(layer, inputs[0], output)]
 
     layers = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]

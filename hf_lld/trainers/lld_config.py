@@ -1,15 +1,17 @@
 """Settings of the LLD method."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from transformers import TrainingArguments
 
 from hf_lld.errors import InputError
 from hf_lld.guidance import PairLoss, threshold_for_noise_rate
 
+T = TypeVar("T")
 
-def setting(default: Any, help: str) -> Any:
+
+def setting(default: T, help: str) -> T:
     return field(default=default, metadata={"help": help})
 
 

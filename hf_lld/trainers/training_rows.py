@@ -4,9 +4,7 @@ import logging
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import datasets
 import numpy as np
@@ -15,29 +13,17 @@ import torch
 from transformers import DataCollatorWithPadding, DefaultDataCollator, default_data_collator
 
 from hf_lld.errors import InputError
-from hf_lld.trainers.batches import UNLABELLED, Batch, class_labels, token_rows, without_padding
+from hf_lld.mended_trainer import Batch
+from hf_lld.trainers.batches import UNLABELLED, TokenRows, class_labels, token_rows, without_padding
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass
-class TrainingRows:
-    """The training set as the model will see it.
-
-    Attributes:
-        token_ids: Each row's tokens, without padding.
-        labels: Each row's class, or a negative number if it has none.
-    """
-
-    token_ids: list[np.ndarray]
-    labels: np.ndarray
+Collator = Callable[[list], Batch]
 
 
-def collated_batches(
-    dataset: Any, collate: Callable[[list[Any]], Batch], batch_size: int, limit: int
-) -> Iterator[Batch]:
+def collated_batches(dataset: datasets.Dataset, collate: Collator, batch_size: int, limit: int) -> Iterator[Batch]:
     """Any dataset in its own order. Of more than `limit` rows: a fixed random sample, or a stream's beginning."""
-    examples: Iterator[Any]
+    examples: Iterator[object]
     if isinstance(dataset, torch.utils.data.IterableDataset):
         examples = islice(dataset, limit)
     elif isinstance(dataset, datasets.Dataset) and len(dataset) <= limit:
@@ -49,16 +35,19 @@ def collated_batches(
         yield _collate_or_explain(collate, chunk)
 
 
-def read_batches(batches: Iterator[Batch], pad_token_id: int | None) -> TrainingRows:
-    token_ids: list[np.ndarray] = []
+def read_batches(batches: Iterator[Batch], pad_token_id: int | None) -> tuple[TokenRows, np.ndarray]:
+    """Each row's tokens without padding, and its label."""
+    token_ids: TokenRows = []
     labels: list[int] = []
     for batch in batches:
         token_ids += token_rows(batch, pad_token_id)
         labels += class_labels(batch).tolist()
-    return TrainingRows(token_ids, np.array(labels, dtype=np.int64))
+    return token_ids, np.array(labels, dtype=np.int64)
 
 
-def read_columns(dataset: Any, collator: Any, pad_token_id: int | None) -> TrainingRows | None:
+def read_columns(
+    dataset: datasets.Dataset, collator: Collator, pad_token_id: int | None
+) -> tuple[TokenRows, np.ndarray] | None:
     """Read straight from Arrow, ten times as fast. Returns `None` unless that must give the collator's result."""
     only_pads = collator is default_data_collator or type(collator) in (DataCollatorWithPadding, DefaultDataCollator)
     if not (only_pads and isinstance(dataset, datasets.Dataset) and dataset.format["type"] != "custom"):
@@ -74,10 +63,8 @@ def read_columns(dataset: Any, collator: Any, pad_token_id: int | None) -> Train
         return None
     token_ids = table["input_ids"].to_numpy()
     masks = table["attention_mask"].to_numpy() if "attention_mask" in wanted else [None] * len(token_ids)
-    return TrainingRows(
-        [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)],
-        labels.to_numpy().astype(np.int64),
-    )
+    rows = [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)]
+    return rows, labels.to_numpy().astype(np.int64)
 
 
 def check_labels(labels: np.ndarray, num_labels: int | None) -> None:
@@ -98,12 +85,7 @@ def check_labels(labels: np.ndarray, num_labels: int | None) -> None:
         logger.warning("Set aside %d of %d training rows that have no label.", unlabelled.sum(), len(labels))
 
 
-def decode(token_ids: list[np.ndarray], tokenizer: Any) -> list[str]:
-    """The texts behind token ids, as far as the tokenizer kept them."""
-    return tokenizer.batch_decode([row.tolist() for row in token_ids], skip_special_tokens=True)
-
-
-def _collate_or_explain(collate: Callable[[list[Any]], Batch], examples: list[Any]) -> Batch:
+def _collate_or_explain(collate: Collator, examples: list) -> Batch:
     try:
         return collate(examples)
     except (ValueError, TypeError, RuntimeError) as error:

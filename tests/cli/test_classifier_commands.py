@@ -145,22 +145,27 @@ import json, os, sys
 import numpy as np
 from hf_lld.cli.main import main
 from hf_lld.features.cache import cached_features
-from hf_lld.distributed import gather_from_all, rank_and_world_size
+from hf_lld.distributed import gather_from_all, rank_and_world_size, sharing_work
 from hf_lld.trainers.lld_trainer import LLDTrainer
 
 *commands, failing = json.loads(sys.argv[1])
 for command in commands:
     assert main(command) == 0
-    rank, world_size = rank_and_world_size()
-    gather_from_all(None)
+    with sharing_work():
+        rank, world_size = rank_and_world_size()
+        gather_from_all(None)
 
 computed = []
 def compute(chunk):
     computed.extend(chunk)
     return [np.array([[int(item)]]) for item in chunk]
-features = cached_features(list("0123456"), compute, recipe={"test": sys.argv[1]}, chunk_size=2)
+with sharing_work():
+    features = cached_features(list("0123456"), compute, recipe={"test": sys.argv[1]}, chunk_size=2)
+    shares = gather_from_all(len(computed))
 assert np.concatenate(features).ravel().tolist() == list(range(7))
-shares = gather_from_all(len(computed))
+# Outside our commands and trainers, one process may call alone.
+if rank == 1:
+    assert np.concatenate(cached_features(list("789"), compute, recipe={"alone": 1})).ravel().tolist() == [7, 8, 9]
 print(f"rank {rank} of {world_size}, shares {shares}", flush=True)
 
 if rank == 1:

@@ -20,6 +20,7 @@ import json, sys
 from pathlib import Path
 import torch
 from hf_lld.insertion.questions import question_from_record
+from hf_lld.distributed import sharing_work
 from hf_lld.insertion import training
 from hf_lld.insertion.language_model import SlotReader
 from hf_lld.insertion.registration import InsertGNNConfig
@@ -39,7 +40,8 @@ count(SlotReader, "read")
 count(training, "write_json")
 questions = [question_from_record(record) for record in json.loads((folder / "questions.json").read_text())]
 config = InsertGNNConfig.from_pretrained(folder)
-training.train_and_save(questions[:24], questions[24:], folder / "two", config, Schedule(2, batch_size=4), "prose")
+with sharing_work():
+    training.train_and_save(questions[:19], questions[19:], folder / "two", config, Schedule(2, batch_size=4), "prose")
 report = {"world_size": torch.distributed.get_world_size(), **calls}
 (folder / f"rank-{torch.distributed.get_rank()}.json").write_text(json.dumps(report))
 """
@@ -81,7 +83,7 @@ def test_relatives_stay_on_one_side_of_a_split(prose_questions):
         split_questions([unsourced[0], twin], 0.25)
 
 
-def test_two_processes_equal_one(tiny_config, prose_questions, tmp_path):
+def test_two_processes_equal_one_with_an_uneven_last_batch(tiny_config, prose_questions, tmp_path):
     config, questions = tiny_config(dropout=0.0, lookahead=7), prose_questions[:28]
     config.save_pretrained(tmp_path)
     (tmp_path / "questions.json").write_text(json.dumps([question.to_record() for question in questions]))
@@ -93,6 +95,6 @@ def test_two_processes_equal_one(tiny_config, prose_questions, tmp_path):
     first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
     assert first == {"world_size": 2, "read": 14, "write_json": 1}
     assert second == {"world_size": 2, "read": 14, "write_json": 0}
-    train_and_save(questions[:24], questions[24:], tmp_path / "one", config, Schedule(2, batch_size=8), "prose")
+    train_and_save(questions[:19], questions[19:], tmp_path / "one", config, Schedule(2, batch_size=8), "prose")
     weights = [load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")]
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)

@@ -133,7 +133,7 @@ def test_a_failing_run_is_named_and_the_finished_ones_are_reported(pretend, tmp_
 
 
 def test_pruning_does_not_change_the_batch_size(data, monkeypatch):
-    monkeypatch.setattr("hf_lld.classification.fine_tuning.SMALL_DATA_ROWS", 300)
+    monkeypatch.setattr("hf_lld.classification.families.SMALL_DATA_ROWS", 300)
     monkeypatch.setattr(noisy_labels, "kept_by_cleanlab", lambda labels, *_: slice(64))
     rows = noisy_labels.rows_of(lld_experiment.load_dataset("cr"))
     assert noisy_labels.run_method(*rows, "cleanlab", model=str(data / "bert"), epochs=1)["steps"] == 64 / 32

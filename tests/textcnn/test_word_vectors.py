@@ -42,7 +42,7 @@ def test_a_broken_file_is_refused(tmp_path, content):
 def test_a_missing_file_and_a_folder_without_a_model_are_refused(tmp_path):
     with pytest.raises(InputError, match="no word vector file"):
         load_word_vectors(tmp_path / "glove.txt", ["film"])
-    with pytest.raises(InputError, match="Cannot load word vectors"):
+    with pytest.raises(InputError, match="not a saved model"):
         load_word_vectors(tmp_path, ["film"])
 
 

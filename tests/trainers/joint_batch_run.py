@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from hf_lld.distributed import rank_and_world_size
+from hf_lld.distributed import rank_and_world_size, sharing_work
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
 from hf_lld.trainers.lld_trainer import LLDTrainer
 from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer, weights_of
@@ -28,7 +28,8 @@ CASES = {
 
 
 def train_all(folder):
-    rank, world_size = rank_and_world_size()
+    with sharing_work():
+        rank, world_size = rank_and_world_size()
     weights, logs = {}, {"world_size": world_size}
     for name, (trainer_class, rows, settings, options) in CASES.items():
         args = trainer_class.config_class(

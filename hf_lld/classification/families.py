@@ -1,0 +1,103 @@
+"""The kinds of classifier, and all that differs between them in training."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import torch
+from transformers import AutoConfig, PreTrainedModel
+
+from hf_lld.classification.batching import LengthGroupedOrder
+from hf_lld.classification.models import Classifier, load_classifier
+from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.errors import InputError
+from hf_lld.io.hub import explain_load_errors
+from hf_lld.mended_trainer import MendedTrainer
+from hf_lld.textcnn.building import build_textcnn
+from hf_lld.textcnn.settings import KIM_OPTIMIZER, KIM_TRAINING_ARGUMENTS
+
+SMALL_MODEL_PARAMETERS = 50_000_000
+SMALL_DATA_ROWS = 2_000
+
+
+class Family:
+    """A pretrained transformer from the Hub or a folder. Other families say where they differ from it."""
+
+    # Once an epoch is too seldom: a model can pass its best and start to memorise the noise within one.
+    checks_per_epoch: ClassVar[int] = 2
+    # Such a model takes a recipe's word vectors and preprocessing, and is saved with its source files.
+    built_from_texts: ClassVar[bool] = False
+
+    def title(self, model: str) -> str:
+        return Path(model).name if Path(model).is_dir() else model
+
+    def check(self, recipe: Recipe) -> None:
+        """Refuse what would fail after the audit, without loading any weights."""
+        if recipe.word_vectors:
+            raise InputError(f"--word-vectors is for --model {TEXTCNN}; a transformer brings its own.")
+        with explain_load_errors(recipe.model):
+            AutoConfig.from_pretrained(recipe.model)
+
+    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str]) -> Classifier:
+        return load_classifier(
+            recipe.model,
+            id2label=dict(enumerate(classes)),
+            label2id={name: position for position, name in enumerate(classes)},
+            problem_type="single_label_classification",
+            ignore_mismatched_sizes=True,
+            # Small updates vanish in weights that were published in half precision.
+            dtype=torch.float32,
+        )[0]
+
+    def batch_size(self, rows: int) -> int:
+        return 16 if rows < SMALL_DATA_ROWS else 32
+
+    def arguments(self, model: PreTrainedModel) -> dict[str, object]:
+        """Training arguments, which a recipe may replace."""
+        return {
+            "num_train_epochs": 3,
+            "learning_rate": 5e-5 if model.num_parameters() < SMALL_MODEL_PARAMETERS else 2e-5,
+            "warmup_steps": 0.1,
+            "weight_decay": 0.01,
+            "per_device_eval_batch_size": 64,
+        }
+
+    def adapt(self, trainer: MendedTrainer) -> None:
+        """Set what training arguments cannot."""
+        trainer.train_sampler = LengthGroupedOrder(trainer)
+
+
+class TextCNNFamily(Family):
+    """It spends little on padding, and batches of like length cost it accuracy where length hints at the class."""
+
+    checks_per_epoch = 4
+    built_from_texts = True
+
+    def title(self, model: str) -> str:
+        return "Kim's TextCNN"
+
+    def check(self, recipe: Recipe) -> None:
+        pass
+
+    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str]) -> Classifier:
+        return build_textcnn(texts, classes, word_vectors=recipe.word_vectors, preprocessing=recipe.preprocessing)
+
+    def batch_size(self, rows: int) -> int:
+        return KIM_TRAINING_ARGUMENTS["per_device_train_batch_size"]
+
+    def arguments(self, model: PreTrainedModel) -> dict[str, object]:
+        return {**KIM_TRAINING_ARGUMENTS, "num_train_epochs": 10, "per_device_eval_batch_size": 256}
+
+    def adapt(self, trainer: MendedTrainer) -> None:
+        args, (optimizer, settings) = trainer.args, KIM_OPTIMIZER
+        trainer.optimizer_cls_and_kwargs = (optimizer, {**settings, "lr": args.learning_rate})
+        # This spares three passes over the whole table in each step.
+        trainer.model.embeddings.sparse = args.world_size == 1 and args.device.type == "cpu" and not args.max_grad_norm
+
+
+FAMILIES = {TEXTCNN: TextCNNFamily()}
+
+
+def family_of(model: str) -> Family:
+    """The family of a recipe's model."""
+    return FAMILIES.get(model, Family())
