@@ -1,44 +1,27 @@
 """Train text classifiers on noisy labels, find the wrong ones, and insert sentences where they belong."""
 
-import sys
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from hf_lld.version import __version__
+from hf_lld.import_hook import after_transformers
+from hf_lld.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from hf_lld.audit.auditing import audit_labels
-    from hf_lld.audit.result import LabelAudit
-    from hf_lld.corpora.loading import load_dataset
-    from hf_lld.errors import InputError
-    from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
-    from hf_lld.labels.noise import add_label_noise
-    from hf_lld.textcnn.building import build_textcnn
-    from hf_lld.textcnn.registration import TextCNNConfig, TextCNNForSequenceClassification
-    from hf_lld.trainers.consensus_config import ConsensusConfig
-    from hf_lld.trainers.consensus_trainer import ConsensusTrainer
-    from hf_lld.trainers.lld_config import LLDConfig
-    from hf_lld.trainers.lld_trainer import LLDTrainer
-
-__all__ = [
-    "ConsensusConfig",
-    "ConsensusTrainer",
-    "InputError",
-    "InsertGNNConfig",
-    "InsertGNNForSentenceInsertion",
-    "InsertionProcessor",
-    "LLDConfig",
-    "LLDTrainer",
-    "LabelAudit",
-    "TextCNNConfig",
-    "TextCNNForSequenceClassification",
-    "__version__",
-    "add_label_noise",
-    "audit_labels",
-    "build_textcnn",
-    "load_dataset",
-]
+    from hf_lld.audit.auditing import audit_labels as audit_labels
+    from hf_lld.audit.result import LabelAudit as LabelAudit
+    from hf_lld.corpora.loading import load_dataset as load_dataset
+    from hf_lld.errors import InputError as InputError
+    from hf_lld.insertion.registration import InsertGNNConfig as InsertGNNConfig
+    from hf_lld.insertion.registration import InsertGNNForSentenceInsertion as InsertGNNForSentenceInsertion
+    from hf_lld.insertion.registration import InsertionProcessor as InsertionProcessor
+    from hf_lld.labels.noise import add_label_noise as add_label_noise
+    from hf_lld.textcnn.building import build_textcnn as build_textcnn
+    from hf_lld.textcnn.registration import TextCNNConfig as TextCNNConfig
+    from hf_lld.textcnn.registration import TextCNNForSequenceClassification as TextCNNForSequenceClassification
+    from hf_lld.trainers.consensus_config import ConsensusConfig as ConsensusConfig
+    from hf_lld.trainers.consensus_trainer import ConsensusTrainer as ConsensusTrainer
+    from hf_lld.trainers.lld_config import LLDConfig as LLDConfig
+    from hf_lld.trainers.lld_trainer import LLDTrainer as LLDTrainer
 
 _MODULES = {
     "ConsensusConfig": "trainers.consensus_config",
@@ -57,9 +40,10 @@ _MODULES = {
     "build_textcnn": "textcnn.building",
     "load_dataset": "corpora.loading",
 }
+__all__ = [*_MODULES, "__version__"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'hf_lld' has no attribute {name!r}")
     return getattr(import_module(f"hf_lld.{_MODULES[name]}"), name)
@@ -69,13 +53,5 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _is_our_command() -> bool:
-    program = sys.argv[0] if sys.argv else ""
-    return Path(program).stem == "hf-lld" or (program == "-m" and sys.orig_argv[-len(sys.argv)] == "hf_lld")
-
-
-# After `import hf_lld`, the Auto classes and `pipeline` must know our models. That takes seconds, so the command
-# leaves it to the moment when it needs one.
-if not _is_our_command():
-    import_module("hf_lld.insertion.registration")
-    import_module("hf_lld.textcnn.registration")
+# These make our models known to the Auto classes and to `pipeline`.
+after_transformers(lambda: [import_module(f"hf_lld.{model}.registration") for model in ("textcnn", "insertion")])

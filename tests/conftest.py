@@ -33,7 +33,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def hub_model():
-    """A function that returns a model's id once its config has downloaded, and skips the test if it cannot."""
+    """A function that returns a model's id once its config has downloaded. Offline it skips the test, except in CI."""
 
     def require(name):
         from huggingface_hub import hf_hub_download
@@ -41,6 +41,8 @@ def hub_model():
         try:
             hf_hub_download(name, "config.json")
         except Exception as error:
+            if os.environ.get("CI"):
+                raise
             pytest.skip(f"{name} cannot be downloaded: {type(error).__name__}")
         return name
 

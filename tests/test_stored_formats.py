@@ -9,10 +9,19 @@ from pathlib import Path
 
 import pytest
 
+from hf_lld import InsertGNNConfig, InsertionProcessor
 from hf_lld.features.cache import cached_features
+from hf_lld.features.encoder import embed_texts
+from hf_lld.io.storage import write_text
 from tests.cli.commands import read_csv, run
 
 STORED = Path(__file__).parent / "stored_format_1"
+E5, MINILM = "intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L6-v2"
+COMMITS = {
+    E5: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+}
 
 
 def read_json(path):
@@ -64,7 +73,30 @@ def test_recorded_runs_are_not_repeated(tmp_path, capsys):
     assert "| 40% | plain | 1 | 65.8 | 60.0 | 55.0 |" in (tmp_path / "tables.md").read_text(encoding="utf-8")
 
 
-def test_cached_features_are_found(monkeypatch):
-    monkeypatch.setenv("HF_LLD_CACHE", str(STORED / "cache"))
+@pytest.fixture
+def stored_cache(tmp_path, monkeypatch):
+    """The stored features, and of each model that made them only its commit, so that nothing can be computed."""
+    for name, commit in COMMITS.items():
+        folder = tmp_path / f"models--{name.replace('/', '--')}"
+        for file, content in {"refs/main": commit, f"snapshots/{commit}/config.json": "{}"}.items():
+            write_text(folder / file, content)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_LLD_CACHE", str(shutil.copytree(STORED / "cache", tmp_path / "cache")))
+
+
+@pytest.mark.parametrize(("encoder", "first"), [(E5, -0.05808365), (MINILM, -0.07677651)])
+def test_cached_sentence_vectors_are_found(stored_cache, encoder, first):
+    assert embed_texts(["Ice melts."], encoder)[0, 0] == pytest.approx(first)
+
+
+def test_cached_insertion_features_are_found(stored_cache):
+    processor = InsertionProcessor(InsertGNNConfig.from_pretrained(STORED / "insertion"))
+    (row,) = processor([{"context": "[A] Ice melts. [B]", "sentence": "It turns to water."}])
+    assert row["sentence_embedding"][0] == pytest.approx(0.003127315)
+    assert row["evidence"][0, 0] == pytest.approx(-25.19619)
+
+
+def test_a_cache_file_of_any_kind_is_read(stored_cache):
     (features,) = cached_features(["word"], pytest.fail, recipe={"kind": "fixture"})
     assert features.tolist() == [[1, 2]]

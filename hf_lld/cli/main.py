@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from hf_lld.cli.failures import exit_status
 from hf_lld.distributed import is_main_process, sharing_work
+from hf_lld.import_hook import after_transformers
 from hf_lld.version import __version__
 
 COMMANDS = ("train", "predict", "audit", "insert", "train_insertion", "reproduce")
@@ -45,10 +46,14 @@ def _show_only_our_notices() -> None:
     for library in ("TRANSFORMERS", "DATASETS", "HF_HUB"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
-    from transformers.utils.logging import set_tqdm_hook
-
-    # Its bars for loading and saving weights are mostly over in an instant.
-    set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "delay": 3, "leave": False}))
+    after_transformers(_hide_short_progress_bars)
     logger = logging.getLogger("hf_lld")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
+
+
+def _hide_short_progress_bars() -> None:
+    """Those for loading and saving weights are mostly over in an instant."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "delay": 3, "leave": False}))

@@ -7,15 +7,17 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from hf_lld.classification.recipe import TEXTCNN
 from hf_lld.distributed import leave_launch
 from hf_lld.reproduce import grids
 from hf_lld.reproduce.grids import InsertionGrid, LLDGrid
-from hf_lld.reproduce.runs import parse_shard
+from hf_lld.reproduce.runs import Run, parse_shard
 
 logger = logging.getLogger(__name__)
+
+Grid = TypeVar("Grid", LLDGrid, InsertionGrid)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"{', '.join(grids.CORPORA)} (the default five), {', '.join(grids.SENTENCES_ONLY)}, "
         "or folders with a noisy train.csv and a clean test.csv"
     )
-    add("--datasets", nargs="+", metavar="NAME", help=corpora)
-    add(
-        "--models",
-        nargs="+",
-        type=_spelt_as_one_of([TEXTCNN]),
-        metavar="MODEL",
-        help="Hub ids, folders, or textcnn (default)",
-    )
+    # With an underscore, the name is more likely a folder's.
+    add("--datasets", nargs="+", type=_spelt_as_one_of(grids.NAMED_DATASETS, "-"), metavar="NAME", help=corpora)
+    model = _spelt_as_one_of([TEXTCNN])
+    add("--models", nargs="+", type=model, metavar="MODEL", help="Hub ids, folders, or textcnn (default)")
     add("--noise-rates", nargs="+", type=float, metavar="SHARE", help="default: 0 0.2 0.4")
     add("--folds", type=int, metavar="N", help="of ten, for each seed, on MR, CR and Subj (default: 1)")
     add("--seeds", type=int, metavar="N", help=f"default: {LLDGrid.seeds}")
@@ -58,7 +56,9 @@ def run(arguments: argparse.Namespace) -> None:
     (shard, shards), (rank, processes) = parse_shard(arguments.shard), leave_launch()
     # Runs are compared in pairs, so all keep full precision whatever launched them.
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
-    experiment: Any
+    from hf_lld.reproduce.harness import Experiment, reproduce
+
+    experiment: Experiment
     if arguments.paper_name == "lld":
         lld_grid = _grid(LLDGrid, grids.PAPER_LLD, arguments)
         if arguments.paper and not arguments.word_vectors:
@@ -71,14 +71,14 @@ def run(arguments: argparse.Namespace) -> None:
         from hf_lld.reproduce.insertion_experiment import InsertionExperiment
 
         experiment = InsertionExperiment(insertion_grid)
-    from hf_lld.reproduce.harness import reproduce
-
     reported = reproduce(experiment, arguments.output_dir, [(shard, shards), (rank, processes)], arguments.estimate)
     if reported and rank == 0:
         print(f"See the tables in {Path(arguments.output_dir) / 'tables.md'}")
 
 
-def _add_paper(papers: Any, name: str, summary: str, methods: Sequence[str]) -> Callable[..., Any]:
+def _add_paper(
+    papers: argparse._SubParsersAction, name: str, summary: str, methods: Sequence[str]
+) -> Callable[..., object]:
     add = papers.add_parser(name, help=summary, description=summary).add_argument
     add("--output-dir", required=True, metavar="DIR", help="runs already recorded there are kept, and not repeated")
     add("--paper", action="store_true", help="the paper's full protocol; other flags still apply")
@@ -89,13 +89,13 @@ def _add_paper(papers: Any, name: str, summary: str, methods: Sequence[str]) -> 
     return add
 
 
-def _spelt_as_one_of(choices: Sequence[str]) -> Callable[[str], str]:
+def _spelt_as_one_of(choices: Sequence[str], ignored: str = "[-_]") -> Callable[[str], str]:
     """The papers write R-Drop and LLD-DW, and users may too."""
     by_letters = {choice.replace("-", ""): choice for choice in choices}
-    return lambda name: by_letters.get(re.sub(r"[-_]", "", name.lower()), name)
+    return lambda name: by_letters.get(re.sub(ignored, "", name.lower()), name)
 
 
-def _grid(kind: Any, paper: dict[str, Any], arguments: argparse.Namespace) -> Any:
+def _grid(kind: type[Grid], paper: Run, arguments: argparse.Namespace) -> Grid:
     flags = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(kind)}
     given = {name: value for name, value in flags.items() if value is not None}
     return kind(**{**(paper if arguments.paper else {}), **given})

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import datasets
 
@@ -10,7 +10,7 @@ from hf_lld.corpora.sources import source_checksum
 from hf_lld.errors import InputError
 from hf_lld.io.storage import cache_folder
 
-Record = dict[str, Any]
+Record = Mapping[str, object]
 
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):
@@ -20,7 +20,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     VERSION = datasets.Version("1.0.0")
     source_files: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         options.setdefault("cache_dir", str(cache_folder() / "corpora"))
         identity = hashlib.sha256(self._source_identity().encode()).hexdigest()[:16]
         super().__init__(dataset_name=type(self).__name__.removesuffix("Builder").lower(), hash=identity, **options)
@@ -42,7 +42,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         """The rows of each split, in something that can be iterated more than once."""
         raise NotImplementedError
 
-    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         # `datasets` cannot hold an empty split, and would take a bare list of rows for a list of shards.
         generators = [
             datasets.SplitGenerator(name, {"read_records": records.__iter__})

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 from huggingface_hub import DatasetCardData
 
 from hf_lld.version import __version__
@@ -81,20 +80,15 @@ CORPORA = {
 
 
 def dataset_card(
-    name: str, configs: Mapping[str, DatasetDict], files: Mapping[str, Mapping[str, str]], options: Mapping[str, Any]
+    name: str, configs: Mapping[str, DatasetDict], files: Mapping[str, Mapping[str, str]], options: Mapping[str, object]
 ) -> str:
-    """
-    The `README.md` of an exported corpus.
+    """The `README.md` of an exported corpus.
 
     Args:
-        name (`str`):
-            One of `CORPORA`.
-        configs (`Mapping[str, DatasetDict]`):
-            The rows of each config. The first is the default.
-        files (`Mapping[str, Mapping[str, str]]`):
-            For each config, the Parquet file of each split.
-        options (`Mapping[str, Any]`):
-            The arguments of `load_dataset` that made the rows.
+        name: One of `CORPORA`.
+        configs: The rows of each config. The first is the default.
+        files: For each config, the Parquet file of each split.
+        options: The arguments of `load_dataset` that made the rows.
     """
     corpus, clean = CORPORA[name], next(iter(configs.values()))
     label = next(iter(clean.values())).features.get("label")
@@ -139,7 +133,7 @@ def _noise_sections(configs: Mapping[str, DatasetDict], class_names: list[str]) 
     ]
 
 
-def _share_flipped(split: Any) -> str:
+def _share_flipped(split: Dataset) -> str:
     columns = split.with_format("numpy")
     return f"{(columns['label'][:] != columns['clean_label'][:]).mean():.1%}"
 

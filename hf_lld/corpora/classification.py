@@ -40,14 +40,15 @@ class TenFoldBuilder(ClassificationBuilder):
         if self.config.fold not in range(FOLDS):
             raise InputError(f"The fold must be a whole number from 0 to {FOLDS - 1}, not {self.config.fold!r}.")
         (file,) = self.source_files
-        records: list[Record] = []
+        texts, labels = [], []
         for number, line in _numbered_lines(file):
             label, _, text = line.partition(" ")
             if label not in ("0", "1"):
                 raise InputError(f"Line {number} of {file} does not start with 0 or 1. Restore the published file.")
-            records.append({"text": text.strip(), "label": int(label)})
-        splits = fold_rows([record["label"] for record in records], int(self.config.fold))
-        return {name: [records[row] for row in rows] for name, rows in splits.items()}
+            texts.append(text.strip())
+            labels.append(int(label))
+        splits = fold_rows(labels, int(self.config.fold))
+        return {name: [{"text": texts[row], "label": labels[row]} for row in rows] for name, rows in splits.items()}
 
 
 class MRBuilder(TenFoldBuilder):
@@ -71,7 +72,7 @@ class TreebankBuilder(ClassificationBuilder):
     class_of_rating: ClassVar[dict[int, int]]
 
     def _read_splits(self) -> dict[str, list[Record]]:
-        splits = {}
+        splits: dict[str, list[Record]] = {}
         for name, file in zip(("train", "validation", "test"), self.source_files, strict=True):
             if name == "train" and self.config.phrases:
                 rated = list({text: rating for tree in _trees(file) for text, rating in tree}.items())
@@ -106,4 +107,4 @@ def _trees(file: str) -> Iterator[list[tuple[str, int]]]:
         try:
             yield tree_phrases(line)
         except ValueError as error:
-            raise InputError(f"Line {number} of {file} is damaged: {error}. Restore the published file.") from error
+            raise InputError(f"Line {number} of {file} is damaged. Restore the published file.") from error

@@ -8,8 +8,7 @@ FOLDS = 10
 
 
 def fold_rows(labels: Sequence[int], fold: int) -> dict[str, list[int]]:
-    """
-    The shuffled row numbers of `train`, `validation` and `test`, each with the corpus's share of every class.
+    """The shuffled row numbers of `train`, `validation` and `test`, each with the corpus's share of every class.
 
     The ten test sets partition the rows, and validation is a tenth of the rest, as in Kim (2014). No seed changes
     them, so that runs with different noise are compared on the same rows.

@@ -1,7 +1,6 @@
 """`load_dataset` for the papers' corpora."""
 
 from dataclasses import fields
-from typing import Any
 
 from datasets import BuilderConfig, DatasetDict
 from numpy.typing import ArrayLike
@@ -37,42 +36,32 @@ def load_dataset(
     fold: int | None = None,
     *,
     transition: ArrayLike | None = None,
-    **options: Any,
+    **options: object,
 ) -> DatasetDict:
-    """
-    Load one of the papers' corpora. Its files are downloaded once, or read from the folder `HF_LLD_DATA_DIR`.
+    """Load one of the papers' corpora. Its files are downloaded once, or read from the folder `HF_LLD_DATA_DIR`.
 
     Args:
-        name (`str`):
-            `"mr"`, `"cr"`, `"subj"`, `"sst1"` or `"sst2"` for classification; `"toefl"` or `"arxiv"` for insertion.
-        noise_rate (`float`, *optional*, defaults to 0):
-            The probability that a training or validation label moves to another class. Test labels stay clean.
-        seed (`int`, *optional*, defaults to 0):
-            Fixes the noise, and arXiv's questions. It does not change the folds.
-        fold (`int`, *optional*, defaults to 0):
-            For MR, CR and Subj: which tenth, from 0 to 9, is the test set.
-        transition (`ArrayLike` of shape `(classes, classes)`, *optional*):
-            Class-conditional noise instead: `transition[i][j]` is the probability that class `i` is given label `j`.
-        phrases (`bool`, *optional*, defaults to `True`):
-            For SST: whether to train on every distinct phrase, as the paper does, or on whole sentences.
-        source (`str` or `os.PathLike`, *optional*):
-            For arXiv: the official snapshot, another JSON Lines file or a Hub dataset. By default a Hub mirror.
-        categories (`list[str]` or `"all"`, *optional*):
-            For arXiv: the primary categories or whole archives to keep. By default the paper's.
-        questions_per_abstract (`int`, *optional*, defaults to 4):
-            For arXiv: how many questions to make from an abstract.
-        max_records (`int`, *optional*):
-            For arXiv: read only this many records from the start of the source.
+        name: `"mr"`, `"cr"`, `"subj"`, `"sst1"` or `"sst2"` for classification; `"toefl"` or `"arxiv"` for insertion.
+        noise_rate: The probability that a training or validation label moves to another class. Test labels stay clean.
+        seed: Fixes the noise, and arXiv's questions. It does not change the folds.
+        fold: For MR, CR and Subj: which tenth, from 0 to 9, is the test set. By default 0.
+        transition: Noise by class instead: `transition[i][j]` is the probability that class `i` is given label `j`.
+        phrases: For SST: whether to train on every distinct phrase, as the paper does (the default), or on sentences.
+        source: For arXiv: the official snapshot, another JSON Lines file or a Hub dataset. By default a Hub mirror.
+        categories: For arXiv: the primary categories or whole archives to keep. By default the paper's.
+        questions_per_abstract: For arXiv: how many questions to make from an abstract. By default 4.
+        max_records: For arXiv: read only this many records from the start of the source.
 
     Returns:
-        `DatasetDict`: `train`, `validation` and `test` (TOEFL has only `test`), with the columns `text`, `label` and
+        `train`, `validation` and `test` (TOEFL has only `test`), with the columns `text`, `label` and
         `clean_label` for classification, or `context`, `sentence` and `answer` for insertion.
 
     Example:
-        ```python
-        >>> load_dataset("mr", noise_rate=0.3, seed=1, fold=3).num_rows
-        {'train': 8636, 'validation': 960, 'test': 1066}
-        ```
+
+    ```python
+    >>> load_dataset("mr", noise_rate=0.3, seed=1, fold=3).num_rows
+    {'train': 8636, 'validation': 960, 'test': 1066}
+    ```
     """
     builder = BUILDERS.get(str(name).lower().replace("-", ""))
     if builder is None:
@@ -86,7 +75,9 @@ def load_dataset(
     return add_label_noise(corpus, noise_rate, transition=transition, seed=seed) if has_classes else corpus
 
 
-def _builder_options(name: str, builder: type[CorpusBuilder], options: dict[str, Any], seed: int) -> dict[str, Any]:
+def _builder_options(
+    name: str, builder: type[CorpusBuilder], options: dict[str, object], seed: int
+) -> dict[str, object]:
     known = {field.name for field in fields(builder.BUILDER_CONFIG_CLASS)}
     known -= {field.name for field in fields(BuilderConfig)}
     given = {option: value for option, value in options.items() if value is not None}

@@ -27,16 +27,13 @@ _TOEFL = (
 
 @dataclass(frozen=True)
 class SourceFile:
-    """
+    """A published file.
+
     Args:
-        url (`str`):
-            Where the file, or the zip archive that holds it, is served.
-        sha256 (`str`):
-            The file's checksum.
-        member (`str`, *optional*):
-            The file's name in the archive.
-        lines (`int`, *optional*):
-            For a file whose checksum was taken from a mirror: a download with this many lines is also accepted.
+        url: Where the file, or the zip archive that holds it, is served.
+        sha256: The file's checksum.
+        member: The file's name in the archive.
+        lines: For a file whose checksum was taken from a mirror: a download with this many lines is also accepted.
     """
 
     url: str

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from datasets import ClassLabel, Dataset, DatasetDict
@@ -27,22 +26,19 @@ def symmetric_transition(noise_rate: float, num_classes: int) -> np.ndarray:
 
 
 def flip_labels(labels: ArrayLike, transition: ArrayLike, *, seed: int | Sequence[int] = 0) -> np.ndarray:
-    """
-    Draw a noisy label for each row. For one seed, the rows flipped at a low rate are also flipped at a higher one.
+    """Draw a noisy label for each row. For one seed, the rows flipped at a low rate are also flipped at a higher one.
 
     Args:
-        labels (`ArrayLike` of shape `(rows,)`):
-            Class numbers. Negative ones mark unlabelled rows and stay as they are.
-        transition (`ArrayLike` of shape `(classes, classes)`):
-            `transition[i][j]` is the probability that class `i` is given label `j`.
-        seed (`int`, *optional*, defaults to 0):
-            Fixes the draw.
+        labels: Class numbers. Negative ones mark unlabelled rows and stay as they are.
+        transition: `transition[i][j]` is the probability that class `i` is given label `j`.
+        seed: Fixes the draw.
 
     Example:
-        ```python
-        >>> flip_labels([0, 1, -1], symmetric_transition(1.0, num_classes=2))
-        array([ 1,  0, -1])
-        ```
+
+    ```python
+    >>> flip_labels([0, 1, -1], symmetric_transition(1.0, num_classes=2))
+    array([ 1,  0, -1])
+    ```
     """
     clean, matrix = np.asarray(labels), _checked_transition(transition)
     if clean.ndim != 1 or (clean.size and (clean.dtype.kind not in "iu" or clean.max() >= len(matrix))):
@@ -65,21 +61,15 @@ def add_label_noise(
     seed: int = 0,
     label_column: str = "label",
 ) -> Dataset | DatasetDict:
-    """
-    Flip some of a dataset's labels, and keep the old ones in `clean_label`.
+    """Flip some of a dataset's labels, and keep the old ones in `clean_label`.
 
     Args:
-        dataset (`Dataset` or `DatasetDict`):
-            Splits whose names start with `test` stay clean. So do rows labelled `None`, `""`, -1 or -100.
-        noise_rate (`float`, *optional*, defaults to 0):
-            The probability that a label moves to another class, each as likely.
-        transition (`ArrayLike` of shape `(classes, classes)`, *optional*):
-            Class-conditional noise instead: `transition[i][j]` is the probability that class `i` is given label `j`.
+        dataset: Splits whose names start with `test` stay clean. So do rows labelled `None`, `""`, -1 or -100.
+        noise_rate: The probability that a label moves to another class, each as likely.
+        transition: Noise by class instead: `transition[i][j]` is the probability that class `i` is given label `j`.
             Classes are in the order of the `ClassLabel`, or else sorted.
-        seed (`int`, *optional*, defaults to 0):
-            Fixes the draw.
-        label_column (`str`, *optional*, defaults to `"label"`):
-            A column of `ClassLabel`s, whole numbers, booleans or strings.
+        seed: Fixes the draw.
+        label_column: A column of `ClassLabel`s, whole numbers, booleans or strings.
 
     Returns:
         A dataset of the same kind. A `clean_label` column that was already there is left as it is.
@@ -131,7 +121,7 @@ def _checked_transition(transition: ArrayLike) -> np.ndarray:
     return matrix
 
 
-def _labels_of(split: Dataset, label_column: str) -> list[Any]:
+def _labels_of(split: Dataset, label_column: str) -> list:
     if label_column not in split.column_names:
         raise InputError(f"There is no column {label_column!r} among {listed(split.column_names)}. Set label_column.")
     labels = split.with_format("arrow")[label_column].to_pylist()
@@ -141,7 +131,7 @@ def _labels_of(split: Dataset, label_column: str) -> list[Any]:
     return labels
 
 
-def _classes(feature: Any, labels_of_splits: list[list[Any]]) -> list[Any]:
+def _classes(feature: object, labels_of_splits: list[list]) -> list:
     if isinstance(feature, ClassLabel):
         return list(range(feature.num_classes))
     found = set().union(*labels_of_splits)
@@ -150,7 +140,7 @@ def _classes(feature: Any, labels_of_splits: list[list[Any]]) -> list[Any]:
     return sorted(classes | (found & {-1}) if len(classes) == 1 else classes)
 
 
-def _with_labels(split: Dataset, label_column: str, labels: list[Any]) -> Dataset:
+def _with_labels(split: Dataset, label_column: str, labels: Sequence[object]) -> Dataset:
     plain = split.with_format(None)
     order = list(dict.fromkeys([*plain.column_names, CLEAN_LABEL_COLUMN]))
     if CLEAN_LABEL_COLUMN in plain.column_names:

@@ -1,11 +1,11 @@
 """`compute_metrics` functions for a `Trainer`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
+from transformers import EvalPrediction
 
 from hf_lld.errors import InputError
 from hf_lld.metrics.insertion_accuracy import InsertionAccuracy
@@ -15,8 +15,8 @@ from hf_lld.metrics.label_error_detection import LabelErrorDetection
 _PADDING = -100
 
 
-def compute_insertion_metrics(prediction: Any) -> dict[str, float]:
-    """Accuracy and its 95% interval, from an `EvalPrediction` with a logit for each slot."""
+def compute_insertion_metrics(prediction: EvalPrediction) -> dict[str, float]:
+    """Accuracy and its 95% interval, from a logit for each slot."""
     logits, labels = _logits_and_labels(prediction)
     chosen = np.where(logits == _PADDING, -np.inf, logits).argmax(axis=-1)
     answered = labels >= 0
@@ -24,24 +24,23 @@ def compute_insertion_metrics(prediction: Any) -> dict[str, float]:
     return InsertionAccuracy(keep_in_memory=True).compute(predictions=chosen[answered], references=labels[answered])
 
 
-def label_error_metrics(clean_labels: ArrayLike) -> Callable[[Any], dict[str, float]]:
-    """
-    Make a `compute_metrics` that tells how well a classifier's doubts find the wrong labels in the evaluation set.
+def label_error_metrics(clean_labels: ArrayLike) -> Callable[[EvalPrediction], dict[str, float]]:
+    """Make a `compute_metrics` that tells how well a classifier's doubts find the wrong labels in the evaluation set.
 
     A row's score is one minus the probability of its given label, and it is flagged if another class is predicted.
 
     Args:
-        clean_labels (`ArrayLike` of shape `(rows,)`):
-            The right class numbers, in the order of the evaluation set.
+        clean_labels: The right class numbers, in the order of the evaluation set.
 
     Example:
-        ```python
-        compute_metrics = label_error_metrics(data["validation"]["clean_label"])
-        ```
+
+    ```python
+    compute_metrics = label_error_metrics(data["validation"]["clean_label"])
+    ```
     """
     clean = np.asarray(clean_labels)
 
-    def compute_metrics(prediction: Any) -> dict[str, float]:
+    def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
         logits, given = _logits_and_labels(prediction)
         if len(given) != len(clean):
             raise InputError(f"There are {len(clean)} clean labels for {len(given)} evaluated rows. Give one for each.")
@@ -55,6 +54,6 @@ def label_error_metrics(clean_labels: ArrayLike) -> Callable[[Any], dict[str, fl
     return compute_metrics
 
 
-def _logits_and_labels(prediction: Any) -> tuple[np.ndarray, np.ndarray]:
+def _logits_and_labels(prediction: EvalPrediction) -> tuple[np.ndarray, np.ndarray]:
     outputs, labels = prediction[0], prediction[1]
     return np.asarray(outputs[0] if isinstance(outputs, tuple) else outputs), np.asarray(labels)

@@ -7,9 +7,9 @@ from hf_lld.metrics.intervals import wilson_interval
 
 _INPUTS = """
 Args:
-    predictions (`list[int]` or `list[str]`): The chosen slots, as indices from 0 or as letters.
-    references (`list[int]` or `list[str]`): The right slots, in the same form.
-    confidence (`float`, *optional*, defaults to 0.95): The level of the interval.
+    predictions: The chosen slots, as indices from 0 or as letters.
+    references: The right slots, in the same form.
+    confidence: The level of the interval.
 
 Returns:
     `accuracy`, and `accuracy_low` and `accuracy_high`, the ends of its Wilson interval.
@@ -17,14 +17,14 @@ Returns:
 
 
 class InsertionAccuracy(evaluate.Metric):
-    """
-    The share of sentences put in the right slot, with its interval.
+    """The share of sentences put in the right slot, with its interval.
 
     Example:
-        ```python
-        >>> InsertionAccuracy().compute(predictions=["A", "C"], references=["A", "B"])["accuracy"]
-        0.5
-        ```
+
+    ```python
+    >>> InsertionAccuracy().compute(predictions=["A", "C"], references=["A", "B"])["accuracy"]
+    0.5
+    ```
     """
 
     def _info(self) -> evaluate.MetricInfo:

@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score, precision_recall_fscore_sup
 
 _INPUTS = """
 Args:
-    predictions (`list[float]`): A score for each row, higher where its label is more likely wrong.
-    references (`list[bool]`): Whether each row's label really is wrong.
-    flagged (`list[bool]`, *optional*): The rows reported as wrong. By default, those that score 0.5 or more.
+    predictions: A score for each row, higher where its label is more likely wrong.
+    references: Whether each row's label really is wrong.
+    flagged: The rows reported as wrong. By default, those that score 0.5 or more.
 
 Returns:
     `error_rate`, the share of wrong labels and so what a random ranking would score; `average_precision` and
@@ -19,14 +19,14 @@ Returns:
 
 
 class LabelErrorDetection(evaluate.Metric):
-    """
-    How well a score finds the rows whose labels are wrong.
+    """How well a score finds the rows whose labels are wrong.
 
     Example:
-        ```python
-        >>> LabelErrorDetection().compute(predictions=[0.9, 0.6, 0.1], references=[True, False, False])["precision"]
-        0.5
-        ```
+
+    ```python
+    >>> LabelErrorDetection().compute(predictions=[0.9, 0.6, 0.1], references=[True, False, False])["precision"]
+    0.5
+    ```
     """
 
     def _info(self) -> evaluate.MetricInfo:

@@ -1,7 +1,6 @@
 """The LLD paper's table 2: how many pairs of SST-1 texts a similarity covers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ BATCH_SIZE = 50
 MEASURES = ("share", "mean", "batch_share")
 
 
-def coverage() -> dict[str, Any]:
+def coverage() -> dict[str, object]:
     """The content of `coverage.json`. The paper names neither the rows nor the measure clearly, so it has each."""
     lines = []
     for unit in ("phrases", "sentences"):
@@ -43,8 +42,10 @@ def word_overlap(texts: Sequence[TokenIds]) -> np.ndarray:
 
 
 def covered(similarity: np.ndarray) -> dict[str, list[float]]:
-    """For each threshold: the `share` of pairs above it, the `mean` similarity with the others counted as 0, and the
-    `batch_share` to expect in a random batch where each text is also paired with itself.
+    """Three measures for each threshold.
+
+    They are the `share` of pairs above it, the `mean` similarity with the others counted as 0, and the `batch_share`
+    to expect in a random batch where each text is also paired with itself.
     """
     above = np.array(THRESHOLDS)[:, None]
     pairs = similarity[np.triu_indices(len(similarity), k=1)]

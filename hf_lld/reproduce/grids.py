@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hf_lld.classification.recipe import TEXTCNN
+from hf_lld.corpora.folds import FOLDS
 from hf_lld.errors import InputError
 
 CORPORA = ("mr", "cr", "subj", "sst1", "sst2")
 # SST without its phrases, which are 11 to 19 times as many rows.
 SENTENCES_ONLY = ("sst1-sentences", "sst2-sentences")
+NAMED_DATASETS = (*CORPORA, *SENTENCES_ONLY)
 CROSS_VALIDATED = ("mr", "cr", "subj")
-# As in data.corpora.folds, which would bring numpy into every --help.
-FOLDS = 10
 BERT = "google-bert/bert-base-uncased"
 LLD_METHODS = (
     "plain",

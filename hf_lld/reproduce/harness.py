@@ -1,9 +1,9 @@
 """Running a grid: estimate, run what is missing, then report all that is recorded."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike, require_unused_folder, require_writable
@@ -25,7 +25,9 @@ class Experiment(Protocol):
     def estimate_seconds(self, plans: Sequence[Run]) -> float:
         """Loads the plans' data and models, and so also finds a wrong name before the first run."""
 
-    def run(self, **plan: Any) -> Run: ...
+    @property
+    def run(self) -> Callable[..., Run]:
+        """Takes a plan as keywords, and gives its results."""
 
     def report(self, runs: Sequence[Run], folder: Path) -> None: ...
 

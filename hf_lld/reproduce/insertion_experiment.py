@@ -36,9 +36,9 @@ GRAPH_SECONDS_PER_QUESTION = 0.1
 
 
 class InsertionExperiment:
-    fields = ("table", "method", "seed", "model", "encoder", "arxiv", "arxiv_questions")
+    fields: Sequence[str] = ("table", "method", "seed", "model", "encoder", "arxiv", "arxiv_questions")
     # One model serves both arXiv tables.
-    together = ("method", "seed", "model")
+    together: Sequence[str] = ("method", "seed", "model")
 
     def __init__(self, grid: InsertionGrid) -> None:
         self.grid = grid

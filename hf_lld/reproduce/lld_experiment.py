@@ -5,13 +5,13 @@ import importlib.util
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
 from hf_lld.classification.recipe import Recipe
+from hf_lld.corpora.folds import FOLDS
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_json
@@ -19,7 +19,7 @@ from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading import read_labelled
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.coverage import coverage
-from hf_lld.reproduce.grids import CORPORA, CROSS_VALIDATED, FOLDS, SENTENCES_ONLY, LLDGrid, paper_corpus
+from hf_lld.reproduce.grids import CROSS_VALIDATED, NAMED_DATASETS, SENTENCES_ONLY, LLDGrid, paper_corpus
 from hf_lld.reproduce.lld_report import SETTINGS, write_lld_report
 from hf_lld.reproduce.noisy_labels import METHODS, rows_of, run_method
 from hf_lld.reproduce.runs import Run, recorded_name
@@ -27,17 +27,16 @@ from hf_lld.reproduce.timing import encoding_seconds, training_seconds
 from hf_lld.textcnn.word_vectors import load_word_vectors
 
 VALIDATION_SHARE = 0.1
-NAMED_DATASETS = (*CORPORA, *SENTENCES_ONLY)
 
 
 class LLDExperiment:
-    fields = ("seed", "fold", "dataset", "model", "noise_rate", "method", *SETTINGS)
+    fields: Sequence[str] = ("seed", "fold", "dataset", "model", "noise_rate", "method", *SETTINGS)
     # Every shard then gets as much of each method, slow or quick.
-    together = fields[:5]
+    together: Sequence[str] = fields[:5]
 
     def __init__(self, grid: LLDGrid) -> None:
         self.grid = grid
-        self.datasets = [_corpus_name(name) or _folder_name(name) for name in grid.datasets]
+        self.datasets = [name if name in NAMED_DATASETS else _folder_name(name) for name in grid.datasets]
         named = zip(self.datasets, grid.datasets, strict=True)
         self.folders = {name: Path(given) for name, given in named if name not in NAMED_DATASETS}
         self.sources: dict[str | None, str | None] = {}
@@ -63,7 +62,7 @@ class LLDExperiment:
     def estimate_seconds(self, plans: Sequence[Run]) -> float:
         if any(plan["method"] == "cleanlab" for plan in plans) and not importlib.util.find_spec("cleanlab"):
             raise InputError("The method cleanlab needs `pip install cleanlab`. Or name the others with --methods.")
-        for source in {self._settings(plan).get("guidance_word_vectors") for plan in plans} - {None}:
+        for source in {self._recipe(plan).settings.get("guidance_word_vectors") for plan in plans} - {None}:
             load_word_vectors(str(source), ["the"])
         total = 0.0
         for dataset in dict.fromkeys(plan["dataset"] for plan in plans):
@@ -71,13 +70,13 @@ class LLDExperiment:
             data, split, _ = self._rows(some[0])
             for model, plan in {plan["model"]: plan for plan in some}.items():
                 cost = sum(METHODS[plan["method"]].cost for plan in some if plan["model"] == model)
-                total += cost * training_seconds(Recipe(method="plain", **self._recipe_fields(plan)), data, split)
-            for encoder in {self._settings(plan).get("encoder") for plan in some} - {None}:
+                total += cost * training_seconds(self._recipe({**plan, "method": "plain"}), data, split)
+            for encoder in {self._recipe(plan).settings.get("encoder") for plan in some} - {None}:
                 total += encoding_seconds(str(encoder), data.texts)
         return total
 
-    def run(self, **plan: Any) -> Run:
-        return run_method(*self._rows(plan), plan["method"], self._settings(plan), **self._recipe_fields(plan))
+    def run(self, **plan: object) -> Run:
+        return run_method(*self._rows(plan), str(plan["method"]), self._recipe(plan))
 
     def report(self, runs: Sequence[Run], folder: Path) -> None:
         if "sst1" in map(paper_corpus, self.datasets) and not (folder / "coverage.json").exists():
@@ -93,33 +92,26 @@ class LLDExperiment:
             if not len(split.validation):
                 raise InputError(f"{folder / 'train.csv'} has too few rows to hold some out for stopping. Add more.")
         else:
-            options: dict[str, Any] = {"phrases": False} if plan["dataset"] in SENTENCES_ONLY else {}
+            options: Run = {"phrases": False} if plan["dataset"] in SENTENCES_ONLY else {}
             name, rate = paper_corpus(plan["dataset"]), plan["noise_rate"] or 0.0
             data, split, scored = rows_of(load_dataset(name, rate, plan["seed"], plan["fold"], **options))
         if plan["train_rows"] is not None:
             data, split = _sample(data, split, plan["train_rows"], plan["seed"])
         return data, split, scored
 
-    def _settings(self, plan: Run) -> dict[str, Any]:
+    def _recipe(self, plan: Run) -> Recipe:
         method = METHODS[plan["method"]]
-        settings = dict(method.settings)
+        fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")} | {
+            "settings": dict(method.settings)
+        }
         if method.base == "lld" and plan["noise_rate"] is not None:
-            settings["noise_rate"] = plan["noise_rate"]
+            fields["settings"]["noise_rate"] = plan["noise_rate"]
         if plan["method"] == "lld-dw" and plan["word_vectors"]:
-            settings["guidance_word_vectors"] = self.sources[plan["word_vectors"]]
-        return settings
-
-    def _recipe_fields(self, plan: Run) -> dict[str, Any]:
-        fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}
-        fields["model"] = self.sources[plan["model"]]
+            fields["settings"]["guidance_word_vectors"] = self.sources[plan["word_vectors"]]
         if family_of(plan["model"]).built_from_texts:
             fields["word_vectors"] = self.sources.get(plan["word_vectors"])
             fields["preprocessing"] = "sst" if paper_corpus(plan["dataset"]) in ("sst1", "sst2") else "standard"
-        return fields
-
-
-def _corpus_name(name: str) -> str | None:
-    return {known.replace("-", ""): known for known in NAMED_DATASETS}.get(name.lower().replace("-", ""))
+        return Recipe(str(self.sources[plan["model"]]), method.base, **fields)
 
 
 def _folder_name(folder: str) -> str:

@@ -4,14 +4,15 @@ import dataclasses
 import tempfile
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from datasets import DatasetDict
 from scipy.special import softmax
-from transformers import PrinterCallback
+from transformers import PrinterCallback, Trainer
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.fine_tuning import batch_size_for, build_trainer
 from hf_lld.classification.held_out import Split
 from hf_lld.classification.models import load_trained_classifier, tokenized
@@ -19,6 +20,7 @@ from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.rivals import CLEANLAB_FOLDS, GCETrainer, RDropTrainer, kept_by_cleanlab
+from hf_lld.reproduce.runs import Run
 
 # Its input embeddings stand in for the paper's word2vec, which is not on the Hub in a form that we read.
 STAND_IN_WORD_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
@@ -29,7 +31,7 @@ class Method:
     """A `Recipe`'s method and settings, any trainer that replaces its own, and the work relative to plain training."""
 
     base: str = "plain"
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Run = field(default_factory=dict)
     trainer: type | None = None
     cost: float = 1.0
 
@@ -48,12 +50,9 @@ METHODS = {
 }
 
 
-def rows_of(corpus: Any, score_on: str = "test") -> tuple[LabelledTexts, Split, LabelledTexts]:
-    """The noisy rows of a `DatasetDict` from `load_dataset`, their split, and rows with right labels to score on.
-
-    To choose a setting, score on `"validation"`.
-    """
-    train, validation, scored = corpus["train"], corpus["validation"], corpus[score_on]
+def rows_of(corpus: DatasetDict) -> tuple[LabelledTexts, Split, LabelledTexts]:
+    """The noisy rows of a `DatasetDict` from `load_dataset`, their split, and its test rows."""
+    train, validation, scored = corpus["train"], corpus["validation"], corpus["test"]
     labels, classes = np.array(train["label"][:] + validation["label"][:]), train.features["label"].names
     return (
         LabelledTexts.of(train["text"][:] + validation["text"][:], labels, classes),
@@ -62,14 +61,7 @@ def rows_of(corpus: Any, score_on: str = "test") -> tuple[LabelledTexts, Split, 
     )
 
 
-def run_method(
-    data: LabelledTexts,
-    split: Split,
-    scored: LabelledTexts,
-    name: str,
-    settings: dict[str, Any] | None = None,
-    **recipe_fields: Any,
-) -> dict[str, Any]:
+def run_method(data: LabelledTexts, split: Split, scored: LabelledTexts, name: str, recipe: Recipe) -> Run:
     """Train, and score the checkpoint that each rule picks.
 
     Returns:
@@ -78,8 +70,6 @@ def run_method(
         `hf-lld train`.
     """
     started = time.process_time()
-    method = METHODS[name]
-    recipe = Recipe(method=method.base, settings=method.settings | (settings or {}), **recipe_fields)
     # Fixed here, or cleanlab's fewer rows could get another.
     recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(split.train)))
     split, audit = _pruned(data, split, recipe) if name == "cleanlab" else split, None
@@ -89,8 +79,8 @@ def run_method(
         rules["audit_stopped_accuracy"] = "eval_expected_accuracy"
 
     with tempfile.TemporaryDirectory() as folder:
-        keep_all = {"save_total_limit": None, "load_best_model_at_end": False}
-        trainer = quiet_trainer(recipe, data, split, folder, audit=audit, trainer_class=method.trainer, **keep_all)
+        keep_all: Run = {"save_total_limit": None, "load_best_model_at_end": False}
+        trainer = quiet_trainer(recipe, data, split, folder, audit, METHODS[name].trainer, **keep_all)
         trainer.train()
         checks = [entry for entry in trainer.state.log_history if "eval_accuracy" in entry]
         steps = {rule: max(checks, key=lambda check: check[metric])["step"] for rule, metric in rules.items()}
@@ -107,8 +97,17 @@ def run_method(
     }
 
 
-def quiet_trainer(recipe: Recipe, data: LabelledTexts, split: Split, folder: str, **options: Any) -> Any:
-    trainer = build_trainer(recipe, data, split, folder, disable_tqdm=True, save_only_model=True, **options)
+def quiet_trainer(
+    recipe: Recipe,
+    data: LabelledTexts,
+    split: Split,
+    folder: str,
+    audit: LabelAudit | None = None,
+    trainer_class: type | None = None,
+    **arguments: object,
+) -> Trainer:
+    arguments |= {"disable_tqdm": True, "save_only_model": True}
+    trainer = build_trainer(recipe, data, split, folder, audit, trainer_class, **arguments)
     trainer.remove_callback(PrinterCallback)
     return trainer
 

@@ -14,6 +14,7 @@ from hf_lld.version import __version__
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+# A line of JSON: a plan's settings, and then its results.
 Run = dict[str, Any]
 
 
@@ -36,7 +37,7 @@ def read_runs(path: PathLike) -> list[Run]:
 def missing_plans(path: PathLike, plans: Iterable[Run]) -> list[Run]:
     """The plans that no run in the file matches, each once."""
     runs, missing = read_runs(path), []
-    seen: dict[tuple[str, ...], set[tuple[Any, ...]]] = {}
+    seen: dict[tuple[str, ...], set[tuple[object, ...]]] = {}
     for plan in plans:
         fields, values = tuple(plan), tuple(plan.values())
         if fields not in seen:

@@ -2,15 +2,14 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from hf_lld.reproduce.runs import Run
 from hf_lld.wording import markdown_text
 
 
-def grouped(runs: Iterable[Run], *fields: str) -> dict[tuple[Any, ...], list[Run]]:
+def grouped(runs: Iterable[Run], *fields: str) -> dict[tuple, list[Run]]:
     """The runs that share each combination of values, in the order of their first run."""
-    groups: dict[tuple[Any, ...], list[Run]] = {}
+    groups: dict[tuple, list[Run]] = {}
     for run in runs:
         groups.setdefault(tuple(run[name] for name in fields), []).append(run)
     return groups
@@ -36,7 +35,7 @@ def column(runs: Iterable[Run], name: str) -> str:
     return mean_and_spread([run[name] for run in runs if name in run])
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns without a single value are left out."""
     cells = [["" if cell is None else markdown_text(cell) for cell in row] for row in rows]
     used = [position for position in range(len(header)) if any(row[position] for row in cells)]

@@ -5,11 +5,10 @@ import math
 import tempfile
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModel, TrainerCallback
+from transformers import AutoModel, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from hf_lld.classification.fine_tuning import batch_size_for
 from hf_lld.classification.held_out import Split
@@ -29,7 +28,7 @@ class _Stopwatch(TrainerCallback):
     def __init__(self) -> None:
         self.times: list[float] = []
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         self.times.append(time.perf_counter())
         control.should_training_stop = len(self.times) > TIMED_STEPS
         control.should_save = False

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from hf_lld.classification.recipe import Recipe
 from hf_lld.cli.main import main
 from hf_lld.reproduce import lld_experiment, noisy_labels, papers
 from hf_lld.reproduce.grids import BERT, LLD_METHODS, PAPER_LLD, LLDGrid
@@ -37,8 +38,10 @@ def pretend(data, monkeypatch):
     """Replaces training, and lists what it was asked for."""
     calls = []
 
-    def run_method(data, split, scored, method, settings, **recipe):
-        calls.append({"data": data, "split": split, "scored": scored, "method": method, **settings, **recipe})
+    def run_method(data, split, scored, method, recipe):
+        calls.append(
+            {"data": data, "split": split, "scored": scored, **vars(recipe), **recipe.settings, "method": method}
+        )
         return {"accuracy": 50.0 + len(calls), "last_accuracy": 50.0}
 
     monkeypatch.setattr(lld_experiment, "run_method", run_method)
@@ -136,7 +139,7 @@ def test_pruning_does_not_change_the_batch_size(data, monkeypatch):
     monkeypatch.setattr("hf_lld.classification.families.SMALL_DATA_ROWS", 300)
     monkeypatch.setattr(noisy_labels, "kept_by_cleanlab", lambda labels, *_: slice(64))
     rows = noisy_labels.rows_of(lld_experiment.load_dataset("cr"))
-    assert noisy_labels.run_method(*rows, "cleanlab", model=str(data / "bert"), epochs=1)["steps"] == 64 / 32
+    assert noisy_labels.run_method(*rows, "cleanlab", Recipe(str(data / "bert"), "plain", epochs=1))["steps"] == 64 / 32
 
 
 def test_an_estimate_runs_and_writes_nothing(pretend, tmp_path, capsys):
