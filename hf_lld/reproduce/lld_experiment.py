@@ -101,17 +101,15 @@ class LLDExperiment:
 
     def _recipe(self, plan: Run) -> Recipe:
         method = METHODS[plan["method"]]
-        fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")} | {
-            "settings": dict(method.settings)
-        }
+        fields, settings = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}, dict(method.settings)
         if method.base == "lld" and plan["noise_rate"] is not None:
-            fields["settings"]["noise_rate"] = plan["noise_rate"]
+            settings["noise_rate"] = plan["noise_rate"]
         if plan["method"] == "lld-dw" and plan["word_vectors"]:
-            fields["settings"]["guidance_word_vectors"] = self.sources[plan["word_vectors"]]
+            settings["guidance_word_vectors"] = self.sources[plan["word_vectors"]]
         if family_of(plan["model"]).built_from_texts:
             fields["word_vectors"] = self.sources.get(plan["word_vectors"])
             fields["preprocessing"] = "sst" if paper_corpus(plan["dataset"]) in ("sst1", "sst2") else "standard"
-        return Recipe(str(self.sources[plan["model"]]), method.base, **fields)
+        return Recipe(str(self.sources[plan["model"]]), method.base, settings=settings, **fields)
 
 
 def _folder_name(folder: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 from hf_lld.classification.recipe import Recipe
 from hf_lld.cli.main import main
 from hf_lld.reproduce import lld_experiment, noisy_labels, papers
-from hf_lld.reproduce.grids import BERT, LLD_METHODS, PAPER_LLD, LLDGrid
+from hf_lld.reproduce.grids import BERT, CORPORA, LLD_METHODS, PAPER_LLD, LLDGrid
 from hf_lld.reproduce.lld_experiment import LLDExperiment
 from hf_lld.reproduce.lld_report import write_lld_report
 from hf_lld.reproduce.runs import read_runs
@@ -154,7 +154,7 @@ def test_the_papers_protocol():
     assert papers.lld_accuracy("bert-base-uncased", "cr", "lld-printed", 0.4) == 73.33
     assert papers.lld_accuracy("textcnn", "cr", "r-drop", 0.4) is None
     # The paper's own row of averages.
-    assert sum(corpus["lld"][4] for corpus in papers.LLD_ACCURACY[BERT].values()) / 5 == pytest.approx(74.03)
+    assert sum(papers.lld_accuracy(BERT, name, "lld", 0.4) for name in CORPORA) / 5 == pytest.approx(74.03)
 
 
 def test_gains_are_paired_by_seed_and_never_across_settings(tmp_path):
