@@ -104,7 +104,7 @@ def run(dataset, noise, suspect_share, seed):
     texts, labels, truth, features, *scored = problem(dataset, noise)
     first = first_audit(dataset, noise)
     ranking = np.argsort(-first.scores, kind="stable")
-    rows = review_queue(ranking, first._groups, ranking[:0], suspect_share, seed)[:REVIEWED_ROWS]
+    rows = review_queue(ranking, first._groups, ranking[:0], suspect_share, seed).item[:REVIEWED_ROWS]
     # A class that no given label uses cannot be named in a review.
     rows = rows[np.isin(truth[rows], labels)]
     audit = audit_labels(texts, labels, reviewed=dict(zip(rows, truth[rows], strict=True)))

@@ -91,13 +91,13 @@ def run_audit(data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarra
         expected = 1 - float(probabilities[labelled, labels[labelled]].mean())
         error_rate = estimate_error_rate(checked[ranking], (checked & (reviewed != labels))[ranking], expected)
 
-    scores, suggested = _scores_and_suggestions(suspicious, labels)
+    scores, alternatives = _scores_and_alternatives(suspicious, labels)
     return LabelAudit(
         texts=data.texts if data.columns else None,
         labels=[name or "" for name in data.given_names] if data.typed_labels is None else data.typed_labels,
         classes=data.classes,
         given=labels,
-        suggested=suggested,
+        suggested=np.where((scores > 0.5) | (labels < 0), alternatives, labels),
         scores=scores,
         probabilities=probabilities,
         channel=judgement.channel,
@@ -106,6 +106,7 @@ def run_audit(data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarra
         _data=data,
         _groups=evidence.groups,
         _queue=review_queue(ranking, evidence.groups, np.flatnonzero(checked)),
+        _alternatives=alternatives,
         _error_rate=error_rate,
         _unconfirmed=judgement.unconfirmed,
         _informed=judgement.informed,
@@ -125,11 +126,14 @@ def _sources_and_groups(data: LabelledTexts, embeddings: np.ndarray | None) -> t
     return sources, groups
 
 
-def _scores_and_suggestions(posterior: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    others = np.where(np.arange(posterior.shape[1]) == labels[:, None], 0, posterior)
+def _scores_and_alternatives(posterior: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability that each label is wrong, and the likeliest class other than the given one."""
+    is_given = np.arange(posterior.shape[1]) == labels[:, None]
+    others = np.where(is_given, 0, posterior)
     # Summing the other classes keeps small scores apart, where 1 - p would round them all to 0.
     scores = np.where(labels >= 0, others.sum(axis=1, dtype=np.float64).clip(0, 1), 0)
-    return scores, np.where((scores > 0.5) | (labels < 0), others.argmax(axis=1), labels)
+    others[is_given] = -1
+    return scores, others.argmax(axis=1)
 
 
 def _checked_texts(texts: Any, rows: int) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hf_lld.audit.error_rate import ErrorRate
 from hf_lld.audit.report import render_report
+from hf_lld.audit.review_queue import Queue
 from hf_lld.audit.summary import summarise
 from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
@@ -45,7 +46,8 @@ class LabelAudit:
     encoder: str | None
     _data: LabelledTexts
     _groups: np.ndarray
-    _queue: np.ndarray
+    _queue: Queue
+    _alternatives: np.ndarray
     _error_rate: ErrorRate | None
     _unconfirmed: np.ndarray
     _informed: bool
@@ -108,7 +110,7 @@ class LabelAudit:
             "label": [cell_text(label) for label in issues["label"]],
             **{name: getattr(self, name)[order].tolist() for name in ("given", "suggested", "reviewed")},
         }
-        page = render_report(summary, page_rows, self._queue.tolist())
+        page = render_report(summary, page_rows, self._queue.item.tolist())
         flagged = ["true" if flag else "false" for flag in issues["flagged"]]
         with atomic_files(folder, last="summary.json") as staging:
             write_table(staging / "issues.csv", {**issues, "flagged": flagged})

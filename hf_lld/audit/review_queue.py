@@ -1,15 +1,34 @@
 """Which rows to review, and in what order."""
 
+from dataclasses import dataclass
+
 import numpy as np
+
+from hf_lld.labels.reviews import Picked
 
 QUEUE_LENGTH = 1_000
 # On simulated noise random rows teach most, and this many suspects cost next to nothing.
 SUSPECT_SHARE = 0.1
 
 
+@dataclass(frozen=True)
+class Queue:
+    """Arrays with an entry for each item that is still to be reviewed, in order.
+
+    Attributes:
+        item: The item.
+        picked: How it was `Picked`.
+        position: Its place, from 1, in the whole queue, which includes the items that were reviewed already.
+    """
+
+    item: np.ndarray
+    picked: np.ndarray
+    position: np.ndarray
+
+
 def review_queue(
     ranking: np.ndarray, groups: np.ndarray, done: np.ndarray, suspect_share: float = SUSPECT_SHARE, seed: int = 0
-) -> np.ndarray:
+) -> Queue:
     """Top suspects mixed evenly with random rows, so that the review may stop anywhere.
 
     Args:
@@ -30,4 +49,5 @@ def review_queue(
             break
         taken.add(groups[row])
         queue.append(row)
-    return np.array(queue, dtype=np.int64)
+    items = np.array(queue, dtype=np.int64)
+    return Queue(items, np.full(len(items), Picked.RANDOM), len(done) + 1 + np.arange(len(items)))
