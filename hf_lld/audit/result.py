@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from hf_lld.audit.error_rate import ErrorRate
-from hf_lld.audit.report import render_report
 from hf_lld.audit.review_queue import Queue
+from hf_lld.audit.saving import save_audit
 from hf_lld.audit.summary import summarise
-from hf_lld.io.cells import cell_text
-from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
-from hf_lld.io.table_writing import write_table
+from hf_lld.io.storage import PathLike
 from hf_lld.labels.texts import LabelledTexts
 
 
@@ -101,18 +99,4 @@ class LabelAudit:
 
         `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
         """
-        if source is None and (origin := self._data.origin):
-            source, flags = origin.table.source, origin.options.flags()
-        issues, summary = self.issues(), {**self.summary, "source": source, "flags": list(flags)}
-        order = issues["row"]
-        page_rows = {
-            **{name: issues[name] for name in ("row", "text", "score", "flagged")},
-            "label": [cell_text(label) for label in issues["label"]],
-            **{name: getattr(self, name)[order].tolist() for name in ("given", "suggested", "reviewed")},
-        }
-        page = render_report(summary, page_rows, self._queue.item.tolist())
-        flagged = ["true" if flag else "false" for flag in issues["flagged"]]
-        with atomic_files(folder, last="summary.json") as staging:
-            write_table(staging / "issues.csv", {**issues, "flagged": flagged})
-            write_text(staging / "report.html", page)
-            write_json(staging / "summary.json", summary)
+        save_audit(self, folder, source, flags)
