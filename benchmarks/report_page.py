@@ -9,11 +9,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
-from benchmarks.support.page import made_up_audit, open_chromium
+from benchmarks.support.page import made_up_audit, open_chromium, write_page
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
-from hf_lld.audit.report import render_report
-from hf_lld.io.storage import write_text
 from hf_lld.reproduce.runs import Run
 
 CLASSES = [f"class_{index}" for index in range(150)]
@@ -38,7 +36,7 @@ def measure(browser: Browser, count: int, path: Path) -> dict[str, float]:
     words = [f"w{index}" for index in range(20_000)]
     audit = made_up_audit([" ".join(generator.choices(words, k=WORDS_PER_TEXT)) for _ in range(count)], CLASSES)
     start = time.perf_counter()
-    write_text(path, render_report(**audit))
+    write_page(path, audit)
     result = {"build_s": round(time.perf_counter() - start, 1), "file_mb": path.stat().st_size // 10**6}
 
     with browser.new_page() as page:

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.support.page import open_chromium
 
 WIDTH = 1200
+ROWS_REVIEWED = 8
 SUSPECTS_SHOWN = 4
 
 
@@ -20,10 +21,10 @@ def main() -> None:
     with open_chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": 1400}, device_scale_factor=1.25)
         page.goto(arguments.report.resolve().as_uri())
-        # Review up to the first row on which the audit disagrees, to show the queue at work.
-        while page.is_visible("#card") and page.inner_text("#card-given") == page.inner_text("#card-suggested"):
-            page.keyboard.press("k")
-        last_row = page.locator("#suspect-rows tr").nth(SUSPECTS_SHOWN - 1).bounding_box()
+        # Accept a few of the disputes that open the queue, to show it at work.
+        for _ in range(ROWS_REVIEWED):
+            page.keyboard.press("a")
+        last_row = page.locator("#suspect-rows li").nth(SUSPECTS_SHOWN - 1).bounding_box()
         height = last_row["y"] + last_row["height"]
         page.screenshot(path=arguments.output, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
 

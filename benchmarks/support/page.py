@@ -1,13 +1,21 @@
 """A browser and made-up audits, for the report page's tests, timing and picture."""
 
-import random
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 from playwright.sync_api import Browser, sync_playwright
+
+from hf_lld.audit.next_steps import next_steps
+from hf_lld.audit.report import render_report
+from hf_lld.audit.review_queue import Queue
+from hf_lld.io.storage import write_text
+from hf_lld.labels.reviews import Picked
+from hf_lld.labels.texts import LabelledTexts
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET_FLAGS = [
@@ -29,49 +37,50 @@ def open_chromium() -> Iterator[Browser]:
         yield app
 
 
-def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -> dict[str, Any]:
-    """Arguments for `render_report`. Row i has class i modulo their number; `seed` ranks them and flags a quarter."""
-    generator = random.Random(seed)
-    count, flagged = len(texts), len(texts) // 4
-    order = generator.sample(range(count), count)
-    given = [row % len(classes) for row in order]
-    suggested = [(index + generator.randrange(1, len(classes))) % len(classes) for index in given[:flagged]]
-    rows = {
-        "row": order,
-        "text": [texts[row] for row in order],
-        "label": [classes[index] for index in given],
-        "given": given,
-        "suggested": suggested + given[flagged:],
-        "score": [1 - position / count for position in range(count)],
-        "flagged": [position < flagged for position in range(count)],
-        "reviewed": [-1] * count,
-    }
-    sizes, flags, pairs = Counter(given), Counter(given[:flagged]), Counter(zip(given, suggested, strict=False))
+def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -> SimpleNamespace:
+    """What `render_report` reads of an audit. The queue is the first rows in order.
+
+    Row i has class i modulo their number, and the next class as its alternative. `seed` ranks the rows, and the top
+    quarter are flagged.
+    """
+    count = len(texts)
+    given = np.arange(count) % len(classes)
+    alternatives = (given + 1) % len(classes)
+    scores = (np.random.default_rng(seed).permutation(count) + 1) / count
+    flagged = scores > 0.75
+    sizes, flags = np.bincount(given, minlength=len(classes)), np.bincount(given[flagged], minlength=len(classes))
     summary = {
-        "format_version": 1,
-        "source": "my data.csv",
         "rows": count,
-        "labelled_rows": count,
         "unlabelled_rows": 0,
         "reviewed_rows": 0,
-        "flagged_rows": flagged,
+        "flagged_rows": int(flagged.sum()),
         "encoder": None,
-        "estimated_noise_rate": flagged / count,
-        "noise_rate_interval": None,
+        "headline": "A quarter of these labels are wrong.",
         "notes": ["This audit is made up."],
         "classes": [
-            {
-                "label": name,
-                "rows": sizes[i],
-                "flagged_rows": flags[i],
-                "estimated_noise_rate": flags[i] / (sizes[i] or 1),
-            }
-            for i, name in enumerate(classes)
+            {"label": name, "rows": size, "flagged_rows": wrong, "estimated_noise_rate": wrong / max(size, 1)}
+            for name, size, wrong in zip(classes, sizes.tolist(), flags.tolist(), strict=True)
         ],
         "confused_pairs": [
-            {"label": classes[first], "suggested_label": classes[second], "rows": size}
-            for (first, second), size in pairs.most_common(20)
+            {"label": classes[label], "suggested_label": classes[(label + 1) % len(classes)], "rows": size}
+            for label, size in Counter(given[flagged].tolist()).most_common(20)
         ],
         "conflicting_duplicates": [],
     }
-    return {"summary": summary, "rows": rows, "queue": list(range(min(count, 1000)))}
+    queued = np.arange(min(count, 1000))
+    return SimpleNamespace(
+        texts=texts,
+        labels=[classes[label] for label in given],
+        given=given,
+        suggested=np.where(flagged, alternatives, given),
+        scores=scores,
+        flagged=flagged,
+        summary=summary,
+        _data=LabelledTexts.of(texts, given, classes),
+        _queue=Queue(queued, np.full(len(queued), Picked.RANDOM), queued + 1),
+        _alternatives=alternatives,
+    )
+
+
+def write_page(path: Path, audit: SimpleNamespace, source: str = "my data.csv") -> None:
+    write_text(path, render_report(audit, source, next_steps(source, [], None, path.parent)))

@@ -41,7 +41,7 @@ def audit_labels(
         embeddings: `(rows, width)` vectors of your own, used in place of the encoder's.
         encoder: A sentence-transformers model, whose vectors are cached. `None` judges by the words alone, which
             works in any language.
-        reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. They are
+        reviewed: Labels that a person has checked: a reviewed file, `{row: label}`, or a list of those. They are
             trusted, they correct the other rows, and they give an estimate of the true error rate.
         minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
 
@@ -50,7 +50,7 @@ def audit_labels(
     ```python
     audit = audit_labels(dataset["text"], dataset["label"])
     audit.flagged.nonzero()  # the rows to look at
-    audit.save("audit")  # issues.csv, summary.json, report.html
+    audit.save("audit")  # issues.csv, queue.csv, summary.json, report.html
     ```
     """
     if embeddings is None and getattr(texts, "ndim", 1) == 2:

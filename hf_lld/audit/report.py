@@ -3,60 +3,70 @@
 import hashlib
 import html
 import json
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.review_queue import Queue
+from hf_lld.io.cells import cell_text
+from hf_lld.labels.review_lines import id_heading, picked_names
+from hf_lld.labels.reviews import Reviews
+from hf_lld.labels.texts import LabelledTexts
 
-SCRIPTS = ("dom", "data", "decisions", "export", "picker", "review", "suspects", "confusion", "summary", "main")
+if TYPE_CHECKING:
+    from hf_lld.audit.result import LabelAudit
+
+SCRIPTS = (
+    *("dom", "data", "single_label", "decisions", "controls", "picker", "review", "export"),
+    *("suspects", "filters", "confusion", "summary", "main"),
+)
 # The page parses a chunk of texts when it first needs one, so it opens without reading them all.
-CHUNK_CHARACTERS = 1_000_000
+CHUNK_ROWS = 1_000
 # A browser's tab cannot hold much more. Beyond this, the longest texts outside the review queue are cut.
 MAX_TEXT_CHARACTERS = 150_000_000
 DUPLICATE_PREVIEW_CHARACTERS = 300
 
 
-def render_report(summary: dict[str, Any], rows: dict[str, list], queue: list[int]) -> str:
-    """Build the page.
+def render_report(audit: "LabelAudit", source: str | None, next_steps: Mapping[str, str]) -> str:
+    """The page's HTML.
 
     Args:
-        summary: The content of `summary.json`.
-        rows: Columns with an entry for each input row, most suspect first: `row` (its position in the data), `text`,
-            `label` (as typed), `score`, `flagged`, and `given`, `suggested` and `reviewed`, which are indices into
-            `summary["classes"]` or -1 for none.
-        queue: Row numbers in the order in which to review them.
-
-    Returns:
-        The HTML.
+        audit: What to show.
+        source: The name of the data.
+        next_steps: What the page says after an export, from `next_steps`.
     """
-    texts, cut_positions = _texts_that_fit(rows, queue)
-    chunks = list(_chunks(texts))
+    data, summary = audit._data, audit.summary
+    limit, cut_rows = _text_limit(data, np.union1d(audit._queue.item, data.reviews.item))
     duplicates = [
         {**group, "text": group["text"][:DUPLICATE_PREVIEW_CHARACTERS]} for group in summary["conflicting_duplicates"]
     ]
-    data = {
-        "summary": {**summary, "conflicting_duplicates": duplicates},
-        "fingerprint": _fingerprint(rows),
-        "commands": _next_commands(summary),
-        "queue": [int(row) for row in queue],
-        "chunkSizes": [len(chunk) for chunk in chunks],
-        "cutPositions": cut_positions,
-        "scorePercent": np.rint(100 * np.asarray(rows["score"], dtype=float)).astype(int).tolist(),
-        **{
-            name: np.asarray(rows[name], dtype=int).tolist()
-            for name in ("row", "given", "suggested", "reviewed", "flagged")
-        },
+    reviews = zip(_entries(data.reviews), data.reviews.label.tolist(), strict=True)
+    content = {
+        "summary": {**summary, "source": source, "conflicting_duplicates": duplicates},
+        "fingerprint": _fingerprint(audit),
+        "nextSteps": next_steps,
+        "queue": _entries(audit._queue),
+        "reviews": [{**entry, "label": data.classes[label]} for entry, label in reviews],
+        "textColumns": list(data.columns),
+        "idColumn": id_heading(data),
+        "chunkRows": CHUNK_ROWS,
+        "cutRows": sorted(cut_rows),
+        # Rows that were reviewed already would crowd the top.
+        "ranking": np.lexsort((-audit.scores, data.reviewed >= 0)).tolist(),
+        "scorePercent": np.rint(100 * audit.scores).astype(int).tolist(),
+        "flagged": audit.flagged.astype(int).tolist(),
+        "given": audit.given.tolist(),
+        "suggested": audit.suggested.tolist(),
+        "alternative": np.where(audit.suggested != audit.given, audit.suggested, audit._alternatives).tolist(),
     }
-    blocks = [_json_block("data", data), *(_json_block(f"texts-{index}", chunk) for index, chunk in enumerate(chunks))]
+    chunks = (_json_block(f"chunk-{index}", chunk) for index, chunk in enumerate(_chunks(data, limit, cut_rows)))
     return Template(_page_file("report.html")).substitute(
-        title=html.escape(f"Label audit of {summary['source']}" if summary["source"] else "Label audit"),
+        title=html.escape(f"Label audit of {source}" if source else "Label audit"),
         style=_page_file("report.css"),
-        data="\n".join(blocks),
+        data="\n".join([_json_block("data", content), *chunks]),
         script="\n".join(_page_file(f"{name}.js") for name in SCRIPTS),
     )
 
@@ -65,52 +75,42 @@ def _page_file(name: str) -> str:
     return (files("hf_lld.audit") / "page" / name).read_text(encoding="utf-8")
 
 
-def _json_block(element_id: str, content: Any) -> str:
+def _json_block(element_id: str, content: object) -> str:
     encoded = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # No "<" may remain, or a text could end the element. Lone surrogates become JSON escapes, as UTF-8 has none.
     encoded = encoded.replace("<", "\\u003c").encode("utf-8", errors="backslashreplace").decode("utf-8")
     return f'<script type="application/json" id="{element_id}">{encoded}</script>'
 
 
-def _fingerprint(rows: dict[str, list]) -> str:
+def _entries(picks: Queue | Reviews) -> list[dict[str, object]]:
+    columns = zip(picks.item.tolist(), picked_names(picks.picked), picks.position.tolist(), strict=True)
+    return [{"row": row, "picked": picked, "position": position} for row, picked, position in columns]
+
+
+def _fingerprint(audit: "LabelAudit") -> str:
     """Identify the data, not its ranking, so that decisions carry over to a later audit of the same data."""
     digest = hashlib.sha256()
-    texts, labels = rows["text"], rows["label"]
-    for position in np.argsort(rows["row"]).tolist():
-        text, label = texts[position], str(labels[position])
+    for text, label in zip(audit.texts or [""] * len(audit.given), map(cell_text, audit.labels), strict=True):
         digest.update(f"{len(text)},{len(label)},{text}{label}".encode(errors="surrogatepass"))
     return digest.hexdigest()[:32]
 
 
-def _texts_that_fit(rows: dict[str, list], queue: list[int]) -> tuple[list[str], list[int]]:
-    """The texts to put in the page, and the positions of those that had to be cut."""
-    texts = list(rows["text"])
-    lengths = np.array([len(text) for text in texts], dtype=np.int64)
+def _text_limit(data: LabelledTexts, kept_whole: np.ndarray) -> tuple[int, set[int]]:
+    """The most characters that a text may have in the page, and the rows that it cuts."""
+    lengths = np.array([list(map(len, texts)) for texts in data.columns.values()] or [[]], dtype=np.int64)
     limit = int(lengths.max(initial=0))
     while np.minimum(lengths, limit).sum() > MAX_TEXT_CHARACTERS:
         limit = limit * 9 // 10
-    cut_positions = np.flatnonzero((lengths > limit) & ~np.isin(rows["row"], queue)).tolist()
-    for position in cut_positions:
-        texts[position] = texts[position][:limit] + "…"
-    return texts, cut_positions
+    return limit, set(np.flatnonzero((lengths > limit).any(axis=0)).tolist()) - set(kept_whole.tolist())
 
 
-def _chunks(texts: list[str]) -> Iterator[list[str]]:
-    start = characters = 0
-    for end, text in enumerate(texts, start=1):
-        characters += len(text)
-        if characters >= CHUNK_CHARACTERS or end == len(texts):
-            yield texts[start:end]
-            start, characters = end, 0
+def _chunks(data: LabelledTexts, limit: int, cut_rows: set[int]) -> Iterator[dict[str, object]]:
+    def fitted(text: str, row: int) -> str:
+        return text[:limit] + "…" if row in cut_rows and len(text) > limit else text
 
-
-def _next_commands(summary: dict[str, Any]) -> dict[str, str]:
-    data = [summary["source"] or "DATA", *summary.get("flags", ()), "--reviewed", "reviewed.csv"]
-    if summary["encoder"] != DEFAULT_ENCODER:
-        data += ["--encoder", summary["encoder"] or "none"]
-    # The folder of this audit is in use, and so is that of each earlier round.
-    suffix = f"after-{summary['reviewed_rows']}" if summary["reviewed_rows"] else "reviewed"
-    return {
-        "audit": shlex.join(["hf-lld", "audit", *data, "--output-dir", f"audit-{suffix}"]),
-        "train": shlex.join(["hf-lld", "train", *data, "--output-dir", f"model-{suffix}"]),
-    }
+    for start in range(0, len(data), CHUNK_ROWS):
+        rows = range(start, min(start + CHUNK_ROWS, len(data)))
+        yield {
+            "texts": [[fitted(texts[row], row) for row in rows] for texts in data.columns.values()],
+            "ids": None if data.ids is None else [data.ids[row] for row in rows],
+        }

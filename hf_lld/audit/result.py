@@ -73,7 +73,10 @@ class LabelAudit:
         """`suggested` in the form of the given labels: numbers if those were numbers."""
         classes, first_rows = np.unique(self.given, return_index=True)
         examples = {position: self.labels[row] for position, row in zip(classes, first_rows, strict=True)}
-        forms = [examples.get(position, name) for position, name in enumerate(self.classes)]
+        # A class that only a reviewer used has no example.
+        are_numbers = not any(isinstance(example, str) for position, example in examples.items() if position >= 0)
+        unseen = [int(name) if are_numbers and name.isdecimal() else name for name in self.classes]
+        forms = [examples.get(position, form) for position, form in enumerate(unseen)]
         forms = [name if isinstance(form, str) else form for form, name in zip(forms, self.classes, strict=True)]
         return [forms[position] for position in self.suggested]
 
@@ -95,7 +98,7 @@ class LabelAudit:
         }
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
-        """Write `issues.csv`, `report.html` and `summary.json`.
+        """Write `issues.csv`, `queue.csv`, `report.html` and `summary.json`.
 
         `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
         """

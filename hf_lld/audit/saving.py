@@ -3,29 +3,59 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from hf_lld.audit.next_steps import next_steps
 from hf_lld.audit.report import render_report
-from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
 from hf_lld.io.table_writing import write_table
+from hf_lld.labels.review_lines import id_heading, picked_names
+from hf_lld.labels.reviews import Picked
 
 if TYPE_CHECKING:
     from hf_lld.audit.result import LabelAudit
 
 
-def save_audit(audit: "LabelAudit", folder: PathLike, source: str | None, flags: Sequence[str]) -> None:
-    """What [`LabelAudit.save`] does."""
+def save_audit(
+    audit: "LabelAudit",
+    folder: PathLike,
+    source: str | None = None,
+    flags: Sequence[str] = (),
+    *,
+    final_folder: PathLike | None = None,
+    training_flags: Sequence[str] = (),
+) -> None:
+    """What [`LabelAudit.save`] does.
+
+    For the commands that the page shows, `train` also gives its own flags and the folder that the files will move to.
+    """
     if source is None and (origin := audit._data.origin):
         source, flags = origin.table.source, origin.options.flags()
-    issues, summary = audit.issues(), {**audit.summary, "source": source, "flags": list(flags)}
-    order = issues["row"]
-    page_rows = {
-        **{name: issues[name] for name in ("row", "text", "score", "flagged")},
-        "label": [cell_text(label) for label in issues["label"]],
-        **{name: getattr(audit, name)[order].tolist() for name in ("given", "suggested", "reviewed")},
-    }
-    page = render_report(summary, page_rows, audit._queue.item.tolist())
-    flagged = ["true" if flag else "false" for flag in issues["flagged"]]
+    page = render_report(
+        audit, source, next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
+    )
     with atomic_files(folder, last="summary.json") as staging:
-        write_table(staging / "issues.csv", {**issues, "flagged": flagged})
+        write_table(staging / "issues.csv", audit.issues())
+        write_table(staging / "queue.csv", _queue_columns(audit))
         write_text(staging / "report.html", page)
-        write_json(staging / "summary.json", summary)
+        write_json(staging / "summary.json", {**audit.summary, "source": source, "flags": list(flags)})
+
+
+def _queue_columns(audit: "LabelAudit") -> dict[str, Sequence[object]]:
+    data, queue = audit._data, audit._queue
+    rows = queue.item.tolist()
+    # A dispute is about another class, whether or not the row is flagged.
+    is_open_dispute = (queue.picked == Picked.DISPUTE) & ~audit.flagged[rows]
+    suggested = np.where(is_open_dispute, audit._alternatives[rows], audit.suggested[rows])
+    columns: dict[str, Sequence[object]] = {
+        "row": rows,
+        "text": [data.texts[row] if data.columns else "" for row in rows],
+        "label": [audit.labels[row] for row in rows],
+        "suggested_label": [data.classes[label] for label in suggested],
+        "reviewed_label": [""] * len(rows),
+        "picked": picked_names(queue.picked),
+        "queue_position": queue.position.tolist(),
+    }
+    if data.ids is not None:
+        columns[str(id_heading(data))] = [data.ids[row] for row in rows]
+    return columns

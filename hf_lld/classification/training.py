@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.saving import save_audit
 from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
 from hf_lld.classification.fine_tuning import build_trainer
@@ -25,6 +27,7 @@ from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_al
 from hf_lld.io.storage import write_json, write_text
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading import read_labelled
+from hf_lld.labels.review_files import Reviewed
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.trainers.consensus_config import method_settings
@@ -42,9 +45,10 @@ def train_from_file(
     reading: ReadingOptions,
     *,
     test: str | None = None,
-    reviewed: str | None = None,
+    reviewed: Reviewed | None = None,
     validation_share: float = 0.1,
     resume: bool = False,
+    flags: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Fine-tune, and write the model, its card, `metrics.json` and, for consensus, the audit. Returns the metrics."""
     data = read_labelled(source, reading, reviewed)
@@ -95,7 +99,7 @@ def train_from_file(
             tokenizer.save_pretrained(results)
             write_json(results / "metrics.json", metrics)
             if audit is not None:
-                audit.save(results)
+                save_audit(audit, results, final_folder=output_dir, training_flags=flags)
     return metrics
 
 

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from hf_lld.audit.defaults import AUDIT_FILES
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.io.storage import require_unused_folder
@@ -10,9 +11,7 @@ from hf_lld.io.storage import require_unused_folder
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
-    parser.add_argument(
-        "--output-dir", required=True, metavar="DIR", help="a new folder for issues.csv, summary.json and report.html"
-    )
+    parser.add_argument("--output-dir", required=True, metavar="DIR", help=f"a new folder for {', '.join(AUDIT_FILES)}")
     add_audit_options(parser)
     add_reading_options(parser)
 

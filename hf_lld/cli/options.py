@@ -32,4 +32,9 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         help=f"the audit's sentence encoder (default: {DEFAULT_ENCODER}, for English). For other languages use "
         f"{MULTILINGUAL_ENCODER}, or 'none' to judge by words alone",
     )
-    parser.add_argument("--reviewed", metavar="FILE", help="checked labels (row,label), as report.html exports them")
+    parser.add_argument(
+        "--reviewed",
+        action="append",
+        metavar="FILE",
+        help="checked labels: an export of report.html, or queue.csv filled in. Repeat it to add files up",
+    )

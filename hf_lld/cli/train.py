@@ -2,15 +2,13 @@
 
 import argparse
 
-from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.defaults import AUDIT_FILES, DEFAULT_ENCODER
+from hf_lld.audit.next_steps import from_anywhere
 from hf_lld.classification.methods import METHODS
 from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
-
-# The audit's files hold the training texts, which a push of the model must not publish.
-AUDIT_FILES = ("issues.csv", "report.html", "summary.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--guidance-weight", type=float, metavar="WEIGHT", help="of the LLD term (default: 1 for lld, 0 for consensus)")
     add("--noise-rate", type=float, metavar="SHARE", help="picks the LLD term's threshold (default: 0.2)")
     add_reading_options(parser)
+    parser.set_defaults(default_of=parser.get_default)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -61,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         reviewed=arguments.reviewed,
         validation_share=arguments.validation_share,
         resume=arguments.resume,
+        flags=_flags_to_repeat(arguments),
     )
     if not is_main_process():
         return
@@ -72,3 +72,23 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"See the suspect labels in {arguments.output_dir.rstrip('/')}/report.html")
     if arguments.push_to_hub:
         print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub, leave_out=AUDIT_FILES)}")
+
+
+def _flags_to_repeat(arguments: argparse.Namespace) -> list[str]:
+    """What the audit's page adds to its command for training again."""
+    paths = ("model", "test", "word_vectors")
+    others = (
+        "seed",
+        "epochs",
+        "batch_size",
+        "learning_rate",
+        "max_length",
+        "validation_share",
+        "guidance_weight",
+        "noise_rate",
+    )
+    flags = []
+    for name in (*paths, *others):
+        if (value := getattr(arguments, name)) != arguments.default_of(name):
+            flags += [f"--{name.replace('_', '-')}", from_anywhere(value) if name in paths else str(value)]
+    return flags

@@ -84,6 +84,11 @@ def unknown_labels(labels: Iterable[str | None], names: Sequence[str]) -> list[s
     return sorted(label for label in set(labels) if label is not None and _label_key(label) not in known)
 
 
+def marks_no_label(cell: str) -> bool:
+    """Whether a cell that names no class is a usual mark for a missing value."""
+    return _label_key(cell) in _NEVER_CLASSES | _MISSING_NUMBERS | {"-1"}
+
+
 def report_stray_labels(labels: Iterable[str | None]) -> None:
     """Name the labels that look like slips of the hand: a word among numbers, or `pos.` beside `pos`."""
     counts = Counter(label for label in labels if label is not None)

@@ -1,9 +1,11 @@
-"""Reading the labels that a person has checked."""
+"""Adding the labels that people have checked to the data."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,80 +13,212 @@ from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
-from hf_lld.io.tables import read_table
-from hf_lld.labels.classes import label_ids
-from hf_lld.labels.copies import normalise
-from hf_lld.labels.reviews import Reviews
+from hf_lld.io.tables import Table, read_table
+from hf_lld.labels.classes import class_order, label_ids, marks_no_label
+from hf_lld.labels.review_lines import Line, Place, cells, lines_of_mapping, lines_of_table
+from hf_lld.labels.review_rows import GONE, Recode, find_rows, has_text
+from hf_lld.labels.reviews import Picked, Reviews
 from hf_lld.labels.texts import LabelledTexts
-from hf_lld.wording import listed
+from hf_lld.wording import counted, listed
 
-Reviewed = PathLike | Mapping[int, Any]
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+logger = logging.getLogger(__name__)
+
+OneReview = PathLike | Mapping[int, object]
+Reviewed = OneReview | Sequence[OneReview]
 
 
 def with_reviews(
-    data: LabelledTexts, reviewed: Reviewed | None, *, accept_ids: bool = False, tokenizer: Any = None
+    data: LabelledTexts,
+    reviewed: Reviewed | None,
+    *,
+    accept_ids: bool = False,
+    tokenizer: "PreTrainedTokenizerBase | None" = None,
 ) -> LabelledTexts:
-    """The data with some labels checked. A line with a blank label was not reviewed.
+    """The data with some labels checked, and with any class that a reviewer added.
 
     Args:
-        reviewed: A table with the columns `row`, `label` and optionally `text`, or `{row: label}`.
-        accept_ids: Whether a label may also be a class id. An integer in a mapping then always is.
+        data: Rows that have no reviews yet.
+        reviewed: A reviewed file, `{row: label}`, or a list of those, in which the later wins.
+        accept_ids: Whether the classes are a model's outputs. None can then be added, and a label may be a class id.
+            An integer in a mapping always is.
         tokenizer: The tokenizer that the texts were decoded with, if they are not the originals.
     """
     if reviewed is None:
         return data
-    names, rows, texts = data.classes, len(data), data.texts if data.columns else None
-    classes = np.full(rows, -1, dtype=np.int64)
-    if isinstance(reviewed, Mapping) and accept_ids:
-        by_id = dict(enumerate(names))
-        reviewed = {row: by_id.get(label, label) for row, label in reviewed.items()}
-    elif not isinstance(reviewed, Mapping | str | os.PathLike):
-        raise InputError(f"reviewed must be a file's path or a dict {{row: label}}; got {type(reviewed).__name__}.")
-    source = "reviewed" if isinstance(reviewed, Mapping) else str(reviewed)
-    lines = [line for line in _lines(reviewed) if line[1].strip()]
-    labels = [label for _, label, _ in lines]
-    found = label_ids(labels, names)
-    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
+    names, recode = list(data.classes), None if tokenizer is None else partial(_recoded, tokenizer)
+    decided: dict[int, Line] = {}
+    for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
+        source, lines = _read(review, data, accept_ids, recode)
+        lines = _with_class_names(lines, names, source, accept_ids)
+        _add(decided, _by_row(lines, data, source, recode), source)
+    data = _with_classes(data, {line.label for line in decided.values()})
+    rows = sorted(decided)
+    reviews = Reviews(
+        item=np.array(rows, dtype=np.int64),
+        label=label_ids([decided[row].label for row in rows], data.classes),
+        picked=np.array([decided[row].picked for row in rows], dtype=np.int64),
+        position=np.array([decided[row].position for row in rows], dtype=np.int64),
+    )
+    return replace(data, reviews=reviews)
+
+
+def _recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
+    return tokenizer.decode(tokenizer(unescape_formula(text), verbose=False)["input_ids"], skip_special_tokens=True)
+
+
+def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode | None) -> tuple[str, list[Line]]:
+    """A name for messages, and the lines that hold a review."""
+    if isinstance(review, Mapping):
+        by_id = dict(enumerate(data.classes)) if accept_ids else {}
+        lines = lines_of_mapping({row: by_id.get(label, label) for row, label in review.items()}, len(data))
+        return "reviewed", [line for line in lines if line.label]
+    if not isinstance(review, str | os.PathLike):
+        raise InputError(
+            f"reviewed must be a file's path, a dict {{row: label}}, or a list of those; got {type(review).__name__}."
+        )
+    table = read_table(review)
+    lines = lines_of_table(table, data)
+    if cells(table, "reviewed_label") is None:
+        if cells(table, "suggested_label") or (cells(table, "score") and cells(table, "flagged")):
+            return table.source, _edits(lines, table, data, recode)
+        is_cleaned = cells(table, "score") and cells(table, "original_label")
+        if is_cleaned or (len(lines) >= len(data) and cells(table, "row") is None):
+            raise InputError(
+                f"{table.source} looks like the whole data, and would confirm every label in it. Keep only the rows "
+                "that were checked, or put their right labels in a column 'reviewed_label'."
+            )
+    if not (lines := [line for line in lines if line.label]):
+        logger.warning(f"{table.source} has no reviewed label filled in. Was it saved?")
+    return table.source, lines
+
+
+def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
+    """The lines of `issues.csv` whose label was changed. Nothing shows that the others were even read."""
+    labels = _class_ids([line.label for line in lines], data.classes)
+    suggested = _class_ids(cells(table, "suggested_label") or [""] * len(lines), data.classes)
+    flagged = cells(table, "flagged") or [""] * len(lines)
+    rows = find_rows([line.place._replace(given_label=line.label) for line in lines], data, recode)
+    advice = "Put the right labels in a new column 'reviewed_label', or fill in queue.csv."
+    edits = []
+    for line, row, label, suggestion, flag in zip(lines, rows, labels, suggested, flagged, strict=True):
+        if row == GONE or label == data.given[row] >= 0 or (label < 0 and _is_as_typed(line.label, data, row)):
+            continue
+        # As it was written, a line's suggestion is the data's label just when the row is not flagged.
+        if flag and data.given[row] >= 0 and (flag.lower() == "true") == (suggestion == data.given[row]):
+            raise InputError(
+                f"{table.source} does not fit the data's label of row {row}, so its edits cannot be told. {advice}"
+            )
+        edits.append(line._replace(place=Place(row), picked=Picked.HAND))
+    if not edits:
+        raise InputError(f"{table.source} lists suspects, and nothing in its column 'label' was changed. {advice}")
+    gone = f" Left out {counted(rows.count(GONE), 'line')} whose row is gone from the data." if GONE in rows else ""
+    logger.warning(
+        f"Read {counted(len(edits), 'change')} in the column 'label' of {table.source}. Its other lines are not taken "
+        f"as checked. Changes to 'suggested_label' are not read.{gone}"
+    )
+    return edits
+
+
+def _is_as_typed(label: str, data: LabelledTexts, row: int) -> bool:
+    typed = "" if data.typed_labels is None else cell_text(data.typed_labels[row])
+    return not label or unescape_formula(label) == typed.strip()
+
+
+def _class_ids(labels: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Each label's class, or -1, though we escaped it or a spreadsheet wrote 01 as 1."""
+    distinct = list(set(labels))
+    found = np.maximum(*(label_ids(list(map(form, distinct)), names) for form in (str, unescape_formula)))
+    ids = dict(zip(distinct, found.tolist(), strict=True))
+    for label in distinct:
+        if ids[label] < 0 and len(alike := [name for name in names if _is_number(name, label)]) == 1:
+            ids[label] = names.index(alike[0])
+    return [ids[label] for label in labels]
+
+
+def _is_number(name: str, label: str) -> bool:
+    try:
+        return float(name) == float(label.replace(",", "."))
+    except ValueError:
+        return False
+
+
+def _with_class_names(lines: list[Line], names: list[str], source: str, accept_ids: bool) -> list[Line]:
+    """Spell each label as its class does. `names` gains the classes that are new."""
+    labels = [line.label for line in lines]
+    found = np.array(_class_ids(labels, names), dtype=np.int64)
     if accept_ids:
         found = np.where(found >= 0, found, label_ids(labels, [str(position) for position in range(len(names))]))
-
-    for (number, label, text), class_id in zip(lines, found.tolist(), strict=True):
-        digits = number.strip().removesuffix(".0")
-        if not (digits.isdecimal() and len(digits) < 19 and int(digits) < rows):
-            raise InputError(f"{source} names row {listed([number])}. The data's rows run from 0 to {rows - 1}.")
-        row = int(digits)
-        if class_id < 0:
-            raise InputError(f"{source} gives row {row} the label {listed([label])}. Use one of {listed(names)}.")
-        if text is not None and texts is not None and not _same_text(text, texts[row], tokenizer):
-            raise InputError(
-                f"{source} has {listed([text])} for row {row}, and the data has {listed([texts[row]])}. "
-                "Use the data that was audited, with its rows in the same order."
-            )
-        if classes[row] not in (-1, class_id):
-            raise InputError(f"{source} gives row {row} both {names[classes[row]]!r} and {label!r}. Keep one.")
-        classes[row] = class_id
-    return replace(data, reviews=Reviews.of_labels(classes))
+    unknown = [unescape_formula(label) for label, class_id in zip(labels, found, strict=True) if class_id < 0]
+    if blanks := [label for label in unknown if marks_no_label(label)]:
+        logger.warning(f"{source} has {listed(set(blanks))} for {counted(len(blanks), 'row')}: not taken as reviewed.")
+    if new := [label for label in dict.fromkeys(unknown) if not marks_no_label(label)]:
+        _check_new_classes(new, names, source, accept_ids, knows_a_class=bool((found >= 0).any()))
+    for label in new:
+        if label_ids([label], names)[0] < 0:
+            names.append(label)
+    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
+    return [line._replace(label=names[class_id]) for line, class_id in zip(lines, found, strict=True) if class_id >= 0]
 
 
-def _lines(reviewed: Reviewed) -> list[tuple[str, str, str | None]]:
-    if isinstance(reviewed, Mapping):
-        return [(cell_text(row), cell_text(label), None) for row, label in reviewed.items()]
-    table = read_table(reviewed)
-    row, label, text = (table.find_column(name) for name in ("row", "label", "text"))
-    if row is None or label is None:
+def _check_new_classes(new: list[str], names: list[str], source: str, accept_ids: bool, knows_a_class: bool) -> None:
+    if accept_ids:
         raise InputError(
-            f"{reviewed} needs the columns 'row' and 'label', and has {listed(table.columns)}. "
-            "Export it from the review queue of report.html."
+            f"{source} has the label {listed(new)}, for which the model has no output. Use one of {listed(names)}, "
+            "or load the model with the new class in num_labels and id2label."
         )
-    texts = [None] * len(table) if text is None else table.columns[text]
-    return list(zip(table.columns[row], table.columns[label], texts, strict=True))
+    if marks := [label for label in new if not label.strip("? ")]:
+        raise InputError(
+            f"{source} has the label {listed(marks)}. Leave the cell blank if you are unsure. If a spreadsheet put "
+            "question marks for letters, save the file as CSV UTF-8."
+        )
+    are_class_ids = any(map(str.isdecimal, new)) and not any(map(str.isdecimal, names))
+    if are_class_ids or (not knows_a_class and len(new) >= min(len(names), 3)):
+        raise InputError(f"{source} has the label {listed(new)}. Name the classes as the data does: {listed(names)}.")
 
 
-def _same_text(reviewed: str, original: str, tokenizer: Any) -> bool:
-    if tokenizer is not None and not _same_text(reviewed, original, None):
-        token_ids = tokenizer(unescape_formula(reviewed), verbose=False)["input_ids"]
-        decoded = normalise(tokenizer.decode(token_ids, skip_special_tokens=True))
-        # The row may have been truncated, or joined with a second text.
-        return decoded.startswith(normalise(original)) or decoded in normalise(original)
-    # The page puts an apostrophe before a text that starts like a formula, and a spreadsheet may drop one.
-    return normalise(original).lstrip("' ") == normalise(reviewed).lstrip("' ")
+def _by_row(lines: list[Line], data: LabelledTexts, source: str, recode: Recode | None) -> dict[int, Line]:
+    by_row: dict[int, Line] = {}
+    gone = []
+    for line, row in zip(lines, find_rows([line.place for line in lines], data, recode), strict=True):
+        if row == GONE:
+            gone.append(line.place.id or line.place.text or line.place.row)
+        elif by_row.setdefault(row, line).label != line.label:
+            raise InputError(f"{source} gives row {row} both {by_row[row].label!r} and {line.label!r}. Keep one.")
+    if gone and not by_row:
+        raise InputError(
+            f"None of the rows of {source} is in the data: {listed(gone, 3)}. Use the data it was made for."
+        )
+    if gone:
+        logger.warning(
+            f"Left out {counted(len(gone), 'review')} of {source} whose row is gone from the data: {listed(gone, 5)}."
+        )
+    changed = [line.place.id for row, line in by_row.items() if not has_text(data, row, line.place.text, recode)]
+    if any(changed):
+        logger.warning(
+            f"The text has changed since {source} reviewed it for the id {listed(changed, 5)}. The review stands."
+        )
+    return by_row
+
+
+def _add(decided: dict[int, Line], later: dict[int, Line], source: str) -> None:
+    if changed := [row for row, line in later.items() if decided.get(row, line).label != line.label]:
+        logger.warning(
+            f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
+            f"{listed(sorted(changed), 5)} (counted from 0)."
+        )
+    for row, line in later.items():
+        # A second look does not change how the row was picked.
+        first = decided.get(row, line)
+        decided[row] = first._replace(label=line.label) if first.position else line
+
+
+def _with_classes(data: LabelledTexts, labels: set[str]) -> LabelledTexts:
+    if not (new := sorted(labels - set(data.classes))):
+        return data
+    logger.warning(f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it.")
+    classes = class_order([*data.classes, *new])
+    renumbered = label_ids(data.classes, classes)[data.annotations.label]
+    return replace(data, classes=classes, annotations=replace(data.annotations, label=renumbered))

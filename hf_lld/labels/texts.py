@@ -46,6 +46,8 @@ class LabelledTexts:
     reviews: Reviews = field(default_factory=Reviews.none)
     typed_labels: Sequence[object] | None = None
     origin: Origin | None = None
+    ids: Sequence[str] | None = None
+    id_column: str | None = None
 
     @classmethod
     def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":

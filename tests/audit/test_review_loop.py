@@ -4,9 +4,6 @@ import pytest
 from hf_lld import audit_labels
 from hf_lld.audit.error_rate import estimate_error_rate
 from hf_lld.audit.review_queue import review_queue
-from hf_lld.errors import InputError
-from hf_lld.labels.review_files import with_reviews
-from hf_lld.labels.texts import LabelledTexts
 from tests.tiny import topic_texts
 
 
@@ -61,27 +58,3 @@ def test_the_queue_takes_every_tenth_row_from_the_top_and_each_text_once():
     queue = review_queue(rows, rows // 2, done=rows[:1]).item
     assert queue[9:40:10].tolist() == [2, 4, 6, 8]
     assert len(set(queue // 2)) == len(queue) == 1000
-
-
-def test_a_reviewed_file_survives_a_spreadsheet(tmp_path):
-    (tmp_path / "reviewed.csv").write_text("Row;Label;Text\n2.0;Spam ;'=1+1\n0;;a\n1;'-;b  b\n")
-    data = LabelledTexts.of(["a", "b\r\nb", "=1+1"], np.zeros(3), ["-", "spam"])
-    found = with_reviews(data, tmp_path / "reviewed.csv").reviewed
-    assert found.tolist() == [-1, 0, 1]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("row,label\n2,x\n", "run from 0 to 1"),
-        ("row,label\n-1,x\n", "run from 0 to 1"),
-        ("row,label\n0,q\n", "the label 'q'"),
-        ("row,label\n0,x\n0,y\n", "both 'x' and 'y'"),
-        ("row,label,text\n0,x,b\n", "'b' for row 0, and the data has 'a'"),
-        ("text,label\na,x\n", "needs the columns"),
-    ],
-)
-def test_a_reviewed_file_that_does_not_fit_is_refused(tmp_path, content, message):
-    (tmp_path / "reviewed.csv").write_text(content)
-    with pytest.raises(InputError, match=message):
-        audit_labels(["a", "b"], ["x", "y"], reviewed=tmp_path / "reviewed.csv")

@@ -5,7 +5,7 @@ import csv
 from hf_lld.cli.main import main
 
 NAMES = ["01", "1", "Spam é"]
-AUDIT_FILES = {"issues.csv", "summary.json", "report.html"}
+AUDIT_FILES = {"issues.csv", "queue.csv", "summary.json", "report.html"}
 
 
 def write_csv(path, header, rows):

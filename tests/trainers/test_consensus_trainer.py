@@ -110,11 +110,13 @@ def test_an_integer_is_a_class_id_even_where_names_are_digits(build):
     assert trainer.audit.reviewed[:2].tolist() == [1, 0]
 
 
-def test_a_reviewed_file_is_checked_against_the_tokens(build, tmp_path):
-    (tmp_path / "reviewed.csv").write_text(f"row,label,text\n3,1,{topic_texts(160)[0][3]} unknown\n")
-    build(ConsensusTrainer, reviewed=tmp_path / "reviewed.csv").train()
-    with pytest.raises(InputError, match="same order"):
-        build(ConsensusTrainer, reviewed=tmp_path / "reviewed.csv", train_dataset=noisy_dataset().shuffle(0)).train()
+def test_a_reviewed_file_follows_the_tokens_and_cannot_add_a_class(build, tmp_path):
+    (tmp_path / "reviewed.csv").write_text(f"row,label,text\n9,1,{topic_texts(160)[0][3]} unknown\n")
+    trainer = build(ConsensusTrainer, reviewed=[tmp_path / "reviewed.csv", {5: 0}])
+    trainer.train()
+    assert trainer.audit.reviewed[:10].tolist() == [-1, -1, -1, 1, -1, 0, -1, -1, -1, -1]
+    with pytest.raises(InputError, match="'other', for which the model has no output"):
+        build(ConsensusTrainer, reviewed={0: "other"}).train()
 
 
 def test_replacing_the_models_own_loss_is_announced(build, caplog):

@@ -1,34 +1,34 @@
-// The confusion plot. With many classes it opens on those of the largest confusions, and can grow to a scrolling grid.
+// The confusion plot. With many classes it opens on the most confused pairs, and can grow to a scrolling grid.
 
 const COMPACT_CLASSES = 12;
 const MAX_PLOTTED_CLASSES = 200;
 const MAX_UPRIGHT_HEADINGS = 5;
 const shortCount = new Intl.NumberFormat("en", { notation: "compact" });
 
+const confusedPairs = summary.confused_pairs.map((pair) => ({
+  given: classNames.indexOf(pair.label),
+  suggested: classNames.indexOf(pair.suggested_label),
+  rows: pair.rows,
+}));
+
 const pairKey = (given, suggested) => given * classNames.length + suggested;
+const distinct = (values) => [...new Set(values)];
 
 function countPairs() {
   const counts = new Map();
-  for (let position = 0; position < rowCount; position++) {
-    if (data.given[position] === NONE || data.suggested[position] === NONE) continue;
-    const key = pairKey(data.given[position], data.suggested[position]);
+  for (let row = 0; row < rowCount; row++) {
+    if (data.given[row] === NONE || data.suggested[row] === NONE) continue;
+    const key = pairKey(data.given[row], data.suggested[row]);
     counts.set(key, (counts.get(key) ?? 0) + 1);
   }
   return counts;
 }
 
-function confusionsByCount(counts) {
-  return [...counts]
-    .map(([key, count]) => ({ given: Math.floor(key / classNames.length), suggested: key % classNames.length, count }))
-    .filter(({ given, suggested }) => given !== suggested)
-    .sort((first, second) => second.count - first.count);
-}
-
-function matrixCell(given, suggested, count, largest) {
+function matrixCell(given, suggested, count) {
   if (!count) return element("td");
   const attributes = {
     class: given === suggested ? "agrees" : "",
-    style: `--shade: ${Math.round(15 + (85 * count) / largest)}%`,
+    style: `--shade: ${Math.round(15 + (85 * count) / (confusedPairs[0]?.rows ?? count))}%`,
     tabindex: -1,
     "data-given": given,
     "data-suggested": suggested,
@@ -37,17 +37,17 @@ function matrixCell(given, suggested, count, largest) {
   return element("td", {}, element("button", attributes, shortCount.format(count)));
 }
 
-function renderMatrix(classes, counts, largest) {
+function renderMatrix([givenClasses, suggestedClasses], counts) {
   const heading = (index, scope) =>
     element("th", { scope, title: classNames[index] }, element("span", {}, classNames[index]));
   const corner = element("td", { class: "corner" }, "suggested →", element("br"), "given ↓");
-  const rows = classes.map((given) => {
-    const cells = classes.map((other) => matrixCell(given, other, counts.get(pairKey(given, other)), largest));
+  const rows = givenClasses.map((given) => {
+    const cells = suggestedClasses.map((other) => matrixCell(given, other, counts.get(pairKey(given, other))));
     return element("tr", {}, heading(given, "row"), ...cells);
   });
-  byId("matrix").className = classes.length > MAX_UPRIGHT_HEADINGS ? "dense" : "";
+  byId("matrix").className = suggestedClasses.length > MAX_UPRIGHT_HEADINGS ? "dense" : "";
   byId("matrix").replaceChildren(
-    element("thead", {}, element("tr", {}, corner, ...classes.map((index) => heading(index, "col")))),
+    element("thead", {}, element("tr", {}, corner, ...suggestedClasses.map((index) => heading(index, "col")))),
     element("tbody", {}, ...rows),
   );
   byId("matrix").querySelector("button")?.setAttribute("tabindex", 0);
@@ -69,23 +69,25 @@ function moveInMatrix(event) {
 
 function setUpConfusion() {
   const counts = countPairs();
-  const confusions = confusionsByCount(counts);
+  const disagreements = new Map(counts);
+  for (const index of classNames.keys()) disagreements.delete(pairKey(index, index));
   const hasMany = classNames.length > COMPACT_CLASSES;
-  const confusedFirst = hasMany ? confusions.flatMap(({ given, suggested }) => [given, suggested]) : [];
-  const order = [...new Set([...confusedFirst, ...classNames.keys()])].slice(0, MAX_PLOTTED_CLASSES);
+  // Each axis has only the classes that it needs, so that every pair fits.
+  const pairAxes = ["given", "suggested"].map((side) => distinct(confusedPairs.map((pair) => pair[side])));
+  const classes = distinct([...pairAxes.flat(), ...classNames.keys()]).slice(0, MAX_PLOTTED_CLASSES);
+  for (const axis of [...pairAxes, classes]) axis.sort((first, second) => first - second);
 
-  function render(isExpanded) {
-    const classes = isExpanded ? order : order.slice(0, COMPACT_CLASSES);
-    renderMatrix(classes, counts, confusions[0]?.count ?? 1);
-    byId("confusion").classList.toggle("expanded", isExpanded);
-    byId("matrix-size").textContent = `Show ${isExpanded ? COMPACT_CLASSES : order.length} classes`;
-    byId("matrix-size").onclick = () => render(!isExpanded);
-    byId("matrix-caption").textContent =
-      classes.length < classNames.length
-        ? `The ${classes.length} most confused of ${formatCount(classNames.length)} classes.`
-        : "Off the diagonal, the audit prefers another class.";
+  function render(isWhole) {
+    renderMatrix(isWhole ? [classes, classes] : pairAxes, isWhole ? counts : disagreements);
+    byId("matrix").hidden = byId("matrix-readout").hidden = !isWhole && !confusedPairs.length;
+    byId("matrix-size").textContent = isWhole ? "Show the most confused" : `Show ${classes.length} classes`;
+    byId("matrix-size").onclick = () => render(!isWhole);
+    byId("matrix-caption").textContent = isWhole
+      ? "Off the diagonal, the audit prefers another class."
+      : `The classes of the most confused pairs, out of ${formatCount(classNames.length)}.`;
   }
 
+  byId("confusion").classList.toggle("wide", hasMany);
   byId("matrix-size").hidden = !hasMany;
   byId("matrix").onkeydown = moveInMatrix;
   byId("matrix").onclick = ({ target: { dataset } }) => {
@@ -96,5 +98,5 @@ function setUpConfusion() {
       if (target.dataset.given) byId("matrix-readout").textContent = `${target.getAttribute("aria-label")}.`;
     });
   }
-  render(false);
+  render(!hasMany);
 }

@@ -1,27 +1,30 @@
-// The audit's results. A "position" is a place in the ranking, and a "row" a place in the user's data.
+// The audit's results. Arrays have an entry for each row of the user's data, and name a class by its index.
 
 const NONE = -1;
 const data = JSON.parse(byId("data").textContent);
 const summary = data.summary;
-const rowCount = data.row.length;
+const rowCount = data.ranking.length;
+const classNames = summary.classes.map((entry) => entry.label);
 
-const classNames = summary.classes.map((entry) => String(entry.label));
-const classIndices = new Map(classNames.map((name, index) => [name, index]));
-const classNameOf = (index) => (index === NONE ? "no label" : classNames[index]);
+// By row, in order: {picked, position}, and for the reviews that this audit was given also their label.
+const queue = new Map(data.queue.map((entry) => [entry.row, entry]));
+const earlierReviews = new Map(data.reviews.map((entry) => [entry.row, entry]));
+const earlierLabel = (row) => earlierReviews.get(row)?.label ?? null;
 
-const positionOfRow = new Int32Array(rowCount);
-data.row.forEach((row, position) => (positionOfRow[row] = position));
+const chunks = [];
 
-const texts = new Array(rowCount);
-
-function textAt(position) {
-  if (texts[position] === undefined) {
-    let chunk = 0;
-    let start = 0;
-    while (start + data.chunkSizes[chunk] <= position) start += data.chunkSizes[chunk++];
-    const block = byId(`texts-${chunk}`);
-    JSON.parse(block.textContent).forEach((text, offset) => (texts[start + offset] = text));
+function chunkOf(row) {
+  const index = Math.floor(row / data.chunkRows);
+  if (!chunks[index]) {
+    const block = byId(`chunk-${index}`);
+    chunks[index] = JSON.parse(block.textContent);
     block.remove();
   }
-  return texts[position];
+  return chunks[index];
 }
+
+/** A text for each of `data.textColumns`. */
+const textsOf = (row) => chunkOf(row).texts.map((column) => column[row % data.chunkRows]);
+const textOf = (row) => textsOf(row).join("\n");
+const idOf = (row) => chunkOf(row).ids?.[row % data.chunkRows];
+const rowName = (row) => `Row ${row}${data.idColumn ? ` · ${data.idColumn} ${idOf(row)}` : ""}`;

@@ -1,10 +1,12 @@
 // The reviewer's decisions, kept in localStorage. Each row has its own key, so two tabs cannot overwrite each other.
-// A record is {label, earlier, time}: the class's name (null for a skip) and the earlier review that it replaced.
+//
+// A row's record is {steps, exported}: its decisions, oldest first, and the labels that it had in exported files.
+// A step is {label, earlier, picked, position, time}. Its label is null for a skip, and `earlier` is the label that
+// the audit had from a reviewed file when the step was made.
 
 class Decisions extends EventTarget {
   #prefix = `hf_lld:review:1:${data.fingerprint}:`;
   #records = new Map();
-  #history = [];
 
   load() {
     this.#useStorage((storage) => {
@@ -12,80 +14,120 @@ class Decisions extends EventTarget {
       storage.removeItem(`${this.#prefix}probe`);
       for (const key of Object.keys(storage)) this.#read(key, storage.getItem(key));
     });
-    const oldestFirst = [...this.#records].sort(([, first], [, second]) => first.time - second.time);
-    this.#history = oldestFirst.map(([position]) => ({ position, before: undefined }));
     addEventListener("storage", (event) => {
       if (this.#read(event.key ?? "", event.newValue)) this.#announce("Updated from another tab.");
     });
   }
 
-  /** The class that a review, here or earlier, gave the row. */
-  classAt(position) {
-    return classIndices.get(this.#records.get(position)?.label) ?? data.reviewed[position];
+  /** The label that a review, here or earlier, gave the row, or null. */
+  labelOf(row) {
+    return this.#currentStep(row)?.label ?? earlierLabel(row);
   }
 
-  isSkipped(position) {
-    return this.#records.has(position) && this.classAt(position) === NONE;
+  /** How a row was picked for review, as {picked, position}. A second thought does not change that. */
+  originOf(row) {
+    return earlierReviews.get(row) ?? queue.get(row) ?? this.#currentStep(row) ?? { picked: "hand", position: 0 };
   }
 
-  get canUndo() {
-    return this.#history.length > 0;
+  isSkipped(row) {
+    return this.#currentStep(row)?.label === null;
   }
 
-  get newPositions() {
-    return [...this.#records.keys()].filter((position) => this.classAt(position) !== data.reviewed[position]);
+  canUndo(row) {
+    return this.#currentStep(row) !== undefined;
   }
 
-  decide(position, classIndex) {
-    this.#record(position, classNames[classIndex]);
-    const verb = classIndex === data.given[position] ? "kept as" : "set to";
-    this.#announce(`Row ${data.row[position]} ${verb} ${classNames[classIndex]}.`);
+  /** The row of the latest step that can be undone, if there is one. */
+  get lastRow() {
+    const rows = [...this.#records.keys()].filter((row) => this.canUndo(row));
+    return rows.sort((first, second) => this.#currentStep(first).time - this.#currentStep(second).time).at(-1);
   }
 
-  skip(position) {
-    this.#record(position, null);
-    this.#announce(`Row ${data.row[position]} skipped.`);
+  /** The rows with a decision that this audit does not know. */
+  get pendingRows() {
+    return [...this.#records.keys()].filter((row) => this.labelOf(row) !== earlierLabel(row));
   }
 
-  undo() {
-    if (!this.canUndo) return;
-    const { position, before } = this.#history.pop();
-    this.#write(position, before);
-    this.#announce(`Undid the decision on row ${data.row[position]}.`);
+  /** The rows that were left one way in this browser, and on which a reviewed file has the last word. */
+  get overruledRows() {
+    return [...this.#records].flatMap(([row, { steps, exported }]) => {
+      const [here, standing] = [steps.at(-1)?.label ?? null, this.labelOf(row)];
+      return here !== standing && (here !== null || exported.includes(standing)) ? [row] : [];
+    });
   }
 
-  forget(positions, message) {
-    const forgotten = new Set(positions);
-    for (const position of forgotten) this.#write(position, undefined);
-    this.#history = this.#history.filter(({ position }) => !forgotten.has(position));
-    this.#announce(message);
+  get reviewedRows() {
+    return [...new Set([...earlierReviews.keys(), ...this.pendingRows])];
+  }
+
+  decide(row, label) {
+    this.#addStep(row, label);
+    this.#announce(`Row ${row} ${label === task.given(row) ? "kept as" : "changed to"} ${task.describe(label)}.`);
+  }
+
+  skip(row) {
+    this.#addStep(row, null);
+    this.#announce(`Row ${row} skipped.`);
+  }
+
+  unskip(rows) {
+    for (const row of rows) this.#dropStep(row);
+    this.#announce("The skipped rows are back in the queue.");
+  }
+
+  undo(row) {
+    this.#dropStep(row);
+    const label = this.labelOf(row);
+    this.#announce(`Undone: row ${row} is ${label === null ? "not reviewed" : `back to ${task.describe(label)}`}.`);
+  }
+
+  /** Remember what an export holds, to tell on a later page that a file's label is only an older decision. */
+  markExported() {
+    for (const row of this.pendingRows) {
+      const { steps, exported } = this.#records.get(row);
+      this.#write(row, { steps, exported: [...new Set([...exported, this.labelOf(row)])] });
+    }
   }
 
   discardAll() {
-    this.forget(this.#records.keys(), "Your decisions were discarded.");
+    for (const row of [...this.#records.keys()]) this.#write(row, undefined);
+    this.#announce("Your decisions were discarded.");
   }
 
-  #record(position, label) {
-    this.#history.push({ position, before: this.#records.get(position) });
-    const time = performance.timeOrigin + performance.now();
-    this.#write(position, { label, earlier: classNames[data.reviewed[position]] ?? null, time });
+  // The latest step, unless the audit's reviewed file has taken it in, or has a label from elsewhere in its place.
+  #currentStep(row) {
+    const record = this.#records.get(row);
+    const [step, earlier] = [record?.steps.at(-1), earlierLabel(row)];
+    if (!step || earlier === null || earlier === step.earlier) return step;
+    return step.label !== null && step.label !== earlier && record.exported.includes(earlier) ? step : undefined;
   }
 
-  #write(position, record) {
-    const key = this.#prefix + data.row[position];
-    if (record) this.#records.set(position, record);
-    else this.#records.delete(position);
+  #addStep(row, label) {
+    const { steps = [], exported = [] } = this.#records.get(row) ?? {};
+    const { picked, position } = this.originOf(row);
+    const step = { label, earlier: earlierLabel(row), picked, position, time: performance.timeOrigin + performance.now() };
+    this.#write(row, { steps: [...steps, step], exported });
+  }
+
+  #dropStep(row) {
+    const { steps, exported } = this.#records.get(row);
+    this.#write(row, steps.length > 1 || exported.length ? { steps: steps.slice(0, -1), exported } : undefined);
+  }
+
+  #write(row, record) {
+    const key = this.#prefix + row;
+    if (record) this.#records.set(row, record);
+    else this.#records.delete(row);
     this.#useStorage((storage) => (record ? storage.setItem(key, JSON.stringify(record)) : storage.removeItem(key)));
   }
 
   #read(key, value) {
-    const position = key.startsWith(this.#prefix) ? positionOfRow[key.slice(this.#prefix.length)] : undefined;
-    if (position === undefined) return false;
+    const row = key.startsWith(this.#prefix) ? Number(key.slice(this.#prefix.length)) : NaN;
+    if (!(row < rowCount)) return false;
     const record = JSON.parse(value);
-    // A reviewed file that came after the decision has the last word.
-    const earlier = classNames[data.reviewed[position]];
-    if (record && (earlier === undefined || earlier === record.earlier)) this.#records.set(position, record);
-    else this.#records.delete(position);
+    // The pages of older audits store one step in place of a record.
+    if (record) this.#records.set(row, record.steps ? record : { steps: [record], exported: [] });
+    else this.#records.delete(row);
     return true;
   }
 

@@ -21,7 +21,15 @@ const shorten = (text, length) => (text.length > length ? `${text.slice(0, lengt
 // Lets a long class name wrap after its underscores.
 const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
 
+const linkButton = (caption, onclick) => element("button", { class: "link", onclick }, caption);
+
 function meter(share, caption) {
   const bar = element("span", { class: "bar-fill", style: `--share: ${share}`, "aria-hidden": "true" });
   return element("span", { class: "meter" }, bar, caption);
+}
+
+/** Scroll to a part of the page, and take the keyboard there too. */
+function goTo(section) {
+  section.focus({ preventScroll: true });
+  section.scrollIntoView();
 }

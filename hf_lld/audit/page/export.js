@@ -1,40 +1,78 @@
-// Writing reviewed.csv.
+// Writing the reviewed file, and saying what to do with it.
 
-// The rule of escape_formula in hf_lld/data/table_writing.py, which the reader of the file undoes.
+// The rule of escape_formula in hf_lld/io/table_writing.py, which the reader of the file undoes.
 const FORMULA = /^'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$)([ \t\n\r\f\v]*[=+@-]|[\t\r])/;
+// Without it, Excel takes UTF-8 for the system's encoding.
+const BYTE_ORDER_MARK = "\ufeff";
+let lastExportTime = 0;
 
 const csvCell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
+const csvLine = (cells) => `${cells.map((cell) => csvCell(String(cell ?? ""))).join(",")}\r\n`;
 
-function exportReviewed() {
-  const positions = Array.from(positionOfRow.filter((position) => decisions.classAt(position) !== NONE));
-  // A text that was cut to fit the page would not match the data. The column is optional.
-  const cut = new Set(data.cutPositions);
-  const withTexts = !positions.some((position) => cut.has(position));
-  const lines = positions.map((position) => {
-    const cells = [data.row[position], csvCell(classNames[decisions.classAt(position)])];
-    if (withTexts) cells.push(csvCell(textAt(position)));
-    return `${cells.join(",")}\r\n`;
-  });
-  const header = withTexts ? "row,label,text\r\n" : "row,label\r\n";
-  const href = URL.createObjectURL(new Blob([header, ...lines], { type: "text/csv;charset=utf-8" }));
-  element("a", { href, download: "reviewed.csv" }).click();
+function reviewedFile(rows) {
+  const cutRows = new Set(data.cutRows);
+  const columns = [
+    ["row", (row) => row],
+    ["label", (row) => decisions.labelOf(row)],
+    // A text that was cut to fit the page would not match the data.
+    ["text", (row) => (cutRows.has(row) ? "" : textOf(row))],
+    ["original_label", task.given],
+    ["picked", (row) => decisions.originOf(row).picked],
+    ["queue_position", (row) => decisions.originOf(row).position || ""],
+    ...(data.idColumn ? [[data.idColumn, idOf]] : []),
+  ];
+  const lines = [columns.map(([name]) => name), ...rows.map((row) => columns.map(([, cell]) => cell(row)))];
+  return new Blob([BYTE_ORDER_MARK, ...lines.map(csvLine)], { type: "text/csv;charset=utf-8" });
+}
 
-  byId("next-steps-title").textContent = `reviewed.csv holds ${countOf(lines.length, "row")}`;
+/** The local time, as YYYYMMDD-HHMMSS. Under a name used before, the browser would rename the file. */
+function newStamp() {
+  lastExportTime = Math.max(Date.now(), lastExportTime + 1000);
+  const local = new Date(lastExportTime - 60_000 * new Date().getTimezoneOffset());
+  return local.toISOString().slice(0, 19).replaceAll(/[-:]/g, "").replace("T", "-");
+}
+
+function exportReviews() {
+  const stamp = newStamp();
+  const stamped = (text) => text.replaceAll(data.nextSteps.stamp, stamp);
+  const rows = decisions.reviewedRows.sort((first, second) => first - second);
+  const [href, download] = [URL.createObjectURL(reviewedFile(rows)), stamped(data.nextSteps.file)];
+  element("a", { href, download }).click();
+  decisions.markExported();
+
+  const skipped = skippedRows().length;
+  byId("next-steps-title").textContent = `Exported ${countOf(rows.length, "reviewed row")}`;
+  byId("export-name").textContent = download;
+  byId("export-gaps").hidden = !skipped;
+  byId("export-gaps").textContent =
+    `You skipped ${countOf(skipped, "row")}. The audit learns most from a stretch of the queue that has no gaps.`;
+  byId("audit-command").textContent = stamped(data.nextSteps.audit);
+  byId("train-command").textContent = stamped(data.nextSteps.train);
+  for (const button of document.querySelectorAll("[data-copies]")) button.textContent = "Copy";
   byId("next-steps").addEventListener("close", () => URL.revokeObjectURL(href), { once: true });
   byId("next-steps").showModal();
 }
 
+async function copyCommand({ target }) {
+  const command = byId(target.dataset.copies);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    target.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(command);
+    target.textContent = "Selected";
+  }
+}
+
 function setUpExport() {
-  const earlierCount = data.reviewed.filter((index) => index !== NONE).length;
   const update = () => {
-    const count = earlierCount + decisions.newPositions.filter((position) => data.reviewed[position] === NONE).length;
+    const count = decisions.reviewedRows.length;
     byId("export-count").textContent = formatCount(count);
     byId("export").disabled = count === 0;
-    byId("discard").disabled = !decisions.canUndo;
+    byId("discard").disabled = decisions.lastRow === undefined;
   };
-  byId("audit-command").textContent = data.commands.audit;
-  byId("train-command").textContent = data.commands.train;
-  byId("export").onclick = exportReviewed;
+  byId("export").onclick = exportReviews;
+  for (const button of document.querySelectorAll("[data-copies]")) button.onclick = copyCommand;
   byId("discard").onclick = () => {
     if (confirm("Discard every decision made in this browser on this data?")) decisions.discardAll();
   };

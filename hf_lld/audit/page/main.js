@@ -1,10 +1,12 @@
 // Starting the page. report.py joins all the scripts into one module, with this one last.
 
 decisions.load();
+setUpControls();
 setUpSummary();
 setUpQueue();
 setUpConfusion();
 setUpSuspects();
+setUpFilters();
 setUpExport();
 byId("loading").remove();
 document.querySelector("main").hidden = false;

@@ -1,16 +1,9 @@
-// The dialog that picks one class among any number.
+// The dialog that picks one class among any number, or adds one.
 
-function pickClass(position) {
+function pickClass({ title, text, names, remarks, choose }) {
   const [dialog, search, list] = [byId("picker"), byId("picker-search"), byId("picker-options")];
-  const searchable = (text) => text.toLowerCase().replaceAll(/[_-]/g, " ").trim();
-  const names = classNames.map(searchable);
-  let matches = [];
-  let active = 0;
-
-  function choose(classIndex) {
-    dialog.close();
-    decisions.decide(position, classIndex);
-  }
+  const searchable = (name) => name.toLowerCase().replaceAll(/[\s_-]+/g, " ").trim();
+  let active = NONE;
 
   function activate(index) {
     list.children[active]?.setAttribute("aria-selected", "false");
@@ -20,34 +13,44 @@ function pickClass(position) {
     search.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");
   }
 
-  function option(index) {
-    const role = index === data.given[position] ? "given" : index === data.suggested[position] ? "suggested" : "";
-    const attributes = { id: `class-option-${index}`, role: "option", onclick: () => choose(index) };
-    return element("li", attributes, classNames[index], element("span", { class: "muted" }, role));
+  function option(name, index) {
+    const isNew = !names.includes(name);
+    const onclick = () => {
+      dialog.close();
+      choose(name);
+    };
+    const attributes = { id: `class-option-${index}`, role: "option", class: isNew && "new-class", onclick };
+    const remark = element("span", { class: "muted" }, isNew ? "↓ then Enter" : (remarks.get(name) ?? ""));
+    return element("li", attributes, isNew ? `Add the class “${name}”` : name, remark);
   }
 
   function narrow() {
-    const query = searchable(search.value);
-    const words = query.split(/\s+/);
-    const closeness = (index) =>
-      (classNames[index] === search.value) + (names[index] === query) + names[index].startsWith(query);
-    matches = [...names.keys()].filter((index) => words.every((word) => names[index].includes(word)));
+    const typed = search.value.trim();
+    const query = searchable(typed);
+    const words = query.split(" ");
+    const closeness = (name) => (name === typed) + (searchable(name) === query) + searchable(name).startsWith(query);
+    const matches = names.filter((name) => words.every((word) => searchable(name).includes(word)));
     matches.sort((first, second) => closeness(second) - closeness(first));
-    list.replaceChildren(...matches.map(option));
+    const couldBeNew = /[\p{L}\p{N}]/u.test(typed) && !matches.some((name) => searchable(name) === query);
+    list.replaceChildren(...[...matches, ...(couldBeNew ? [typed] : [])].map(option));
+    list.scrollTop = 0;
     byId("picker-empty").hidden = matches.length > 0;
-    activate(0);
+    // Enter alone must pick neither a class that was never asked for, nor a typing slip as a new one.
+    activate(typed && matches.length ? 0 : NONE);
   }
 
   search.oninput = narrow;
   search.onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.isComposing || !matches.length || (!step && event.key !== "Enter")) return;
+    if (event.isComposing) return;
+    const count = list.childElementCount;
+    if (event.key === "ArrowDown") activate((active + 1) % count);
+    else if (event.key === "ArrowUp") activate((Math.max(active, 0) + count - 1) % count);
+    else if (event.key === "Enter") list.children[active]?.click();
+    else return;
     event.preventDefault();
-    if (step) activate((active + step + matches.length) % matches.length);
-    else choose(matches[active]);
   };
-  byId("picker-title").textContent = `The class of row ${data.row[position]}`;
-  byId("picker-text").textContent = shorten(textAt(position), 240);
+  byId("picker-title").textContent = title;
+  byId("picker-text").textContent = shorten(text, 240);
   search.value = "";
   dialog.showModal();
   narrow();

@@ -1,67 +1,67 @@
-// The findings on the data set as a whole: figures, notes, classes, confused pairs and conflicting duplicates.
+// The findings on the data set as a whole. Every claim about the error rate is the audit's own, shown as given.
 
 const DUPLICATES_AT_A_TIME = 10;
-const MAX_PAIRS = 200;
 
-function figure(name, value, detail) {
-  const parts = [element("dt", {}, name), element("dd", { class: "value" }, value)];
-  return element("div", { class: "panel" }, ...parts, element("dd", { class: "muted" }, detail));
-}
-
-function noiseFigure() {
-  const { estimated_noise_rate: rate, noise_rate_interval: interval } = summary;
-  if (interval) {
-    return figure("Wrong labels", `about ${formatPercent(rate)}`, `likely ${interval.map(formatPercent).join(" to ")}`);
-  }
-  // A floor of zero says nothing, and "0%" would read as a clean bill of health.
-  if (rate < 0.005) return figure("Wrong labels", "unknown", "review rows to count them");
-  return figure("Random-looking errors", `about ${formatPercent(rate)}`, "a floor: more labels may be wrong");
-}
-
-function renderFigures() {
-  const unlabelled = summary.unlabelled_rows ? `, ${formatCount(summary.unlabelled_rows)} without a label` : "";
-  const flaggedShare = formatPercent(summary.flagged_rows / Math.max(summary.labelled_rows, 1));
-  byId("source").textContent = summary.source ?? "";
+function renderHeadline() {
+  const figure = (count, caption) => element("li", {}, element("strong", {}, formatCount(count)), ` ${caption}`);
+  const source = summary.source ?? "";
+  Object.assign(byId("source"), { textContent: source.split(/[\\/]/).slice(-2).join("/"), title: source });
+  byId("headline").textContent = summary.headline ?? "";
   byId("figures").append(
-    noiseFigure(),
-    figure("Flagged", formatCount(summary.flagged_rows), `${flaggedShare} of the labelled rows`),
-    figure("Rows", formatCount(summary.rows), `in ${formatCount(classNames.length)} classes${unlabelled}`),
-    figure("Reviewed before", formatCount(summary.reviewed_rows), "rows that this audit trusted"),
+    figure(summary.flagged_rows, "flagged"),
+    figure(summary.rows, "rows"),
+    figure(classNames.length, "classes"),
+    summary.unlabelled_rows ? figure(summary.unlabelled_rows, "without a label") : "",
+    summary.reviewed_rows ? figure(summary.reviewed_rows, "reviewed before this audit") : "",
   );
   byId("notes").append(...summary.notes.map((note) => element("li", {}, note)));
-  byId("notes").hidden = !summary.notes.length;
   if (summary.encoder) document.querySelector("footer span").prepend(`Encoder: ${summary.encoder}. `);
 }
 
-const filterLink = (caption, filters) =>
-  element("button", { class: "link", onclick: () => showSuspects(filters) }, caption);
+/** Say where this browser and the audit's reviewed file differ, and which of them stands. */
+function renderDifferences() {
+  const notice = (id, rows, message) => {
+    byId(id).hidden = !rows.length;
+    byId(id).replaceChildren(message(countOf(rows.length, "row")), linkButton("List them", () => showRows(rows)));
+  };
+  notice(
+    "newer-decisions",
+    earlierReviews.size ? decisions.pendingRows : [],
+    (rows) => `Your decisions on ${rows} are newer than this audit's reviewed file. The next export has them. `,
+  );
+  notice(
+    "overruled-decisions",
+    decisions.overruledRows,
+    (rows) => `The reviewed file differs on ${rows} from what you left in this browser. The file stands until you decide again. `,
+  );
+}
+
+const filterLink = (caption, filters) => linkButton(caption, () => showSuspects(filters));
 const numberCell = (count) => element("td", { class: "number" }, formatCount(count));
 
 function renderClasses() {
-  byId("class-rate-title").textContent = summary.noise_rate_interval ? "Wrong labels" : "Random-looking errors";
   const noisiestFirst = [...summary.classes.entries()].sort(
     ([, first], [, second]) => second.estimated_noise_rate - first.estimated_noise_rate,
   );
   for (const [index, { rows, flagged_rows: flagged, estimated_noise_rate: rate }] of noisiestFirst) {
     const name = element("td", {}, filterLink(classNames[index], { given: index }));
-    const noise = element("td", {}, rate === null ? "–" : meter(rate, formatPercent(rate)));
+    const noise = element("td", {}, rate === null || !rows ? "–" : meter(rate, formatPercent(rate)));
     byId("class-rows").append(element("tr", {}, name, numberCell(rows), numberCell(flagged), noise));
   }
 }
 
 function renderPairs() {
-  for (const pair of summary.confused_pairs.slice(0, MAX_PAIRS)) {
-    const [given, suggested] = [pair.label, pair.suggested_label].map((label) => classIndices.get(String(label)));
-    const link = filterLink(`${pair.label} → ${pair.suggested_label}`, { given, suggested });
-    byId("pair-rows").append(element("tr", {}, element("td", {}, link), numberCell(pair.rows)));
+  for (const { given, suggested, rows } of confusedPairs) {
+    const link = filterLink(`${classNames[given]} → ${classNames[suggested]}`, { given, suggested });
+    byId("pair-rows").append(element("tr", {}, element("td", {}, link), numberCell(rows)));
   }
-  byId("no-pairs").hidden = summary.confused_pairs.length > 0;
+  byId("no-pairs").hidden = confusedPairs.length > 0;
 }
 
 function duplicateGroup({ text, rows, labels }) {
   const chips = Object.entries(labels).map(([label, count]) => element("span", { class: "chip" }, `${label} × ${count}`));
-  const link = filterLink(`List ${countOf(rows.length, "row")}`, { search: rows.map((row) => `#${row}`).join(" ") });
-  const body = element("div", { class: "row-text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
+  const link = linkButton(`List ${countOf(rows.length, "row")}`, () => showRows(rows));
+  const body = element("p", { class: "text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
   return element("li", {}, body, element("div", { class: "actions" }, ...chips, link));
 }
 
@@ -74,7 +74,8 @@ function renderMoreDuplicates() {
 }
 
 function setUpSummary() {
-  renderFigures();
+  renderHeadline();
+  renderDifferences();
   renderClasses();
   renderPairs();
   renderMoreDuplicates();

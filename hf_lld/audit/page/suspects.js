@@ -1,145 +1,117 @@
-// The ranked list, with its filters. Only one page of it is ever in the document.
+// The ranked list. Only one page of it is ever in the document.
 
-const PAGE_SIZE = 25;
-const EXCERPT_LENGTH = 280;
-const SEARCH_DELAY_MS = 150;
-const SHOWN = {
-  flagged: (position) => data.flagged[position],
-  all: () => true,
-  open: (position) => decisions.classAt(position) === NONE,
-  reviewed: (position) => decisions.classAt(position) !== NONE,
-  unlabelled: (position) => data.given[position] === NONE,
-};
-const listing = { positions: [], page: 0, pattern: null };
+const PAGE_SIZE = 20;
+const EXCERPT_LENGTH = 400;
+const listing = { rows: [], marked: undefined, page: 0 };
 
-function applyFilters() {
-  const query = byId("search").value.trim();
-  const wantedRows = /^(#\d+\s*)+$/.test(query) ? new Set(query.match(/\d+/g).map(Number)) : null;
-  const searchesText = query && !(wantedRows?.size > 1);
-  const pattern = searchesText ? new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu") : null;
-  const isShown = SHOWN[byId("show").value];
-  const [given, suggested] = [byId("given-filter").selectedIndex - 1, byId("suggested-filter").selectedIndex - 1];
-  const positions = [];
-  for (let position = 0; position < rowCount; position++) {
-    const matches =
-      (given === NONE || data.given[position] === given) &&
-      (suggested === NONE || data.suggested[position] === suggested) &&
-      isShown(position) &&
-      (!query || pattern?.test(textAt(position)));
-    if (matches || wantedRows?.has(data.row[position])) positions.push(position);
+/** Splitting at a pattern with a group leaves the hits at the odd places. */
+const withMarks = (text) =>
+  listing.marked ? text.split(listing.marked).map((part, index) => (index % 2 ? element("mark", {}, part) : part)) : [text];
+
+function rowText(text) {
+  const body = element("p", { class: "text must-see", dir: "auto" });
+  if (text.length <= EXCERPT_LENGTH) {
+    body.append(...withMarks(text));
+    return [body];
   }
-  Object.assign(listing, { positions, pattern, page: 0 });
-  renderSuspects();
-}
-
-function setFilters({ given = NONE, suggested = NONE, search = "" } = {}) {
-  byId("search").value = search;
-  byId("show").value = "all";
-  byId("given-filter").selectedIndex = given + 1;
-  byId("suggested-filter").selectedIndex = suggested + 1;
-  applyFilters();
-}
-
-function showSuspects(filters) {
-  setFilters(filters);
-  byId("suspects").focus({ preventScroll: true });
-  byId("suspects").scrollIntoView();
-}
-
-function textCell(text) {
-  const match = listing.pattern?.exec(text);
-  const isLong = text.length > EXCERPT_LENGTH;
-  const start = isLong && match ? Math.max(0, match.index - EXCERPT_LENGTH / 2) : 0;
-  const excerpt = (start ? "…" : "") + shorten(text.slice(start), EXCERPT_LENGTH);
-  const hit = listing.pattern?.exec(excerpt);
-  const parts = hit
-    ? [excerpt.slice(0, hit.index), element("mark", {}, hit[0]), excerpt.slice(hit.index + hit[0].length)]
-    : [excerpt];
-  const body = element("div", { class: "row-text", dir: "auto" }, ...parts);
+  const hit = listing.marked?.exec(text)?.index ?? 0;
+  const start = Math.max(0, hit - EXCERPT_LENGTH / 2);
+  body.append(...withMarks((start ? "…" : "") + shorten(text.slice(start), EXCERPT_LENGTH)));
   const expand = (event) => {
-    body.textContent = text;
-    body.tabIndex = 0;
-    body.focus();
+    body.replaceChildren(...withMarks(text));
+    body.closest("li").focus({ preventScroll: true });
     event.currentTarget.remove();
   };
-  return element("td", {}, body, isLong ? element("button", { class: "link", onclick: expand }, "Show all") : "");
+  return [body, linkButton("Show all", expand)];
 }
 
-function reviewButtons(position) {
-  const [given, suggested] = [data.given[position], data.suggested[position]];
-  const button = (caption, onclick, disabled = false) =>
-    element("button", { class: "small", "aria-label": `${caption}, row ${data.row[position]}`, disabled, onclick }, caption);
+function rowChoices(row) {
+  const decide = (label) => decisions.decide(row, label);
+  const choice = (key, verb, label, style = "") => {
+    const name = element("strong", {}, ...breakable(task.describe(label)));
+    const attributes = { class: `choice ${style}`, "aria-keyshortcuts": key, disabled: label === null };
+    return element("button", { ...attributes, onclick: () => decide(label) }, element("span", {}, `${verb} `), name);
+  };
   return element(
     "div",
-    { class: "row-actions" },
-    button("Keep", () => decisions.decide(position, given), given === NONE),
-    button("Accept", () => decisions.decide(position, suggested), suggested === NONE || suggested === given),
-    button("Other…", () => pickClass(position)),
+    { class: "row-choices" },
+    choice("k", "Keep", task.given(row)),
+    choice("a", "Change to", task.alternative(row), data.suggested[row] === data.given[row] ? "" : "suggestion"),
+    element("button", { class: "small", "aria-keyshortcuts": "c", onclick: () => task.edit(row, decide) }, "Other…"),
   );
 }
 
-function suspectRow(position) {
-  const [given, suggested] = [data.given[position], data.suggested[position]];
-  const chip = (index, style) => element("span", { class: `chip ${style}` }, ...breakable(classNameOf(index)));
-  const score = data.scorePercent[position] / 100;
-  const flag = data.flagged[position] ? element("span", { class: "flag" }, "flagged") : "";
-  return element(
-    "tr",
-    {},
-    element("td", { class: "number muted" }, data.row[position]),
-    textCell(textAt(position)),
-    element("td", {}, chip(given, given === NONE ? "absent" : "")),
-    element("td", {}, chip(suggested, suggested === given ? "" : "suggestion")),
-    element("td", {}, given === NONE ? "–" : meter(score, score.toFixed(2)), flag),
-    element("td", {}, reviewButtons(position), element("div", { class: "verdict" })),
+function suspectRow(row) {
+  const score = data.scorePercent[row] / 100;
+  const undo = (event) => {
+    if (event.currentTarget === document.activeElement) event.currentTarget.closest("li").focus();
+    decisions.undo(row);
+  };
+  const facts = element(
+    "p",
+    { class: "facts muted" },
+    element("span", {}, rowName(row)),
+    task.given(row) === null ? "" : meter(score, `score ${score.toFixed(2)}`),
+    data.flagged[row] ? element("span", { class: "flag" }, "flagged") : "",
+    element("span", { class: "verdict" }),
+    element("button", { class: "link", "aria-keyshortcuts": "u", onclick: undo }, "Undo"),
   );
+  const attributes = { class: "reviewable", "data-row": row, tabindex: -1, "aria-label": `Row ${row}` };
+  return element("li", attributes, element("div", {}, ...rowText(textOf(row)), facts), rowChoices(row));
 }
 
 // Rows stay where they are after a decision, so that the focus and the reader's place are kept.
 function renderVerdicts() {
-  document.querySelectorAll("#suspect-rows .verdict").forEach((verdict, offset) => {
-    const position = listing.positions[listing.page * PAGE_SIZE + offset];
-    const chosen = decisions.classAt(position);
-    const when = chosen === data.reviewed[position] ? " (earlier review)" : "";
-    verdict.textContent = chosen === NONE ? "" : `✓ ${classNames[chosen]}${when}`;
-  });
+  for (const line of byId("suspect-rows").children) {
+    const row = Number(line.dataset.row);
+    const label = decisions.labelOf(row);
+    const button = (key) => line.querySelector(`[aria-keyshortcuts=${key}]`);
+    const when = label === earlierLabel(row) ? " (earlier review)" : "";
+    line.querySelector(".verdict").textContent = label === null ? "" : `✓ ${task.describe(label)}${when}`;
+    button("k").ariaPressed = label !== null && label === task.given(row);
+    button("a").ariaPressed = label !== null && label === task.alternative(row);
+    button("u").hidden = label === null || !decisions.canUndo(row);
+  }
 }
 
 function renderSuspects() {
-  const { positions, page } = listing;
-  const pageCount = Math.max(1, Math.ceil(positions.length / PAGE_SIZE));
-  byId("suspect-rows").replaceChildren(...positions.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map(suspectRow));
-  byId("match-count").textContent = `${formatCount(positions.length)} of ${countOf(rowCount, "row")}, most suspect first`;
-  byId("no-matches").hidden = positions.length > 0;
+  const { rows, page } = listing;
+  const pageCount = Math.max(1, Math.ceil(rows.length / PAGE_SIZE));
+  byId("suspect-rows").replaceChildren(...rows.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map(suspectRow));
+  byId("match-count").textContent = `${formatCount(rows.length)} of ${countOf(rowCount, "row")}, most suspect first`;
   byId("page-number").textContent = `Page ${formatCount(page + 1)} of ${formatCount(pageCount)}`;
+  byId("page-number").parentElement.hidden = pageCount === 1;
   byId("previous-page").disabled = page === 0;
   byId("next-page").disabled = page === pageCount - 1;
   renderVerdicts();
 }
 
+function listRows(rows, marked) {
+  Object.assign(listing, { rows, marked, page: 0 });
+  renderSuspects();
+}
+
 function turnPage(step) {
   listing.page += step;
   renderSuspects();
-  byId("suspects").scrollIntoView();
+  goTo(byId("suspects"));
+}
+
+function moveInList(event) {
+  const line = event.target.closest("li");
+  const next = { ArrowDown: line.nextElementSibling, ArrowUp: line.previousElementSibling }[event.key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus({ preventScroll: true });
+  next.scrollIntoView({ block: "nearest" });
 }
 
 function setUpSuspects() {
-  for (const select of [byId("given-filter"), byId("suggested-filter")]) {
-    select.append(...["Any class", ...classNames].map((name) => new Option(name)));
-    select.onchange = applyFilters;
-  }
-  const hasFlags = data.flagged.includes(1);
-  byId("nothing-flagged").hidden = hasFlags;
-  byId("show").value = hasFlags ? "flagged" : "all";
-  byId("show").onchange = applyFilters;
-  let pendingSearch;
-  byId("search").oninput = () => {
-    clearTimeout(pendingSearch);
-    pendingSearch = setTimeout(applyFilters, SEARCH_DELAY_MS);
-  };
-  byId("clear-filters").onclick = () => setFilters();
+  byId("nothing-flagged").hidden = summary.flagged_rows > 0;
   byId("previous-page").onclick = () => turnPage(-1);
   byId("next-page").onclick = () => turnPage(1);
+  byId("suspect-rows").onkeydown = moveInList;
+  // The keys stay with the queue, unless the keyboard itself comes to the list.
+  byId("suspect-rows").addEventListener("click", (event) => event.detail && document.activeElement.blur(), true);
   decisions.addEventListener("change", renderVerdicts);
-  applyFilters();
 }

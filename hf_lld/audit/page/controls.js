@@ -1,0 +1,47 @@
+// The keyboard and the mouse: shortcuts, and the rule that nothing decides on a row that the reviewer has not seen.
+// An element of the class "reviewable" shows one row. Its parts of the class "must-see" are needed for a decision.
+
+const READABLE_PIXELS = 120;
+
+function isReadable(node) {
+  const { top, bottom, height } = node.getBoundingClientRect();
+  const shown = Math.min(bottom, innerHeight) - Math.max(top, byId("bar").getBoundingClientRect().bottom);
+  return !height || shown + 1 >= Math.min(height, READABLE_PIXELS);
+}
+
+const isInView = (reviewable) => [...reviewable.querySelectorAll(".must-see")].every(isReadable);
+
+function guardClick(event) {
+  // The first click of two may have brought another row, or a dialog, under the pointer.
+  const isSecondClick = event.detail > 1 && !event.target.closest(".pager");
+  const reviewable = event.target.closest("button")?.closest(".reviewable");
+  const isBlindKey = event.detail === 0 && reviewable && !isInView(reviewable);
+  if (isBlindKey) reviewable.scrollIntoView();
+  if (isSecondClick || isBlindKey) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+
+function guardHeldKey(event) {
+  if (!event.repeat || event.key !== "Enter") return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function handleShortcut(event) {
+  const isTyping = event.target.matches("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !byId("shortcuts").checked) return;
+  const focused = event.target.closest(".reviewable");
+  const buttons = (focused && isInView(focused) ? focused : byId("review")).querySelectorAll("[aria-keyshortcuts]");
+  const button = [...buttons].find((node) => node.getAttribute("aria-keyshortcuts") === event.key.toLowerCase());
+  if (!button?.checkVisibility()) return;
+  event.preventDefault();
+  button.click();
+}
+
+function setUpControls() {
+  addEventListener("click", guardClick, { capture: true });
+  addEventListener("keydown", guardHeldKey, { capture: true });
+  addEventListener("keydown", handleShortcut);
+}

@@ -1,0 +1,94 @@
+// Which rows the list shows. The filters are kept in the browser's history, so Back and a reload restore them.
+
+const SEARCH_DELAY_MS = 150;
+const NO_FILTERS = { search: "", show: "all", given: NONE, suggested: NONE };
+const SHOWN = {
+  all: () => true,
+  flagged: (row) => data.flagged[row],
+  open: (row) => decisions.labelOf(row) === null,
+  reviewed: (row) => decisions.labelOf(row) !== null,
+  changed: (row) => ![null, task.given(row)].includes(decisions.labelOf(row)),
+  unlabelled: (row) => task.given(row) === null,
+};
+
+/** A test of rows, and a pattern of what to mark. All words must occur, in any order; quotes keep a phrase whole. */
+function parseSearch(query) {
+  if (/^(#\d+\s*){2,}$/.test(query)) {
+    const rows = new Set(query.match(/\d+/g).map(Number));
+    return { finds: (row) => rows.has(row) };
+  }
+  const terms = [...query.matchAll(/["“]([^"”]+)["”]|\S+/g)].map(([word, phrase]) =>
+    (phrase ?? word).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"),
+  );
+  if (!terms.length) return { finds: () => true };
+  const patterns = terms.map((term) => new RegExp(term, "iu"));
+  const wantedRow = /^#\d+$/.test(query) ? Number(query.slice(1)) : NONE;
+  const hasAll = (text) => patterns.every((pattern) => pattern.test(text));
+  return {
+    finds: (row) => row === wantedRow || idOf(row) === query || hasAll(textOf(row)),
+    marked: new RegExp(`(${terms.join("|")})`, "iu"),
+  };
+}
+
+function readFilters() {
+  const [given, suggested] = ["given-filter", "suggested-filter"].map((id) => byId(id).selectedIndex - 1);
+  return { search: byId("search").value, show: byId("show").value, given, suggested };
+}
+
+function applyFilters() {
+  const filters = readFilters();
+  const { search, show, given, suggested } = filters;
+  const { finds, marked } = parseSearch(search.trim());
+  const found = data.ranking.filter(finds);
+  const rows = found.filter(
+    (row) =>
+      (given === NONE || data.given[row] === given) &&
+      (suggested === NONE || data.suggested[row] === suggested) &&
+      SHOWN[show](row),
+  );
+  const hiddenHits = search.trim() ? found.length - rows.length : 0;
+  byId("more-matches").hidden = !hiddenHits;
+  byId("more-matches").textContent = `Show ${countOf(hiddenHits, "matching row")} that the filters hide`;
+  byId("no-matches").hidden = rows.length + hiddenHits > 0;
+  history.replaceState({ fingerprint: data.fingerprint, filters }, "");
+  listRows(rows, marked);
+}
+
+function setFilters(filters) {
+  const { search, show, given, suggested } = { ...NO_FILTERS, ...filters };
+  byId("search").value = search;
+  byId("show").value = show;
+  byId("given-filter").selectedIndex = given + 1;
+  byId("suggested-filter").selectedIndex = suggested + 1;
+  applyFilters();
+}
+
+function restoreFilters() {
+  // A link within the page makes an entry that has no filters yet.
+  const isOurs = history.state?.fingerprint === data.fingerprint;
+  setFilters(isOurs ? history.state.filters : readFilters());
+}
+
+function showSuspects(filters) {
+  history.pushState(null, "");
+  setFilters(filters);
+  goTo(byId("suspects"));
+}
+
+const showRows = (rows) => showSuspects({ search: rows.map((row) => `#${row}`).join(" ") });
+
+function setUpFilters() {
+  for (const id of ["given-filter", "suggested-filter"]) {
+    byId(id).append(...["Any class", ...classNames].map((name) => new Option(name)));
+  }
+  for (const id of ["show", "given-filter", "suggested-filter"]) byId(id).onchange = applyFilters;
+  let pendingSearch;
+  byId("search").oninput = () => {
+    clearTimeout(pendingSearch);
+    pendingSearch = setTimeout(applyFilters, SEARCH_DELAY_MS);
+  };
+  byId("clear-filters").onclick = () => setFilters({});
+  byId("more-matches").onclick = () => showSuspects({ search: byId("search").value });
+  addEventListener("popstate", restoreFilters);
+  restoreFilters();
+}

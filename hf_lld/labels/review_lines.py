@@ -1,0 +1,113 @@
+"""The lines of a reviewed file: the page's export, `queue.csv`, an edited `issues.csv` or a user's own table."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import cell_text
+from hf_lld.io.headers import name_key
+from hf_lld.io.tables import Table
+from hf_lld.labels.reviews import Picked
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import listed
+
+_OUR_COLUMNS = (
+    *("row", "text", "label", "original_label", "suggested_label", "reviewed_label"),
+    *("score", "flagged", "picked", "queue_position"),
+)
+
+
+class Place(NamedTuple):
+    """What a line says of its row. Anything that it does not say is blank, or for `row` a negative number."""
+
+    row: int
+    id: str = ""
+    text: str = ""
+    given_label: str = ""
+
+
+class Line(NamedTuple):
+    place: Place
+    label: str
+    picked: Picked = Picked.UNKNOWN
+    position: int = 0
+
+
+def id_heading(data: LabelledTexts) -> str | None:
+    """What the ids are called in a file for review: by their own name, unless one of its columns has that."""
+    return "id" if data.id_column and name_key(data.id_column) in _OUR_COLUMNS else data.id_column
+
+
+def picked_names(picked: np.ndarray) -> list[str]:
+    """The cells of a column `picked`."""
+    return [Picked(way).name.lower() if way else "" for way in picked.tolist()]
+
+
+def cells(table: Table, *names: str | None) -> list[str] | None:
+    """The first of these columns that the table has."""
+    return next((table.columns[column] for name in names if name and (column := table.find_column(name))), None)
+
+
+def lines_of_mapping(reviewed: Mapping[int, object], rows: int) -> list[Line]:
+    """A line for each entry of `{row: label}`."""
+    return [
+        Line(Place(_row(cell_text(row), rows, "reviewed")), cell_text(label).strip()) for row, label in reviewed.items()
+    ]
+
+
+def lines_of_table(table: Table, data: LabelledTexts) -> list[Line]:
+    """A line for each of the table's rows. The label is blank where none is filled in."""
+    own_label_column = data.origin.label_column if data.origin else None
+    labels, given = cells(table, "reviewed_label"), cells(table, "original_label", "label", own_label_column)
+    if labels is None:
+        labels, given = cells(table, "label", own_label_column), cells(table, "original_label")
+    rows, ids, texts = cells(table, "row"), cells(table, id_heading(data)), _texts(table, data)
+    if labels is None or not (rows or ids or texts):
+        raise InputError(
+            f"{table.source} needs a column 'label' or 'reviewed_label', and 'row', 'text' or the one that "
+            f"--id-column names. It has {listed(table.columns)}. Fill in queue.csv, or export from report.html."
+        )
+    columns = [rows, ids, texts, given, labels, cells(table, "picked"), cells(table, "queue_position")]
+    lines = []
+    for index, line in enumerate(zip(*(column or [""] * len(table) for column in columns), strict=True)):
+        row, id_, text, given_label, label, picked, position = (cell.strip() for cell in line)
+        number = _whole_number(row)
+        if label and not (ids or texts):
+            number = _row(row, len(data), table.source)
+        place = Place(-1 - index if number is None else number, id_, text, given_label)
+        lines.append(Line(place, label, _picked(picked, table.source), _position(position, table.source)))
+    return lines
+
+
+def _texts(table: Table, data: LabelledTexts) -> list[str] | None:
+    """Our files join a row's texts in `text`. A user's own table has them under the data's names."""
+    parts = [column for name in data.columns if (column := cells(table, name))]
+    is_ours = cells(table, "suggested_label", "queue_position") and cells(table, "text")
+    if is_ours or len(parts) < len(data.columns):
+        return cells(table, "text") if data.columns else None
+    return ["\n".join(texts) for texts in zip(*parts, strict=True)] or None
+
+
+def _whole_number(cell: str) -> int | None:
+    digits = cell.strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else None
+
+
+def _row(cell: str, rows: int, source: str) -> int:
+    if (row := _whole_number(cell)) is None or row >= rows:
+        raise InputError(f"{source} names row {listed([cell])}. The data's rows run from 0 to {rows - 1}.")
+    return row
+
+
+def _picked(cell: str, source: str) -> Picked:
+    if cell and cell.upper() not in Picked.__members__:
+        raise InputError(f"{source} has {listed([cell])} under 'picked'. Use dispute, random or hand, or a blank.")
+    return Picked[cell.upper()] if cell else Picked.UNKNOWN
+
+
+def _position(cell: str, source: str) -> int:
+    if (position := _whole_number(cell or "0")) is None:
+        raise InputError(f"{source} has {listed([cell])} under 'queue_position'. Use a whole number, or a blank.")
+    return position

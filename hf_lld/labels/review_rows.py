@@ -1,0 +1,147 @@
+"""Finding the rows that were reviewed, after the data was rearranged and the file went through a spreadsheet."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from hf_lld.io.table_writing import escape_formula, unescape_formula
+from hf_lld.labels.classes import label_ids
+from hf_lld.labels.copies import normalise
+from hf_lld.labels.review_lines import Place
+from hf_lld.labels.texts import LabelledTexts
+
+GONE = -1
+_MOST_CHARACTERS_IN_A_CELL = 32_767
+# A shorter beginning could as well be another text.
+_TELLING_CHARACTERS = 30
+_NUMBER_OR_DATE = re.compile(r"[-+$]?\d[\d .,/:%eET+-]{0,30}")
+_SHOWN_NUMBER_OR_DATE = re.compile(r"(?=.*\d)[\w .,/:%$+-]{1,22}")
+
+Recode = Callable[[str], str]
+# Ordered, and quick to take a row from.
+RowSet = dict[int, None]
+
+
+def find_rows(places: Sequence[Place], data: LabelledTexts, recode: Recode | None = None) -> list[int]:
+    """Each place's row in the data, or `GONE`: by its id, else by its number if no row has moved, else by its text.
+
+    Args:
+        places: What the lines of one file say.
+        data: The rows as they are now.
+        recode: What became of each text, if the data has them only as decoded tokens.
+    """
+    if not any(place.id for place in places) and all(has_text(data, place.row, place.text, recode) for place in places):
+        return [place.row for place in places]
+    ids = data.ids or ()
+    row_of_id = {_id_key(id_).lstrip("0"): row for row, id_ in enumerate(ids)}
+    row_of_id |= {_id_key(id_): row for row, id_ in enumerate(ids)}
+    found = {place: row_of_id.get(_id_key(place.id), GONE) if place.id else GONE for place in places}
+    unsure = [place for place, row in found.items() if place.text and not has_text(data, row, place.text, recode)]
+    keys = {place: _text_key(recode(place.text) if recode else place.text) for place in unsure}
+    rows_of_key = (_rows_by_tokens if recode else _rows_by_text)(set(keys.values()), data) if keys else {}
+    copies = {place: rows_of_key[key] for place, key in keys.items()}
+    for place in unsure:
+        if place.id:
+            # An id decides alone, unless a spreadsheet has rewritten it.
+            copies[place] = {row: None for row in copies[place] if is_same_number(ids[row], place.id)}
+    found |= _share_out(copies, data, taken={found[place] for place in found.keys() - copies.keys()})
+    return [found[place] for place in places]
+
+
+def has_text(data: LabelledTexts, row: int, text: str, recode: Recode | None = None) -> bool:
+    """Whether the row exists, and could have given a reviewed file this text. A blank says nothing against it."""
+    if not 0 <= row < len(data):
+        return False
+    if not text or text == (original := data.texts[row].strip()):
+        return True
+    if recode is not None:
+        decoded = _text_key(recode(text))
+        # The row may have been cut short, or joined with a second text.
+        if _is_cut_from(decoded, _parts(data, row)) or decoded in _text_key(original):
+            return True
+    became_an_error = text.startswith("#") and text.endswith(("?", "!")) and escape_formula(original) != original
+    keys = map(_text_key, [original, *_worn_forms(data.texts[row])])
+    return _text_key(text) in keys or became_an_error or is_same_number(original, text)
+
+
+def is_same_number(original: str, shown: str) -> bool:
+    """Whether a spreadsheet could take `original` for a number or a date, and save it as `shown`."""
+    if not (_NUMBER_OR_DATE.fullmatch(original) and _SHOWN_NUMBER_OR_DATE.fullmatch(shown)):
+        return False
+    try:
+        # It keeps 15 digits, and may write as few as three before an exponent.
+        return math.isclose(float(original), float(shown), rel_tol=1e-2 if "e" in shown.lower() else 1e-14)
+    except ValueError:
+        return True
+
+
+def _text_key(text: str) -> str:
+    # We put an apostrophe before a text that starts like a formula, and a spreadsheet may drop one.
+    return normalise(text).lstrip("' ")
+
+
+def _id_key(id_: str) -> str:
+    return unescape_formula(id_.strip()).removesuffix(".0")
+
+
+def _worn_forms(text: str) -> list[str]:
+    """What Excel leaves of a text that is too long, that it saves as Windows-1252, or that it opened as such."""
+    forms = [escape_formula(text)[:_MOST_CHARACTERS_IN_A_CELL]] if len(text) >= _MOST_CHARACTERS_IN_A_CELL else []
+    if not text.isascii():
+        encoded = [text.encode("cp1252", "replace"), text.encode(errors="replace")]
+        encoded.append(re.sub("[\U00010000-\U0010ffff]", "??", text).encode("cp1252", "replace"))
+        forms += [form.decode("cp1252", "replace") for form in encoded]
+    return forms
+
+
+def _rows_by_text(keys: set[str], data: LabelledTexts) -> dict[str, RowSet]:
+    rows: dict[str, RowSet] = {key: {} for key in keys}
+    worn_from: dict[str, dict[str, RowSet]] = defaultdict(lambda: defaultdict(dict))
+    for row, text in enumerate(data.texts):
+        if (key := _text_key(text)) in rows:
+            rows[key][row] = None
+        for worn in rows.keys() & map(_text_key, _worn_forms(text)):
+            worn_from[worn][key][row] = None
+    for worn, originals in worn_from.items():
+        # Question marks alone could stand for a text that is gone.
+        if not rows[worn] and len(originals) == 1 and 2 * worn.count("?") < len(worn):
+            [rows[worn]] = originals.values()
+    return rows
+
+
+def _rows_by_tokens(keys: set[str], data: LabelledTexts) -> dict[str, RowSet]:
+    """The rows with each decoded text, or else with its beginning."""
+    rows = _rows_by_text(keys, data)
+    by_start = defaultdict(list)
+    for row, text in enumerate(data.texts):
+        by_start[_text_key(text)[:_TELLING_CHARACTERS]].append((row, _parts(data, row)))
+    return {
+        key: whole or {row: None for row, parts in by_start[key[:_TELLING_CHARACTERS]] if _is_cut_from(key, parts)}
+        for key, whole in rows.items()
+    }
+
+
+def _parts(data: LabelledTexts, row: int) -> list[str]:
+    return [_text_key(texts[row]) for texts in data.columns.values()]
+
+
+def _is_cut_from(whole: str, parts: list[str]) -> bool:
+    return whole.startswith(parts[0]) and all(part in whole for part in parts[1:])
+
+
+def _share_out(copies: dict[Place, RowSet], data: LabelledTexts, taken: set[int]) -> dict[Place, int]:
+    """Give each place one copy of its text: if it can, one with the label that was reviewed, in the same row."""
+    labels = label_ids([unescape_formula(place.given_label) for place in copies], data.classes).tolist()
+    found: dict[Place, int] = {}
+    for same_label, same_row in ((True, True), (True, False), (False, True), (False, False)):
+        for (place, rows), label in zip(copies.items(), labels, strict=True):
+            if place in found:
+                continue
+            for row in rows.keys() & {place.row} if same_row else rows:
+                if row not in taken and (not same_label or data.given[row] == label):
+                    found[place] = row
+                    taken.add(row)
+                    del rows[row]
+                    break
+    return found
