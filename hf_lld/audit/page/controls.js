@@ -34,7 +34,9 @@ function handleShortcut(event) {
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !byId("shortcuts").checked) return;
   const focused = event.target.closest(".reviewable");
   const buttons = (focused && isInView(focused) ? focused : byId("review")).querySelectorAll("[aria-keyshortcuts]");
-  const button = [...buttons].find((node) => node.getAttribute("aria-keyshortcuts") === event.key.toLowerCase());
+  // With another alphabet, a letter is known by its place on the keyboard.
+  const key = (/^[ -~]/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
+  const button = [...buttons].find((node) => node.getAttribute("aria-keyshortcuts") === key);
   if (!button?.checkVisibility()) return;
   event.preventDefault();
   button.click();

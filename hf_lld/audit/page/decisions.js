@@ -7,6 +7,7 @@
 class Decisions extends EventTarget {
   #prefix = `hf_lld:review:1:${data.fingerprint}:`;
   #records = new Map();
+  #lastTime = 0;
 
   load() {
     this.#useStorage((storage) => {
@@ -105,7 +106,9 @@ class Decisions extends EventTarget {
   #addStep(row, label) {
     const { steps = [], exported = [] } = this.#records.get(row) ?? {};
     const { picked, position } = this.originOf(row);
-    const step = { label, earlier: earlierLabel(row), picked, position, time: performance.timeOrigin + performance.now() };
+    // Two decisions can fall in one tick of the clock, and Undo needs their order.
+    this.#lastTime = Math.max(Date.now(), this.#lastTime + 1);
+    const step = { label, earlier: earlierLabel(row), picked, position, time: this.#lastTime };
     this.#write(row, { steps: [...steps, step], exported });
   }
 

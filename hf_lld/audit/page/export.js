@@ -69,7 +69,7 @@ function setUpExport() {
     const count = decisions.reviewedRows.length;
     byId("export-count").textContent = formatCount(count);
     byId("export").disabled = count === 0;
-    byId("discard").disabled = decisions.lastRow === undefined;
+    byId("discard").disabled = decisions.lastRow === undefined && !decisions.overruledRows.length;
   };
   byId("export").onclick = exportReviews;
   for (const button of document.querySelectorAll("[data-copies]")) button.onclick = copyCommand;

@@ -19,20 +19,20 @@ function renderHeadline() {
 }
 
 /** Say where this browser and the audit's reviewed file differ, and which of them stands. */
-function renderDifferences() {
+function renderDifferences(carriedOver) {
   const notice = (id, rows, message) => {
     byId(id).hidden = !rows.length;
     byId(id).replaceChildren(message(countOf(rows.length, "row")), linkButton("List them", () => showRows(rows)));
   };
   notice(
     "newer-decisions",
-    earlierReviews.size ? decisions.pendingRows : [],
+    carriedOver.filter((row) => decisions.labelOf(row) !== earlierLabel(row)),
     (rows) => `Your decisions on ${rows} are newer than this audit's reviewed file. The next export has them. `,
   );
   notice(
     "overruled-decisions",
     decisions.overruledRows,
-    (rows) => `The reviewed file differs on ${rows} from what you left in this browser. The file stands until you decide again. `,
+    (rows) => `The reviewed file differs on ${rows} from what you left here, and stands until you decide again. `,
   );
 }
 
@@ -75,7 +75,9 @@ function renderMoreDuplicates() {
 
 function setUpSummary() {
   renderHeadline();
-  renderDifferences();
+  const carriedOver = earlierReviews.size ? decisions.pendingRows : [];
+  renderDifferences(carriedOver);
+  decisions.addEventListener("change", () => renderDifferences(carriedOver));
   renderClasses();
   renderPairs();
   renderMoreDuplicates();

@@ -103,7 +103,6 @@ function moveInList(event) {
   if (!next) return;
   event.preventDefault();
   next.focus({ preventScroll: true });
-  next.scrollIntoView({ block: "nearest" });
 }
 
 function setUpSuspects() {
@@ -111,6 +110,9 @@ function setUpSuspects() {
   byId("previous-page").onclick = () => turnPage(-1);
   byId("next-page").onclick = () => turnPage(1);
   byId("suspect-rows").onkeydown = moveInList;
+  byId("suspect-rows").addEventListener("focusin", ({ target }) => {
+    if (target.matches(":focus-visible")) target.closest("li").scrollIntoView({ block: "nearest" });
+  });
   // The keys stay with the queue, unless the keyboard itself comes to the list.
   byId("suspect-rows").addEventListener("click", (event) => event.detail && document.activeElement.blur(), true);
   decisions.addEventListener("change", renderVerdicts);

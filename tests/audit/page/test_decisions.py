@@ -45,8 +45,8 @@ def test_a_file_overrules_with_a_notice_a_decision_that_it_did_not_come_from_or_
     assert sorted(listed_rows(page)) == [0, 2]
 
     line_of(page, 0).get_by_text("Keep").click()
-    page.reload()
     expect(page.locator("#overruled-decisions")).to_contain_text("1 row")
+    page.reload()
     assert exported_labels(page)[0] == "account"
 
 
