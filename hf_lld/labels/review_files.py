@@ -14,7 +14,8 @@ from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, read_table
-from hf_lld.labels.classes import class_order, label_ids, marks_no_label
+from hf_lld.labels.classes import label_ids
+from hf_lld.labels.review_classes import with_class_names, with_new_classes, written_class_ids
 from hf_lld.labels.review_lines import Line, Place, cells, lines_of_mapping, lines_of_table
 from hf_lld.labels.review_rows import GONE, Recode, find_rows, has_text
 from hf_lld.labels.reviews import Picked, Reviews
@@ -52,9 +53,9 @@ def with_reviews(
     decided: dict[int, Line] = {}
     for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
         source, lines = _read(review, data, accept_ids, recode)
-        lines = _with_class_names(lines, names, source, accept_ids)
+        lines = with_class_names(lines, names, source, accept_ids)
         _add(decided, _by_row(lines, data, source, recode), source)
-    data = _with_classes(data, {line.label for line in decided.values()})
+    data = with_new_classes(data, {line.label for line in decided.values()})
     rows = sorted(decided)
     reviews = Reviews(
         item=np.array(rows, dtype=np.int64),
@@ -91,14 +92,14 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
                 "that were checked, or put their right labels in a column 'reviewed_label'."
             )
     if not (lines := [line for line in lines if line.label]):
-        logger.warning(f"{table.source} has no reviewed label filled in. Was it saved?")
+        logger.warning(f"{table.source} has no reviewed label filled in. Write them under 'reviewed_label', and save.")
     return table.source, lines
 
 
 def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
     """The lines of `issues.csv` whose label was changed. Nothing shows that the others were even read."""
-    labels = _class_ids([line.label for line in lines], data.classes)
-    suggested = _class_ids(cells(table, "suggested_label") or [""] * len(lines), data.classes)
+    labels = written_class_ids([line.label for line in lines], data.classes)
+    suggested = written_class_ids(cells(table, "suggested_label") or [""] * len(lines), data.classes)
     flagged = cells(table, "flagged") or [""] * len(lines)
     rows = find_rows([line.place._replace(given_label=line.label) for line in lines], data, recode)
     advice = "Put the right labels in a new column 'reviewed_label', or fill in queue.csv."
@@ -125,58 +126,6 @@ def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode 
 def _is_as_typed(label: str, data: LabelledTexts, row: int) -> bool:
     typed = "" if data.typed_labels is None else cell_text(data.typed_labels[row])
     return not label or unescape_formula(label) == typed.strip()
-
-
-def _class_ids(labels: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Each label's class, or -1, though we escaped it or a spreadsheet wrote 01 as 1."""
-    distinct = list(set(labels))
-    found = np.maximum(*(label_ids(list(map(form, distinct)), names) for form in (str, unescape_formula)))
-    ids = dict(zip(distinct, found.tolist(), strict=True))
-    for label in distinct:
-        if ids[label] < 0 and len(alike := [name for name in names if _is_number(name, label)]) == 1:
-            ids[label] = names.index(alike[0])
-    return [ids[label] for label in labels]
-
-
-def _is_number(name: str, label: str) -> bool:
-    try:
-        return float(name) == float(label.replace(",", "."))
-    except ValueError:
-        return False
-
-
-def _with_class_names(lines: list[Line], names: list[str], source: str, accept_ids: bool) -> list[Line]:
-    """Spell each label as its class does. `names` gains the classes that are new."""
-    labels = [line.label for line in lines]
-    found = np.array(_class_ids(labels, names), dtype=np.int64)
-    if accept_ids:
-        found = np.where(found >= 0, found, label_ids(labels, [str(position) for position in range(len(names))]))
-    unknown = [unescape_formula(label) for label, class_id in zip(labels, found, strict=True) if class_id < 0]
-    if blanks := [label for label in unknown if marks_no_label(label)]:
-        logger.warning(f"{source} has {listed(set(blanks))} for {counted(len(blanks), 'row')}: not taken as reviewed.")
-    if new := [label for label in dict.fromkeys(unknown) if not marks_no_label(label)]:
-        _check_new_classes(new, names, source, accept_ids, knows_a_class=bool((found >= 0).any()))
-    for label in new:
-        if label_ids([label], names)[0] < 0:
-            names.append(label)
-    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
-    return [line._replace(label=names[class_id]) for line, class_id in zip(lines, found, strict=True) if class_id >= 0]
-
-
-def _check_new_classes(new: list[str], names: list[str], source: str, accept_ids: bool, knows_a_class: bool) -> None:
-    if accept_ids:
-        raise InputError(
-            f"{source} has the label {listed(new)}, for which the model has no output. Use one of {listed(names)}, "
-            "or load the model with the new class in num_labels and id2label."
-        )
-    if marks := [label for label in new if not label.strip("? ")]:
-        raise InputError(
-            f"{source} has the label {listed(marks)}. Leave the cell blank if you are unsure. If a spreadsheet put "
-            "question marks for letters, save the file as CSV UTF-8."
-        )
-    are_class_ids = any(map(str.isdecimal, new)) and not any(map(str.isdecimal, names))
-    if are_class_ids or (not knows_a_class and len(new) >= min(len(names), 3)):
-        raise InputError(f"{source} has the label {listed(new)}. Name the classes as the data does: {listed(names)}.")
 
 
 def _by_row(lines: list[Line], data: LabelledTexts, source: str, recode: Recode | None) -> dict[int, Line]:
@@ -213,12 +162,3 @@ def _add(decided: dict[int, Line], later: dict[int, Line], source: str) -> None:
         # A second look does not change how the row was picked.
         first = decided.get(row, line)
         decided[row] = first._replace(label=line.label) if first.position else line
-
-
-def _with_classes(data: LabelledTexts, labels: set[str]) -> LabelledTexts:
-    if not (new := sorted(labels - set(data.classes))):
-        return data
-    logger.warning(f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it.")
-    classes = class_order([*data.classes, *new])
-    renumbered = label_ids(data.classes, classes)[data.annotations.label]
-    return replace(data, classes=classes, annotations=replace(data.annotations, label=renumbered))

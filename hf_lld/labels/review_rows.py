@@ -16,7 +16,7 @@ _MOST_CHARACTERS_IN_A_CELL = 32_767
 # A shorter beginning could as well be another text.
 _TELLING_CHARACTERS = 30
 _NUMBER_OR_DATE = re.compile(r"[-+$]?\d[\d .,/:%eET+-]{0,30}")
-_SHOWN_NUMBER_OR_DATE = re.compile(r"(?=.*\d)[\w .,/:%$+-]{1,22}")
+_SHOWN_NUMBER_OR_DATE = re.compile(r"(?=.*\d)(?!.*[^\W\d]{4})[\w .,/:%$+-]{1,22}")
 
 Recode = Callable[[str], str]
 # Ordered, and quick to take a row from.

@@ -59,10 +59,10 @@ function renderPairs() {
 }
 
 function duplicateGroup({ text, rows, labels }) {
-  const chips = Object.entries(labels).map(([label, count]) => element("span", { class: "chip" }, `${label} × ${count}`));
+  const chip = ([label, count]) => element("span", { class: "chip" }, `${label} × ${count}`);
   const link = linkButton(`List ${countOf(rows.length, "row")}`, () => showRows(rows));
   const body = element("p", { class: "text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
-  return element("li", {}, body, element("div", { class: "actions" }, ...chips, link));
+  return element("li", {}, body, element("div", { class: "actions" }, ...Object.entries(labels).map(chip), link));
 }
 
 function renderMoreDuplicates() {

@@ -5,8 +5,10 @@ const EXCERPT_LENGTH = 400;
 const listing = { rows: [], marked: undefined, page: 0 };
 
 /** Splitting at a pattern with a group leaves the hits at the odd places. */
-const withMarks = (text) =>
-  listing.marked ? text.split(listing.marked).map((part, index) => (index % 2 ? element("mark", {}, part) : part)) : [text];
+function withMarks(text) {
+  if (!listing.marked) return [text];
+  return text.split(listing.marked).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
+}
 
 function rowText(text) {
   const body = element("p", { class: "text must-see", dir: "auto" });

@@ -1,0 +1,78 @@
+"""The classes that reviewers name, and those that they add."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hf_lld.errors import InputError
+from hf_lld.io.table_writing import unescape_formula
+from hf_lld.labels.classes import class_order, label_ids, marks_no_label
+from hf_lld.labels.review_lines import Line
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import counted, listed
+
+logger = logging.getLogger(__name__)
+
+
+def written_class_ids(labels: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Each label's class, or -1, though we escaped it or a spreadsheet wrote 01 as 1."""
+    distinct = list(set(labels))
+    found = np.maximum(*(label_ids(list(map(form, distinct)), names) for form in (str, unescape_formula)))
+    ids = dict(zip(distinct, found.tolist(), strict=True))
+    for label in distinct:
+        if ids[label] < 0 and len(alike := [name for name in names if _is_number(name, label)]) == 1:
+            ids[label] = names.index(alike[0])
+    return [ids[label] for label in labels]
+
+
+def _is_number(name: str, label: str) -> bool:
+    try:
+        return float(name) == float(label.replace(",", "."))
+    except ValueError:
+        return False
+
+
+def with_class_names(lines: list[Line], names: list[str], source: str, accept_ids: bool) -> list[Line]:
+    """Spell each label as its class does. `names` gains the classes that are new."""
+    labels = [line.label for line in lines]
+    found = np.array(written_class_ids(labels, names), dtype=np.int64)
+    if accept_ids:
+        found = np.where(found >= 0, found, label_ids(labels, [str(position) for position in range(len(names))]))
+    unknown = [unescape_formula(label) for label, class_id in zip(labels, found, strict=True) if class_id < 0]
+    if blanks := [label for label in unknown if marks_no_label(label)]:
+        logger.warning(f"{source} has {listed(set(blanks))} for {counted(len(blanks), 'row')}: not taken as reviewed.")
+    if new := [label for label in dict.fromkeys(unknown) if not marks_no_label(label)]:
+        _check_new_classes(new, names, source, accept_ids, knows_a_class=bool((found >= 0).any()))
+    for label in new:
+        if label_ids([label], names)[0] < 0:
+            names.append(label)
+    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
+    return [line._replace(label=names[class_id]) for line, class_id in zip(lines, found, strict=True) if class_id >= 0]
+
+
+def _check_new_classes(new: list[str], names: list[str], source: str, accept_ids: bool, knows_a_class: bool) -> None:
+    if accept_ids:
+        raise InputError(
+            f"{source} has the label {listed(new)}, for which the model has no output. Use one of {listed(names)}, "
+            "or load the model with the new class in num_labels and id2label."
+        )
+    if marks := [label for label in new if not label.strip("? ")]:
+        raise InputError(
+            f"{source} has the label {listed(marks)}. Leave the cell blank if you are unsure. If a spreadsheet put "
+            "question marks for letters, save the file as CSV UTF-8."
+        )
+    are_class_ids = any(map(str.isdecimal, new)) and not any(map(str.isdecimal, names))
+    if are_class_ids or (not knows_a_class and len(new) >= min(len(names), 3)):
+        raise InputError(f"{source} has the label {listed(new)}. Name the classes as the data does: {listed(names)}.")
+
+
+def with_new_classes(data: LabelledTexts, labels: set[str]) -> LabelledTexts:
+    """The data with a class for each of these labels, in the usual order of classes."""
+    if not (new := sorted(labels - set(data.classes))):
+        return data
+    logger.warning(f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it.")
+    classes = class_order([*data.classes, *new])
+    renumbered = label_ids(data.classes, classes)[data.annotations.label]
+    return replace(data, classes=classes, annotations=replace(data.annotations, label=renumbered))
