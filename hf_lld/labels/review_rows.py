@@ -17,6 +17,7 @@ _MOST_CHARACTERS_IN_A_CELL = 32_767
 _TELLING_CHARACTERS = 30
 _NUMBER_OR_DATE = re.compile(r"[-+$]?\d[\d .,/:%eET+-]{0,30}")
 _SHOWN_NUMBER_OR_DATE = re.compile(r"(?=.*\d)(?!.*[^\W\d]{4})[\w .,/:%$+-]{1,22}")
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
 Recode = Callable[[str], str]
 # Ordered, and quick to take a row from.
@@ -78,7 +79,7 @@ def is_same_number(original: str, shown: str) -> bool:
 
 def _text_key(text: str) -> str:
     # We put an apostrophe before a text that starts like a formula, and a spreadsheet may drop one.
-    return normalise(text).lstrip("' ")
+    return normalise(text).translate(_PLAIN_PUNCTUATION).lstrip("' ")
 
 
 def _id_key(id_: str) -> str:

@@ -166,11 +166,11 @@ def test_ids_that_a_spreadsheet_took_for_numbers_or_dates_are_known_by_their_tex
 
 
 def test_a_reviewed_file_survives_a_spreadsheet(review):
-    texts = ["a", "b\r\nb", "=1+1", "007", "1/2", "-call me", "true", "long " * 7000]
-    saved = ["a", "b  b", "'=1+1", "7", "02-Jan", "#NAME?", "TRUE", texts[-1][:32_767]]
+    texts = ["a", "b\r\nb", "=1+1", "007", "1/2", "-call me", "true", "it's", "long " * 7000]
+    saved = ["a", "b  b", "'=1+1", "7", "02-Jan", "#NAME?", "TRUE", "it’s", texts[-1][:32_767]]
     lines = [f"{row}.0;{'Spam ' if row else ''};{text}" for row, text in enumerate(saved)]
     assert labels_of(review(rows_of(texts), "\n".join(["Row;Label;Text", *lines]))) == dict.fromkeys(
-        range(1, 8), "spam"
+        range(1, 9), "spam"
     )
 
 
