@@ -145,7 +145,7 @@ def test_saved_files_keep_every_row_and_keep_text_as_text(tmp_path):
         ({"texts": ["a", "b"]}, "needs labels"),
         ({"texts": ["a"], "labels": [0, 1]}, "1 texts and 2 labels"),
         ({"texts": [[0.1, 0.2], [0.3, 0.4]], "labels": [0, 1]}, "as embeddings="),
-        ({"texts": ["a", "b"], "labels": [0, 1], "reviewed": [1, 0]}, "path or a dict"),
+        ({"texts": ["a", "b"], "labels": [0, 1], "reviewed": [1, 0]}, "path, a dict"),
         ({"texts": "data.csv", "labels": [0, 1]}, "one string"),
         ({"texts": ["a", "b"], "labels": [1, 1]}, "only one class"),
         ({"embeddings": [[1.0], [np.nan]], "labels": [0, 1]}, "row 1 holds NaN"),
