@@ -1,7 +1,6 @@
 """The front door: labels in, an audit out."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from hf_lld.audit.sources.vectors import VectorSource
 from hf_lld.audit.sources.words import WordSource
 from hf_lld.errors import InputError
 from hf_lld.features.encoder import embed_texts
-from hf_lld.io.cells import cell_text, plain_values
-from hf_lld.labels.classes import clean_labels, label_ids, label_names
 from hf_lld.labels.copies import group_copies, group_texts
+from hf_lld.labels.from_python import as_names, is_table, labelled_texts
+from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.review_files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
 
@@ -32,18 +31,27 @@ def audit_labels(
     encoder: str | None = DEFAULT_ENCODER,
     reviewed: Reviewed | None = None,
     minus_one_is_label: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    id_column: str | None = None,
+    classes: Iterable[object] | None = None,
 ) -> LabelAudit:
     """Find the labels that are probably wrong. Needs no noise rate and trains no network.
 
     Args:
-        texts: One text a row. May be left out if there are `embeddings`.
+        texts: One text a row, or a whole `Dataset` or `DataFrame`. May be left out if there are `embeddings`.
         labels: One label a row: names or numbers. A blank, `None`, -1 or -100 marks a row without one.
+            For a table, the name of their column.
         embeddings: `(rows, width)` vectors of your own, used in place of the encoder's.
         encoder: A sentence-transformers model, whose vectors are cached. `None` judges by the words alone, which
             works in any language.
         reviewed: Labels that a person has checked: a reviewed file, `{row: label}`, or a list of those. They are
             trusted, they correct the other rows, and they give an estimate of the true error rate.
         minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
+        text_column: A table's column of texts, or several. Columns that are not named are found as in a file.
+        label_column: A table's column of labels.
+        id_column: A table's column of ids, by which a reviewed file finds its rows.
+        classes: The allowed classes. Answers such as `**good**` are mapped to them, and the rest are unlabelled.
 
     Example:
 
@@ -53,16 +61,14 @@ def audit_labels(
     audit.save("audit")  # issues.csv, queue.csv, summary.json, report.html
     ```
     """
-    if embeddings is None and getattr(texts, "ndim", 1) == 2:
+    if embeddings is None and getattr(texts, "ndim", 1) == 2 and not is_table(texts):
         texts, embeddings = None, texts
-    if labels is None or (texts is None and embeddings is None):
+    if (labels is None and not is_table(texts)) or (texts is None and embeddings is None):
         raise InputError("audit_labels needs labels, and texts or embeddings: audit_labels(texts, labels).")
-    given = [label[0] if isinstance(label, list) and len(label) == 1 else label for label in plain_values(labels)]
-    text_list = None if texts is None else _checked_texts(texts, len(given))
-    vectors = None if embeddings is None else _checked_embeddings(embeddings, len(given))
-    cleaned = clean_labels(given, minus_one_is_label=minus_one_is_label)
-    names = label_names(cleaned)
-    data = replace(LabelledTexts.of(text_list, label_ids(cleaned, names), names), typed_labels=given)
+    ids = None if id_column is None else str(id_column)
+    options = ReadingOptions(as_names(text_column), as_names(label_column), ids, as_names(classes), minus_one_is_label)
+    data = labelled_texts(texts, labels, options)
+    vectors = None if embeddings is None else _checked_embeddings(embeddings, len(data))
     return run_audit(with_reviews(data, reviewed), encoder=encoder, embeddings=vectors)
 
 
@@ -134,18 +140,6 @@ def _scores_and_alternatives(posterior: np.ndarray, labels: np.ndarray) -> tuple
     scores = np.where(labels >= 0, others.sum(axis=1, dtype=np.float64).clip(0, 1), 0)
     others[is_given] = -1
     return scores, others.argmax(axis=1)
-
-
-def _checked_texts(texts: Any, rows: int) -> list[str]:
-    if isinstance(texts, str):
-        raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
-    texts = list(texts)
-    if any(isinstance(text, list | tuple | dict) or getattr(text, "ndim", 0) for text in texts):
-        raise InputError("texts holds lists or vectors. Pass one string a row, or pass vectors as embeddings=.")
-    checked = [cell_text(text) for text in texts]
-    if len(checked) != rows:
-        raise InputError(f"Got {len(checked):,} texts and {rows:,} labels. Give one label for each text.")
-    return checked
 
 
 def _checked_embeddings(embeddings: Any, rows: int) -> np.ndarray:

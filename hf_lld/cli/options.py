@@ -10,12 +10,17 @@ DATA_HELP = "a CSV, TSV, JSON Lines, Parquet or xlsx file, a folder, or a Hub da
 
 
 def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = True) -> None:
-    group = parser.add_argument_group("reading the data")
-    group.add_argument("--text-column", metavar="NAME", help="default: found by name or content")
+    add = parser.add_argument_group("reading the data").add_argument
+    found = "a name or a dotted path (default: found by name or content)"
+    add("--text-column", action="append", metavar="NAME", help=f"{found}. Repeat it for pairs, or a title and a body")
     if with_labels:
-        group.add_argument("--label-column", metavar="NAME", help="default: found by name or content")
-        group.add_argument("--minus-one-is-label", action="store_true", help="-1 is a class, not a missing label")
-    group.add_argument("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+        add("--label-column", action="append", metavar="NAME", help=found)
+        add("--id-column", metavar="NAME", help="reviews follow it when rows are sorted, added or deleted")
+        add(
+            "--classes", nargs="+", metavar="NAME", help="the allowed classes; answers like **good** are mapped to them"
+        )
+        add("--minus-one-is-label", action="store_true", help="-1 is a class, not a missing label")
+    add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
 
 
 def reading_options(arguments: argparse.Namespace) -> ReadingOptions:

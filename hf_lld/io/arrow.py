@@ -11,6 +11,15 @@ from hf_lld.errors import InputError
 from hf_lld.io.cells import Columns, TypedColumn
 
 
+class ArrowColumn(TypedColumn):
+    """A column with its Arrow array, its `datasets` feature, and what its table's schema says for other libraries."""
+
+    def __init__(self, arrow: pa.ChunkedArray, feature: dict[str, list[str]], metadata: dict[bytes, bytes]) -> None:
+        self.arrow, self.feature, self.metadata, self.class_names = arrow, feature, metadata, feature.get("names", [])
+        names = dict(enumerate(self.class_names))
+        super().__init__([names.get(number) for number in arrow.to_pylist()] if names else arrow.to_pylist())
+
+
 def read_parquet(content: bytes, source: str) -> Columns:
     try:
         return arrow_columns(pq.ParquetFile(pa.BufferReader(content)).read())
@@ -41,10 +50,6 @@ def read_dataset(source: str, split: str) -> Columns:
 
 
 def arrow_columns(table: pa.Table) -> Columns:
-    features = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    columns: Columns = {}
-    for name, array in zip(table.column_names, table.columns, strict=True):
-        names = dict(enumerate(features.get(name, {}).get("names", [])))
-        values = array.to_pylist()
-        columns[name] = [names.get(number, "") for number in values] if names else TypedColumn(values, array)
-    return columns
+    metadata = table.schema.metadata or {}
+    features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    return {name: ArrowColumn(table[name], features.get(name, {}), metadata) for name in table.column_names}

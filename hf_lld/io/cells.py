@@ -5,17 +5,16 @@ import json
 from collections.abc import Iterable
 
 import pandas as pd
-import pyarrow as pa
 
 Columns = dict[str, list[str]]
 
 
 class TypedColumn(list[str]):
-    """A column of text that remembers its typed values, and the Arrow array they came from, to be written back."""
+    """A column of text that remembers its typed values, so that they can be written back."""
 
-    def __init__(self, typed: list[object], arrow: pa.ChunkedArray | None = None) -> None:
+    def __init__(self, typed: list[object]) -> None:
         super().__init__(map(cell_text, typed))
-        self.typed, self.arrow = typed, arrow
+        self.typed = typed
 
 
 def text_column(values: list[object]) -> list[str]:

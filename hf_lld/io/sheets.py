@@ -5,8 +5,8 @@ import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -18,6 +18,8 @@ from hf_lld.wording import listed
 
 logger = logging.getLogger(__name__)
 
+Row = Sequence[object]
+
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
 _NO_SEPARATOR = "\udfff"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
@@ -26,7 +28,7 @@ _UNCLOSED_TSV_QUOTE = re.compile(r'(^|\t)"(?!([^"\t\n]|"")*+"(\t|$))', re.MULTIL
 
 def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
     """The columns of a delimited file. If it `may_be_lines` and shows no sign of a table, each line is a text."""
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(2**31 - 1)  # The default is less than a long document.
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -40,20 +42,21 @@ def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
     spaced = len(header) > 1 and header[1].startswith(" ")
     # The parsers of pandas and pyarrow drop a stray quote, or join two rows at it, in silence.
     reader = csv.reader(_lines(text), delimiter=separator, quotechar=quote, skipinitialspace=spaced, strict=True)
-    rows: dict[int, tuple[str, ...]] = {}
-    line = 1
-    try:
-        for row in reader:
-            # In a file of one column, a quoted empty text is a row.
-            if "".join(row).strip() or (rows and row == [""] and len(header) == 1):
-                rows[line] = tuple(row)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"Line {line} of {source} opens a quote that does not close at the end of its field. "
-            'Put quotes around the whole text and double those inside it (""), or check that the file is complete.'
-        ) from error
-    return _columns(rows, source)
+
+    def numbered_rows(line: int = 1) -> Iterator[tuple[int, Row]]:
+        try:
+            for row in reader:
+                # In a file of one column, a quoted empty text is a row.
+                if "".join(row).strip() or (line > 1 and row == [""] and len(header) == 1):
+                    yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"Line {line} of {source} opens a quote that does not close at the end of its field. "
+                'Put quotes around the whole text and double those inside it (""), or check that the file is complete.'
+            ) from error
+
+    return _columns(numbered_rows(), source)
 
 
 def read_workbook(content: bytes, source: str) -> Columns:
@@ -65,18 +68,30 @@ def read_workbook(content: bytes, source: str) -> Columns:
         sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(f"{source} is a zip file but no readable xlsx workbook. Unpack or save it again.") from error
-    headers = {name: _top(rows)[1] for name, rows in sheets.items() if any(map(_is_filled, rows))}
-    best = max(headers, key=lambda name: (known_names(headers[name]), len(headers[name]) > 1), default="")
-    if len(headers) > 1:
-        logger.warning(f"{source} has {len(headers)} sheets, and only {best!r} was read.")
-    return _columns({line: row for line, row in enumerate(sheets.get(best, []), start=1) if _is_filled(row)}, source)
+    tops = {name: _top(rows) for name, rows in sheets.items() if any(map(_is_filled, rows))}
+    if not tops:
+        return {}
+    best = max(tops, key=lambda name: (known_names(tops[name][1]), len(tops[name][1]) > 1))
+    if len(tops) > 1:
+        logger.warning(f"{source} has {len(tops)} sheets, and only {best!r} was read.")
+    rows = [list(map(_as_typed, row)) for row in sheets[best]]
+    filled = [index for index, row in enumerate(rows) if _is_filled(row)]
+    for (top, left), (bottom, _) in book.get_sheet_by_name(best).merged_cell_ranges or []:
+        # A merged cell below the header holds the value of all of its rows.
+        for row in rows[top + 1 : bottom + 1] if top > filled[len(tops[best][0])] else []:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return _columns(((index + 1, rows[index]) for index in filled), source)
+
+
+def _as_typed(cell: object) -> object:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
 
 
 def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(".*\n|.+", text))
 
 
-def _top(rows: Iterable[Sequence[object]]) -> tuple[list[list[str]], list[str], list[list[str]]]:
+def _top(rows: Iterable[Row]) -> tuple[list[list[str]], list[str], list[list[str]]]:
     """The rows above the header, the header, and some rows below it."""
     sample = [list(map(cell_text, row)) for row in islice(filter(_is_filled, rows), SAMPLE_ROWS)] or [[]]
     start = find_header(sample)
@@ -96,31 +111,37 @@ def _fit(text: str, separator: str) -> tuple[int, float]:
     return known_names(header) if len(header) > 1 else -1, fitting / (len(above) + 1 + len(below))
 
 
-def _columns(rows: Mapping[int, Sequence[object]], source: str) -> Columns:
-    """Find the header and collect the cells below it. `rows` are those that are not empty, by their line numbers."""
-    above, header, below = _top(rows.values())
+def _columns(rows: Iterator[tuple[int, Row]], source: str) -> Columns:
+    """Find the header and collect the cells below it. `rows` are those that are not empty, with their line numbers."""
+    first = list(islice(rows, SAMPLE_ROWS))
+    above, header, below = _top(row for _, row in first)
     if above:
         logger.warning(f"Skipped what stands above the table in {source}: {listed(map(' '.join, above), 2)}.")
     if has_no_header := is_data(header, *below):
         logger.warning(f"{source} has no header, so its columns are called column_1, column_2 and so on.")
         header = [""] * len(header)
-    body = dict(islice(rows.items(), len(above) + (0 if has_no_header else 1), None))
-    if repeats := [line for line, row in body.items() if len(header) > 1 and list(row) == header]:
-        logger.warning(f"Skipped line {listed(repeats, 5)} of {source}, where the header is repeated.")
-        body = {line: body[line] for line in sorted(body.keys() - repeats)}
-    if long := [line for line, row in body.items() if len(row) > len(header) and _is_filled(row[len(header) :])]:
-        raise InputError(
-            f"Line {long[0]} of {source} has {len(body[long[0]])} fields, and the header has {len(header)}. "
-            "Put quotes around texts that hold the separator, and give each column a name."
-        )
-    if short := [line for line, row in body.items() if len(row) < len(header)]:
-        logger.warning(f"{source} has too few fields on line {listed(short, 5)}. The missing ones are blank.")
+    # One flat list, because a million small ones would keep the garbage collector busy.
+    width, cells, short_lines = len(header), list[object](), []
+    for line, row in chain(first[len(above) + (0 if has_no_header else 1) :], rows):
+        if len(row) > width and _is_filled(row[width:]):
+            raise InputError(
+                f"Line {line} of {source} has {len(row)} fields, and the header has {width}. "
+                "Put quotes around texts that hold the separator, and give each column a name."
+            )
+        if len(row) < width:
+            short_lines.append(line)
+        if row == header and width > 1:
+            logger.warning(f"Skipped line {line} of {source}, which repeats the header.")
+        else:
+            cells += row if len(row) == width else [*row, *[""] * width][:width]
+    if short_lines:
+        logger.warning(f"{source} has too few fields on line {listed(short_lines, 5)}. The missing ones are blank.")
     columns: Columns = {}
-    for position, (title, *cells) in enumerate(zip_longest(header, *body.values(), fillvalue=""), start=1):
-        name = str(title).strip() or f"column_{position}"
+    for position, title in enumerate(header, start=1):
+        name, column = title.strip() or f"column_{position}", text_column(cells[position - 1 :: width])
         while name in columns:
             logger.warning(f"{source} has two columns called {name!r}. The later one is now '{name}_{position}'.")
             name = f"{name}_{position}"
-        if _is_filled([title, *cells]):
-            columns[name] = text_column(cells)
+        if title.strip() or _is_filled(column):
+            columns[name] = column
     return columns

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -65,6 +65,17 @@ def require_writable(destination: PathLike) -> None:
         raise InputError(f"Cannot write to {destination}: {existing} is a file. Choose another place.")
     if not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write to {destination}: no permission for {existing}. Choose another place.")
+
+
+def require_own_file(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Refuse, before long work starts, an output file that cannot be written or that would replace an input."""
+    if os.path.isdir(output):
+        raise InputError(f"Cannot write to {output}: it is a folder. Name a file.")
+    require_writable(output)
+    places = [Path(output), *Path(output).resolve().parents] if os.path.exists(output) else []
+    for source in map(os.path.expanduser, inputs):
+        if os.path.exists(source) and any(place.samefile(source) for place in places):
+            raise InputError(f"Writing {output} would replace the input itself, {source}. Name a new file.")
 
 
 def contents(folder: Path) -> list[Path]:

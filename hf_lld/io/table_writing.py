@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -12,26 +12,39 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 from hf_lld.errors import InputError
+from hf_lld.io.arrow import ArrowColumn
 from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.io.storage import PathLike, atomic_path
 
 AnyColumns = Mapping[str, Iterable[object]]
 
+_FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx")
 # Apostrophes that are already there get one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\Z)(\s*[=+@-]|[\t\r])", re.ASCII)
 
 
-def write_table(path: PathLike, columns: AnyColumns) -> None:
-    """Write columns of equal length, whole or not at all. Those of a `Table` get their types back, except in CSV."""
-    require_table_format(path)
-    with atomic_path(path) as unfinished:
-        _WRITERS[Path(path).suffix.lower()](unfinished, columns)
+def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for_excel: bool = False) -> None:
+    """Write columns of equal length, whole or not at all. Those of a `Table` get their types back, except in CSV.
+
+    In CSV and TSV, `escape` keeps texts from being run as formulas, and `for_excel` marks a file with accents as UTF-8.
+    """
+    suffix = require_table_format(path)
+    with atomic_path(path) as partial:
+        if suffix in (".csv", ".tsv"):
+            text = _delimited(columns, "," if suffix == ".csv" else "\t", escape_formula if escape else str)
+            partial.write_bytes(text.encode("utf-8-sig" if for_excel and not text.isascii() else "utf-8"))
+        elif suffix in (".jsonl", ".json"):
+            text = "\n".join(_json(columns)) if suffix == ".jsonl" else "[\n" + ",\n".join(_json(columns)) + "\n]"
+            partial.write_bytes(f"{text}\n".encode())
+        else:
+            (_write_parquet if suffix == ".parquet" else _write_workbook)(partial, columns)
 
 
-def require_table_format(path: PathLike) -> None:
-    """Refuse, before long work starts, a name that tells `write_table` no format."""
-    if Path(path).suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot tell the format of {path}. End its name with one of {', '.join(_WRITERS)}.")
+def require_table_format(path: PathLike) -> str:
+    """The extension of a file to write. Call it before long work starts."""
+    if (suffix := Path(path).suffix.lower()) not in _FORMATS:
+        raise InputError(f"Cannot tell the format of {path}. End its name with one of {', '.join(_FORMATS)}.")
+    return suffix
 
 
 def escape_formula(text: str) -> str:
@@ -44,34 +57,37 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _write_delimited(path: Path, columns: AnyColumns, separator: str) -> None:
-    texts = {escape_formula(name): [escape_formula(cell_text(cell)) for cell in columns[name]] for name in columns}
-    pd.DataFrame(texts, dtype=object).to_csv(path, sep=separator, index=False, lineterminator="\r\n")
+def _delimited(columns: AnyColumns, separator: str, escape: Callable[[str], str]) -> str:
+    texts = {escape(name): [escape(cell_text(cell)) for cell in column] for name, column in columns.items()}
+    return pd.DataFrame(texts, dtype=object).to_csv(sep=separator, index=False, lineterminator="\r\n")
 
 
-def _write_json(path: Path, columns: AnyColumns, start: str, between: str, end: str) -> None:
+def _json(columns: AnyColumns) -> list[str]:
     # pandas' own writer rounds floats. JSON has no NaN or infinity, so a second pass makes them null.
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     typed = [json.loads(encode(plain_values(column)), parse_constant=lambda _: None) for column in columns.values()]
-    records = (encode(dict(zip(columns, row, strict=True))) for row in zip(*typed, strict=True))
-    path.write_text(start + between.join(records) + end, encoding="utf-8", newline="")
+    return [encode(dict(zip(columns, row, strict=True))) for row in zip(*typed, strict=True)]
 
 
 def _write_parquet(path: Path, columns: AnyColumns) -> None:
-    arrays = {}
+    arrays, features, metadata = {}, {}, {}
     for name, column in columns.items():
+        if isinstance(column, ArrowColumn):
+            features[name], metadata = column.feature, column.metadata
         try:
-            arrays[name] = getattr(column, "arrow", None) or pa.array(plain_values(column))
+            arrays[name] = column.arrow if isinstance(column, ArrowColumn) else pa.array(plain_values(column))
             # Some types, such as an object with no keys, fail only when they are written.
             pq.write_table(pa.table({name: arrays[name][:0]}), pa.BufferOutputStream())
         except (pa.ArrowException, OverflowError):
             arrays[name] = pa.array(map(cell_text, column), type=pa.string())
-    pq.write_table(pa.table(arrays), path)
+    info = {"info": {"features": {name: feature for name, feature in features.items() if feature}}}
+    pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": json.dumps(info)}), path)
 
 
 def _write_workbook(path: Path, columns: AnyColumns) -> None:
-    with xlsxwriter.Workbook(path) as workbook:
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm"}) as workbook:
         sheet = workbook.add_worksheet()
+        sheet.set_column(0, len(columns) - 1, width=16)
         # It would otherwise store some texts as formulas or links.
         sheet.add_write_handler(str, xlsxwriter.worksheet.Worksheet.write_string)
         for position, (name, column) in enumerate(columns.items()):
@@ -80,15 +96,6 @@ def _write_workbook(path: Path, columns: AnyColumns) -> None:
 
 
 def _sheet_value(value: object) -> object:
-    # A sheet keeps 15 digits of a number, which would change a long id.
-    return value if isinstance(value, int | float) and abs(value) < 1e15 else cell_text(value) or None
-
-
-_WRITERS: dict[str, Callable[[Path, AnyColumns], None]] = {
-    ".csv": partial(_write_delimited, separator=","),
-    ".tsv": partial(_write_delimited, separator="\t"),
-    ".jsonl": partial(_write_json, start="", between="\n", end="\n"),
-    ".json": partial(_write_json, start="[\n", between=",\n", end="\n]\n"),
-    ".parquet": _write_parquet,
-    ".xlsx": _write_workbook,
-}
+    """A sheet keeps 15 digits of a number, which would change a long id, and has no time zones or old dates."""
+    is_date = isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
+    return value if is_date or (isinstance(value, int | float) and abs(value) < 1e15) else cell_text(value) or None

@@ -69,6 +69,7 @@ def _read_file(path: Path, encoding: str | None) -> Columns:
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, source)
     text = decode(content, source, encoding)
+    del content
     if fenced := re.fullmatch(r"\s*```\w*[ \t]*(\n.*\n)```\s*", text, re.DOTALL):
         text = fenced[1]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):

@@ -17,7 +17,6 @@ logger = logging.getLogger(__name__)
 MAX_CLASSES = 5_000
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _WHOLE_NUMBER_WITH_POINT = re.compile(r"([+-]?\d+)\.0+(e[+-]?0+)?")
-_SEVERAL_LABELS = re.compile(r"\[.*[\"'\d], ?[\"'\d].*\]")
 _NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
 # How R, pandas and databases write a missing number. Among word labels these may be classes.
 _MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
@@ -54,12 +53,6 @@ def clean_labels(values: Iterable[object], *, minus_one_is_label: bool = False) 
         logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")
     names = {spelling: _class_name(group[0]) for group in classes for spelling in group}
     return [names.get(spelling) for spelling in typed]
-
-
-def label_names(labels: Sequence[str | None]) -> list[str]:
-    """The classes among every row's label, from `clean_labels`, once they are known to be classes."""
-    require_classes(labels)
-    return class_order(labels)
 
 
 def class_order(labels: Iterable[str | None]) -> list[str]:
@@ -136,8 +129,6 @@ def require_classes(labels: Iterable[str | None]) -> None:
         raise InputError(
             f"There is only one class, {listed(counts)}, and at least two are needed. Add rows of another."
         )
-    if several := [name for name in counts if _SEVERAL_LABELS.fullmatch(name[:1000])]:
-        raise InputError(f"Multi-label rows such as {listed(several[:1])} are not supported. Give each row one label.")
     seen_once = sum(count == 1 for count in counts.values())
     fractions = [name for name in counts if _NUMBER.fullmatch(name) and not float(name).is_integer()]
     if len(fractions) > 20 and seen_once > len(counts) / 5:

@@ -1,28 +1,40 @@
 """How to read a user's table. Light to import, for the command line."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """Each field is the flag of the same name.
+    """Each field is the flag of the same name. A column is a name or a dotted path.
 
     Args:
-        text_column: Found by its name, or else by its content, if not given.
+        text_column: The columns of the texts, in order. If there are none, they are found by name or by content.
         label_column: Found likewise.
+        id_column: The column by which reviews find their rows.
+        classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
         minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row.
         encoding: Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
     """
 
-    text_column: str | None = None
-    label_column: str | None = None
+    text_column: Sequence[str] = ()
+    label_column: Sequence[str] = ()
+    id_column: str | None = None
+    classes: Sequence[str] = ()
     minus_one_is_label: bool = False
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        # One name, or None, may stand for a list of names.
+        for field in ("text_column", "label_column", "classes"):
+            names = getattr(self, field)
+            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names or ()))
+
     def flags(self) -> list[str]:
         """The flags that read a table in the same way."""
-        flags = []
-        for name, value in asdict(self).items():
-            if value:
-                flags += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
+        flags: list[str] = []
+        for name, setting in asdict(self).items():
+            flag = f"--{name.replace('_', '-')}"
+            for value in setting if isinstance(setting, tuple) else filter(None, [setting]):
+                flags += [flag] if value is True else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
         return flags

@@ -1,15 +1,27 @@
-"""Texts and labels from a table: finding their columns and checking them."""
+"""Texts and labels from a table."""
 
 import logging
 import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 
+import numpy as np
+
 from hf_lld.errors import InputError
-from hf_lld.io.headers import LABEL_NAMES, TEXT_NAMES, name_key
+from hf_lld.io.cells import cell_text
+from hf_lld.io.headers import name_key
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
+from hf_lld.labels.allowed_classes import allowed_labels
 from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.answers import LabelField
 from hf_lld.labels.classes import class_order, clean_labels, label_ids, report_stray_labels, require_classes
+from hf_lld.labels.columns import find_labels, find_texts, named_labels, require_field
+from hf_lld.labels.exports import layout_of
+from hf_lld.labels.fields import Field, find_field
+from hf_lld.labels.label_lists import check_joined_labels, refuse_tagged_tokens, single_labels
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.review_files import Reviewed, with_reviews
 from hf_lld.labels.task import Task
@@ -19,131 +31,116 @@ from hf_lld.wording import counted, listed
 logger = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 1_000_000
-_SAMPLE_ROWS = 1_000
 _TOTAL = re.compile(r"\s*(Grand )?(Totals?|Sum):?\s*|\s*TOTALS?:?\s*")
 
 
 def read_labelled(source: PathLike, options: ReadingOptions, reviewed: Reviewed | None = None) -> LabelledTexts:
-    """Read data to audit or to train on: its labels must be classes."""
-    data = read_rows(source, options)
-    require_classes(data.given_names)
-    return with_reviews(data, reviewed)
+    """Read data to audit or to train on."""
+    return with_reviews(labelled_rows(read_table(source, encoding=options.encoding), options), reviewed)
 
 
 def read_rows(
     source: PathLike, options: ReadingOptions | None = None, *, split: str = "train", need_labels: bool = True
 ) -> LabelledTexts:
-    """Read texts and labels from anything that `read_table` reads.
+    """Read rows to test on or to predict, from anything that `read_table` reads.
 
     Args:
         source: A file, a folder or a Hub dataset.
         options: What the user said of it.
         split: The split to read, if the source has several.
-        need_labels: Whether a table without labels is an error.
+        need_labels: Whether labels are read. If not, every row is unlabelled.
     """
     options = options or ReadingOptions()
-    text_column, label_column = options.text_column, options.label_column
-    table = read_table(source, encoding=options.encoding, split=split)
-    if label_column is not None:
-        label_column = _require_column(table, label_column, "label")
-    if text_column is not None:
-        text_column = _require_column(table, text_column, "text")
-    else:
-        text_column = _find_text_column(table, label_column)
-    if text_column == label_column:
-        raise InputError(f"--text-column and --label-column both name {text_column!r}. Name two different columns.")
-    if label_column is None:
-        label_column = _find_label_column(table, text_column, need_labels)
+    return table_rows(read_table(source, encoding=options.encoding, split=split), options, need_labels)
 
-    texts = table.columns[text_column]
-    _check_texts(texts, text_column, table.source)
-    typed_labels = [""] * len(table) if label_column is None else table.columns[label_column]
-    labels: list[str | None] = [None] * len(table)
-    if any(map(str.strip, typed_labels)):
-        values = _without_remarks(typed_labels, texts, table.source)
-        labels = clean_labels(values, minus_one_is_label=options.minus_one_is_label)
-        report_stray_labels(labels)
-    if need_labels and not any(labels):
+
+def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
+    """The rows of a table whose labels must be classes, with their ids if the options name any."""
+    ids = None if options.id_column is None else require_field(table, options.id_column, "id")
+    data = table_rows(table, options, need_labels=True)
+    require_classes(data.given_names)
+    return data if ids is None else replace(data, ids=_checked_ids(table, ids), id_column=ids.name)
+
+
+def with_classes(
+    columns: Mapping[str, Sequence[str]], typed_labels: Sequence[object], labels: Sequence[str], options: ReadingOptions
+) -> LabelledTexts:
+    """Rows whose `labels` are sorted into classes as the options say."""
+    if options.classes:
+        names = allowed_labels(labels, options.classes)
+    else:
+        names = clean_labels(labels, minus_one_is_label=options.minus_one_is_label)
+        report_stray_labels(names)
+        check_joined_labels(class_order(names))
+    classes = class_order(names)
+    annotations = Annotations.of_one_annotator(label_ids(names, classes))
+    return LabelledTexts(columns, Task(len(names)), classes, annotations, typed_labels=typed_labels)
+
+
+def table_rows(table: Table, options: ReadingOptions, need_labels: bool) -> LabelledTexts:
+    """The rows of a table, whatever their labels. Without `need_labels`, every row is unlabelled."""
+    text_fields, label_field = _fields(table, options, need_labels)
+    # Copies, so that the lists are plain and changing them leaves the table as it was read.
+    columns = {field.name: list(field.texts(table)) for field in text_fields}
+    unlabelled = LabelledTexts(columns, Task(len(table)), [], Annotations.of_one_annotator(np.full(len(table), -1)))
+    origin = Origin(table, label_field, options)
+    _check_texts(unlabelled, table.source)
+    if label_field is None:
+        return replace(unlabelled, origin=origin)
+    typed = _typed_labels(table, label_field, unlabelled.texts)
+    labels = _without_remarks(list(map(cell_text, typed)), unlabelled.texts, table.source)
+    if not any(map(str.strip, labels)) or not (data := with_classes(columns, typed, labels, options)).classes:
         raise InputError(
-            f"No row of {table.source} has a label in the column {label_column!r}. "
+            f"No row of {table.source} has a label in the column {label_field.name!r}. "
             f"Label some rows, or choose among {listed(table.columns)} with --label-column."
         )
-    classes = class_order(labels)
-    return LabelledTexts(
-        # Copies, so that the lists are plain and changing them leaves the table as it was read.
-        columns={text_column: list(texts)},
-        task=Task(len(table)),
-        classes=classes,
-        annotations=Annotations.of_one_annotator(label_ids(labels, classes)),
-        typed_labels=list(typed_labels),
-        origin=Origin(table, label_column, options),
-    )
+    return replace(data, origin=origin)
 
 
-def _require_column(table: Table, name: str, role: str) -> str:
-    if (column := table.find_column(name)) is None:
+def _fields(table: Table, options: ReadingOptions, need_labels: bool) -> tuple[list[Field], LabelField | None]:
+    """The fields that the options name, and else those that are found, which a notice then names."""
+    if len(set(options.label_column)) > 1:
         raise InputError(
-            f"{table.source} has no column {name!r}. Its columns are {listed(table.columns, 30)}. "
-            f"Choose one with --{role}-column."
+            f"--label-column names {listed(options.label_column)}. A column for each annotator or tag is not "
+            "supported. Name one."
         )
-    return column
+    if need_labels and not options.label_column:
+        refuse_tagged_tokens(table)
+    layout = layout_of(table)
+    texts = list(dict.fromkeys(require_field(table, name, "text") for name in options.text_column))
+    labels = named_labels(table, layout, options.label_column[0]) if options.label_column and need_labels else None
+    if labels and labels.field in texts:
+        raise InputError(f"--text-column and --label-column both name {labels.name!r}. Name two different columns.")
+    ids = options.id_column and find_field(table, options.id_column)
+    taken = [field for field in (ids, labels and labels.field) if isinstance(field, Field)]
+    guesses = {}
+    if not texts:
+        texts = find_texts(table, layout, taken, is_labelled=need_labels)
+        guesses["text"] = [field.name for field in texts]
+    if need_labels and not labels:
+        labels = find_labels(table, layout, [*taken, *texts])
+        guesses["label"] = [labels.name]
+    for role, names in guesses.items():
+        if list(map(name_key, names)) != [role]:
+            source = table.source + (f", an export of {layout.tool}," if layout.tool else "")
+            logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with --{role}-column.")
+    return texts, labels
 
 
-def _columns_with_known_names(table: Table, tiers: tuple[tuple[str, ...], ...], taken: str | None) -> list[str]:
-    for tier in tiers:
-        if found := [name for name in table.columns if name != taken and name_key(name) in tier]:
-            return found
-    return []
+def _typed_labels(table: Table, field: LabelField, texts: Sequence[str]) -> list[object]:
+    answers = field.answers(table)
+    if answers.set_aside:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in answers.set_aside.most_common())
+        logger.warning(f"{table.source} marks {counted(answers.set_aside.total(), 'answer')} as no label ({reasons}).")
+    if (annotators := len(set(answers.annotator))) > 1 and (distinct := len(set(texts))) < len(texts):
+        logger.warning(
+            f"{table.source} has {counted(len(answers.row), 'answer')} by {annotators:,} annotators on "
+            f"{counted(distinct, 'text')}. Each row is judged on its own, whoever gave its answer."
+        )
+    return single_labels(answers.by_row(table), table.source)
 
 
-def _find_text_column(table: Table, label_column: str | None) -> str:
-    if named := _columns_with_known_names(table, TEXT_NAMES, label_column):
-        return _only(named, table, "text")
-    labels = [label_column] if label_column else _columns_with_known_names(table, LABEL_NAMES, None)
-    samples = {name: _sample(values) for name, values in table.columns.items() if name not in labels}
-    lengths = {
-        name: sum(character.isalpha() for value in sample for character in value[:1000]) / len(sample)
-        for name, sample in samples.items()
-        if sample
-    }
-    longest = max(lengths.values(), default=0)
-    column = _only([name for name, length in lengths.items() if length > longest / 2], table, "text")
-    logger.warning(f"Reading the texts of {table.source} from {column!r}. Choose another column with --text-column.")
-    return column
-
-
-def _find_label_column(table: Table, text_column: str, need_labels: bool) -> str | None:
-    named = _columns_with_known_names(table, LABEL_NAMES, text_column)
-    if not need_labels:
-        return named[0] if len(named) == 1 else None
-    if named:
-        return _only(named, table, "label")
-    candidates = [name for name, values in table.columns.items() if name != text_column and _repeats(values)]
-    column = _only(candidates, table, "label")
-    logger.warning(f"Reading the labels of {table.source} from {column!r}. Choose another column with --label-column.")
-    return column
-
-
-def _sample(values: list[str]) -> list[str]:
-    """Spread over the table, which may be sorted by class."""
-    return [value for value in values[:: max(1, len(values) // _SAMPLE_ROWS)] if value.strip()]
-
-
-def _repeats(values: list[str]) -> bool:
-    filled = [value for value in values if value.strip()]
-    return 2 <= len(set(filled)) <= 0.75 * len(filled)
-
-
-def _only(candidates: list[str], table: Table, role: str) -> str:
-    if len(candidates) == 1:
-        return candidates[0]
-    problem = f"could have its {role}s in any of {listed(candidates)}" if candidates else f"has no {role} column"
-    raise InputError(
-        f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. Choose one with --{role}-column."
-    )
-
-
-def _without_remarks(labels: list[str], texts: list[str], source: str) -> list[str]:
+def _without_remarks(labels: list[str], texts: Sequence[str], source: str) -> list[str]:
     """A label that only rows without text have, such as a unit, is no class. Those rows keep their places."""
     if _TOTAL.fullmatch(texts[-1]) and labels[-1].strip().isdecimal():
         logger.warning(f"The last row of {source} is read as a text. If it is a row of totals, remove it.")
@@ -157,15 +154,29 @@ def _without_remarks(labels: list[str], texts: list[str], source: str) -> list[s
     return ["" if label in remarks else label for label in labels]
 
 
-def _check_texts(texts: list[str], column: str, source: str) -> None:
+def _check_texts(data: LabelledTexts, source: str) -> None:
+    texts = data.texts
     if max(map(len, texts)) > MAX_TEXT_CHARACTERS:
         row = next(row for row, text in enumerate(texts) if len(text) > MAX_TEXT_CHARACTERS)
         raise InputError(
             f"Row {row} of {source} has {len(texts[row]):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. "
             "Shorten or split that text."
         )
-    empty = [row for row, text in enumerate(texts) if not text or text.isspace()]
-    if len(empty) == len(texts):
-        raise InputError(f"The column {column!r} of {source} holds no text. Choose another with --text-column.")
-    if empty:
+    for name, column in data.columns.items():
+        if not any(map(str.strip, column)):
+            raise InputError(f"The column {name!r} of {source} holds no text. Choose another with --text-column.")
+    if empty := [row for row, text in enumerate(texts) if not text or text.isspace()]:
         logger.warning(f"{source} has {counted(len(empty), 'row')} without text: {listed(empty, 5)} (counted from 0).")
+
+
+def _checked_ids(table: Table, field: Field) -> list[str]:
+    ids = [text.strip() for text in field.texts(table)]
+    counts = Counter(ids)
+    if unfit := [text for text, count in counts.items() if count > 1 or not text]:
+        rows = [row for row, text in enumerate(ids) if text == unfit[0]]
+        problem = f"the id {listed(unfit[:1])}" if unfit[0] else "no id"
+        raise InputError(
+            f"{table.source} has {problem} in {field.name!r} on row {listed(rows, 5)} (counted from 0). "
+            "Give each row an id of its own, or leave --id-column out."
+        )
+    return ids

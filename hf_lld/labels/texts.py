@@ -9,6 +9,7 @@ import numpy as np
 
 from hf_lld.io.tables import Table
 from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.answers import LabelField
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reviews import Reviews
 from hf_lld.labels.task import Task
@@ -18,11 +19,23 @@ Entries = TypeVar("Entries", Annotations, Reviews)
 
 @dataclass(frozen=True)
 class Origin:
-    """The table that rows were read from, row for row, and how it was read."""
+    """The table that rows were read from, row for row, and how it was read.
+
+    Attributes:
+        table: Every column of it.
+        labels: Where it has the labels, if they were read.
+        options: What the user said of it.
+        is_stored: Whether a command could read it again. One from Python has no path.
+    """
 
     table: Table
-    label_column: str | None
+    labels: LabelField | None
     options: ReadingOptions
+    is_stored: bool = True
+
+    @property
+    def label_column(self) -> str | None:
+        return self.labels.name if self.labels else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +50,8 @@ class LabelledTexts:
         reviews: The labels that were checked.
         typed_labels: Each row's label as the user wrote it, if that is known.
         origin: The table, if there was one.
+        ids: Each row's id, if the user named a column of them. None is blank or occurs twice.
+        id_column: The name of that column.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -96,6 +111,8 @@ class LabelledTexts:
             _renumbered(self.annotations, new_item),
             _renumbered(self.reviews, new_item),
             None if self.typed_labels is None else [self.typed_labels[row] for row in rows],
+            ids=None if self.ids is None else [self.ids[row] for row in rows],
+            id_column=self.id_column,
         )
 
 

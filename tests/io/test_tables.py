@@ -217,3 +217,13 @@ def test_class_labels_are_read_by_name(tmp_path):
         assert read_table(tmp_path / source).columns["label"] == ["good", "", "bad"]
     with pytest.raises(InputError, match="Its splits are 'train'"):
         read_table(tmp_path / "saved", split="test")
+
+
+def test_merged_cells_fill_their_rows_below_the_header(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [["Reviews"], ["Satz", "Klasse"], ["a", "x"], ["b"], [], ["c"], ["d"], ["e", 2], ["f"]]:
+        workbook.active.append(row)
+    for cells in ("A1:B1", "B3:B6", "B8:B9"):
+        workbook.active.merge_cells(cells)
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").columns == {"Satz": list("abcdef"), "Klasse": ["x", "x", "x", "", "2", "2"]}

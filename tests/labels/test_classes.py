@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_lld.errors import InputError
-from hf_lld.labels.classes import MAX_CLASSES, clean_labels, label_ids, label_names, unknown_labels
+from hf_lld.labels.classes import MAX_CLASSES, class_order, clean_labels, label_ids, require_classes, unknown_labels
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def test_cleaning_ignores_row_order_and_is_final(values):
 
 
 def test_order_of_names():
-    assert label_names(["10", "2", None, "-1", "02"]) == ["-1", "02", "2", "10"]
-    assert label_names(["b", "C", "10", "a"]) == ["10", "a", "b", "C"]
+    assert class_order(["10", "2", None, "-1", "02"]) == ["-1", "02", "2", "10"]
+    assert class_order(["b", "C", "10", "a"]) == ["10", "a", "b", "C"]
 
 
 @pytest.mark.parametrize(
@@ -53,13 +53,12 @@ def test_order_of_names():
         (["a", "a", None], "only one class, 'a'"),
         ([f"id{row}" for row in range(50)], "label of its own"),
         ([str(row / 7) for row in range(50)], "regression"),
-        (['["a", "b"]', '["a"]'], "Multi-label"),
         ([str(row) for row in range(MAX_CLASSES + 1)] * 2, "limit is 5,000"),
     ],
 )
 def test_what_is_not_a_class_column(labels, message):
     with pytest.raises(InputError, match=message):
-        label_names(labels)
+        require_classes(labels)
 
 
 def test_ids_and_unknown_labels():

@@ -1,0 +1,136 @@
+"""Finding the texts and the labels among a table's fields."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import cell_text
+from hf_lld.io.headers import LABEL_NAMES, TEXT_NAMES, name_key
+from hf_lld.io.tables import Table
+from hf_lld.labels.answers import LabelField, Layout
+from hf_lld.labels.fields import Field, find_field
+from hf_lld.wording import listed
+
+logger = logging.getLogger(__name__)
+
+Named = TypeVar("Named", Field, LabelField)
+
+_PAIRS = (
+    *(("text", "text_pair"), ("text1", "text2"), ("text_a", "text_b"), ("premise", "hypothesis")),
+    *(("sentence1", "sentence2"), ("sentence_a", "sentence_b"), ("question1", "question2"), ("question", "sentence")),
+)
+_TITLES = ("title", "headline", "subject")
+_ANY_TEXT_NAME = frozenset(chain(*TEXT_NAMES, *_PAIRS, _TITLES))
+_ANY_LABEL_NAME = frozenset(chain(*LABEL_NAMES))
+_LETTERS_OF_A_TEXT = 12
+
+
+def require_field(table: Table, name: str, role: str) -> Field:
+    if (field := find_field(table, name)) is None:
+        raise InputError(
+            f"{table.source} has no column {name!r}. Its columns are {listed(table.columns, 30)}. "
+            f"Choose one with --{role}-column."
+        )
+    return field
+
+
+def named_labels(table: Table, layout: Layout, name: str) -> LabelField:
+    """An export's question, by its own name or by that of its column, or else any field."""
+    if found := [labels for labels in layout.labels if name_key(labels.name) == name_key(name) and layout.tool]:
+        return found[0]
+    field = require_field(table, name, "label")
+    return _only([labels for labels in layout.labels if labels.field == field] or [LabelField(field)], table, "label")
+
+
+def find_labels(table: Table, layout: Layout, taken: Sequence[Field]) -> LabelField:
+    candidates = [labels for labels in layout.labels if labels.field not in taken]
+    if not (found := with_known_names(candidates, LABEL_NAMES)):
+        found = [labels for labels in candidates if _repeats(map(cell_text, labels.answers(table).label))]
+    return _only(candidates if layout.tool and len(candidates) == 1 else found, table, "label")
+
+
+def find_texts(table: Table, layout: Layout, taken: Sequence[Field], *, is_labelled: bool) -> list[Field]:
+    """The field of the texts, a pair of them, or a title and a body. A notice names any others that hold text."""
+    fields = [field for field in layout.texts if field not in taken and name_key(field.name) not in _ANY_LABEL_NAME]
+    constant = [field for field in fields if _is_constant(field.texts(table))]
+    if not is_labelled:
+        # Rows to predict may well be copies of one text.
+        constant = [field for field in constant if name_key(field.name) not in TEXT_NAMES[0] + TEXT_NAMES[1]]
+    letters = {field: _mean_letters(field.sample(table)) for field in fields if field not in constant}
+    if constant and not any(letters.values()) and not with_known_names(list(letters), TEXT_NAMES):
+        raise InputError(
+            f"{listed(field.name for field in constant)} is the same in every row of {table.source}, and no other "
+            "column holds texts. Check the export, or choose a column with --text-column."
+        )
+    # Models that remember no columns were trained on a body alone.
+    chosen = _usual_pair(letters) or _title_and_body(table, letters)[0 if is_labelled else -1 :]
+    if same := [field.name for field in constant if _short_name(field) in _ANY_TEXT_NAME]:
+        logger.warning(f"Left out {listed(same)}, which is the same in every row.")
+    if others := [field.name for field in letters if field not in chosen and _holds_text(field, table)]:
+        logger.warning(f"Left out the texts in {listed(others)}. To read several columns, repeat --text-column.")
+    return chosen
+
+
+def with_known_names(candidates: Sequence[Named], tiers: Sequence[tuple[str, ...]]) -> list[Named]:
+    """Those of the best tier. The last part of a dotted name counts only if it is of the first."""
+    for tier in tiers:
+        if found := [field for field in candidates if name_key(field.name) in tier]:
+            return found
+    return [field for field in candidates if _short_name(field) in tiers[0]]
+
+
+def _usual_pair(letters: Mapping[Field, float]) -> list[Field]:
+    by_name = {_short_name(field): field for field in reversed(list(letters)) if letters[field]}
+    pairs = [pair for pair in _PAIRS if by_name.keys() >= set(pair) and ("text" in pair or "text" not in by_name)]
+    return [by_name[name] for name in pairs[0]] if pairs else []
+
+
+def _title_and_body(table: Table, letters: Mapping[Field, float]) -> list[Field]:
+    """The field that has a text's name or by far the most letters, after any title that stands beside it."""
+    longest = max(letters.values(), default=0)
+    found = with_known_names(list(letters), TEXT_NAMES) or [field for field in letters if letters[field] > longest / 2]
+    titles = [field for field in letters if _short_name(field) in _TITLES and letters[field] > _LETTERS_OF_A_TEXT]
+    body = _only([field for field in found if field not in titles] or found, table, "text")
+    beside = [
+        title for title in titles if title != body and title.name.rpartition(".")[0] == body.name.rpartition(".")[0]
+    ]
+    return [*beside[:1], body]
+
+
+def _short_name(field: Field | LabelField) -> str:
+    return name_key(field.name.rpartition(".")[2])
+
+
+def _is_constant(texts: list[str]) -> bool:
+    filled = (text for text in texts if text.strip())
+    first, second = next(filled, None), next(filled, None)
+    return second is not None and first == second and all(text == first for text in filled)
+
+
+def _mean_letters(values: Sequence[object]) -> float:
+    texts = [value[:1000] for value in values if isinstance(value, str) and value.strip()]
+    return sum(sum(map(str.isalpha, text)) for text in texts) / max(len(texts), 1)
+
+
+def _holds_text(field: Field, table: Table) -> bool:
+    """Whether it has a text's name or several words a row. Long ids and dates have neither."""
+    values = [value for value in field.sample(table) if isinstance(value, str) and value.strip()]
+    worded = [value for value in values if " " in value or not value.isascii()]
+    is_prose = 2 * len(worded) > len(values) and _mean_letters(worded) > _LETTERS_OF_A_TEXT
+    return is_prose or (bool(values) and _short_name(field) in _ANY_TEXT_NAME)
+
+
+def _repeats(values: Iterable[str]) -> bool:
+    filled = [value for value in values if value.strip()]
+    return 2 <= len(set(filled)) <= 0.75 * len(filled)
+
+
+def _only(candidates: Sequence[Named], table: Table, role: str) -> Named:
+    if len(candidates) == 1:
+        return candidates[0]
+    names = listed(field.name for field in candidates)
+    problem = f"could have its {role}s in any of {names}" if candidates else f"has no {role} column"
+    choice = "Choose with --text-column, which may be repeated" if role == "text" else "Choose one with --label-column"
+    raise InputError(f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. {choice}.")

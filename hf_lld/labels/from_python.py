@@ -1,0 +1,109 @@
+"""Texts and labels from Python: lists, a `DataFrame` or a `Dataset`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeGuard
+
+import pandas as pd
+
+from hf_lld.errors import InputError
+from hf_lld.io.arrow import arrow_columns
+from hf_lld.io.cells import cell_text, plain_values, text_column
+from hf_lld.io.headers import LABEL_NAMES, name_key
+from hf_lld.io.tables import Table
+from hf_lld.labels.classes import require_classes
+from hf_lld.labels.label_lists import single_labels
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import labelled_rows, with_classes
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import listed
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+_LONGEST_LIST_OF_NUMBERS = 16
+
+
+def is_table(data: object) -> TypeGuard["pd.DataFrame | Dataset"]:
+    """Whether it has named columns. A `DataFrame` of numbers alone is a matrix of embeddings."""
+    if isinstance(data, pd.DataFrame):
+        return not all(dtype.kind in "fiub" for dtype in data.dtypes)
+    return hasattr(data, "column_names") and hasattr(data, "select_columns")
+
+
+def as_names(names: object) -> list[str]:
+    """`None`, one name or several, as a list. A `DataFrame`'s columns may be named by numbers."""
+    if names is None:
+        return []
+    return list(map(cell_text, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+
+
+def labelled_texts(
+    texts: Iterable[object] | None, labels: Iterable[object] | None, options: ReadingOptions
+) -> LabelledTexts:
+    """Rows from a table and perhaps its label column's name, or from a list of texts and one of labels."""
+    if is_table(texts):
+        return _from_table(table_of(texts), labels, options)
+    if labels is None or isinstance(labels, str) or options.text_column or options.label_column or options.id_column:
+        raise InputError("Pass a list of texts and one of labels, or a Dataset or DataFrame and the names of columns.")
+    typed = single_labels(plain_values(labels), "labels")
+    columns = {} if texts is None else {"text": _checked_texts(texts, len(typed))}
+    data = with_classes(columns, typed, list(map(cell_text, typed)), options)
+    require_classes(data.given_names)
+    return data
+
+
+def table_of(data: "pd.DataFrame | Dataset") -> Table:
+    """Its columns, apart from those of vectors, token ids or media, which would be slow to turn into text."""
+    if isinstance(data, pd.DataFrame):
+        names = [str(name) for name in data.columns]
+        if len(set(names)) < len(names):
+            raise InputError(f"The DataFrame has two columns of one name, among {listed(names, 30)}. Rename one.")
+        found = {str(name): column for name, column in data.items() if not _is_bulky(str(name), column.iloc[:20])}
+        columns = {name: text_column(plain_values(column)) for name, column in found.items()}
+    elif isinstance(data, Mapping) or not hasattr(data, "__len__"):
+        raise InputError(f"Got a {type(data).__name__}. Pass one split that is not streamed, such as dataset['train'].")
+    else:
+        dataset = data.with_format("arrow")
+        light = [name for name, cells in dataset[:20].to_pydict().items() if not _is_bulky(name, cells)]
+        columns = arrow_columns(dataset.select_columns(light)[:])
+    if not any(columns.values()):
+        raise InputError(f"The {type(data).__name__} has no rows. Check how it was filtered.")
+    return Table(f"the {type(data).__name__}", columns)
+
+
+def _from_table(table: Table, labels: Iterable[object] | None, options: ReadingOptions) -> LabelledTexts:
+    if labels is not None and options.label_column:
+        raise InputError("Got both labels and label_column. Pass one of them.")
+    if isinstance(labels, str | int):
+        options = replace(options, label_column=as_names(labels))
+    elif labels is not None:
+        column = text_column(plain_values(labels))
+        if len(column) != len(table):
+            raise InputError(f"Got {len(table):,} rows and {len(column):,} labels. Give one label for each row.")
+        name = next((name for name in table.columns if table.columns[name] == column), "labels=")
+        table, options = Table(table.source, {**table.columns, name: column}), replace(options, label_column=name)
+    data = labelled_rows(table, options)
+    return replace(data, origin=data.origin and replace(data.origin, is_stored=False))
+
+
+def _is_bulky(name: str, cells: Iterable[object]) -> bool:
+    def is_bulky(cell: object) -> bool:
+        if isinstance(cell, dict):
+            return any(map(is_bulky, cell.values()))
+        if isinstance(cell, list) and len(cell) > _LONGEST_LIST_OF_NUMBERS:
+            return not isinstance(cell[0], str | dict)
+        return isinstance(cell, bytes)
+
+    return name_key(name) not in sum(LABEL_NAMES, ()) and any(map(is_bulky, plain_values(cells)))
+
+
+def _checked_texts(texts: Iterable[object], rows: int) -> list[str]:
+    if isinstance(texts, str):
+        raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
+    texts = list(texts)
+    if any(isinstance(text, list | tuple | dict) or getattr(text, "ndim", 0) for text in texts):
+        raise InputError("texts holds lists or vectors. Pass one string a row, or pass vectors as embeddings=.")
+    if len(texts) != rows:
+        raise InputError(f"Got {len(texts):,} texts and {rows:,} labels. Give one label for each text.")
+    return list(map(cell_text, texts))
