@@ -26,6 +26,7 @@ SIZES = (10_000, 100_000)
 TRAIN = f"train rows.csv --model {MODEL} --epochs 1"
 COMMANDS = {
     "audit --encoder none": "audit rows.csv --encoder none --output-dir words",
+    "clean --encoder none": "clean rows.csv --encoder none --output cleaned.csv",
     "audit": f"audit rows.csv --encoder {MODEL} --output-dir audit",
     "train": f"{TRAIN} --encoder {MODEL} --output-dir consensus",
     "train --method lld": f"{TRAIN} --method lld --output-dir lld",

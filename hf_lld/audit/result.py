@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from hf_lld.audit.applying import UsersTable, apply_audit
 from hf_lld.audit.error_rate import ErrorRate
+from hf_lld.audit.other_columns import other_columns
 from hf_lld.audit.review_queue import Queue
 from hf_lld.audit.saving import save_audit
 from hf_lld.audit.summary import summarise
@@ -95,7 +97,18 @@ class LabelAudit:
             "suggested_label": [suggested[row] for row in order],
             "score": [float(f"{score:.7g}") for score in self.scores[order].tolist()],
             "flagged": self.flagged[order].tolist(),
+            **other_columns(self._data, order),
         }
+
+    def apply(self, table: UsersTable, *, drop: bool = False, label_column: str | None = None) -> UsersTable:
+        """A copy of the audited table with its labels corrected, and with `original_label` and `score` added.
+
+        Args:
+            table: A `Dataset` or a `DataFrame`, with its rows in the audited order. Its columns keep their types.
+            drop: Whether flagged rows are left out in place of being corrected. Reviewed rows always stay.
+            label_column: Needed only if several columns hold the audited labels.
+        """
+        return apply_audit(self, table, drop, label_column)
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
         """Write `issues.csv`, `queue.csv`, `report.html` and `summary.json`.

@@ -29,14 +29,14 @@ def save_audit(
 
     For the commands that the page shows, `train` also gives its own flags and the folder that the files will move to.
     """
-    if source is None and (origin := audit._data.origin):
+    if source is None and (origin := audit._data.origin) and origin.is_stored:
         source, flags = origin.table.source, origin.options.flags()
     page = render_report(
         audit, source, next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
     )
     with atomic_files(folder, last="summary.json") as staging:
-        write_table(staging / "issues.csv", audit.issues())
-        write_table(staging / "queue.csv", _queue_columns(audit))
+        write_table(staging / "issues.csv", audit.issues(), for_excel=True)
+        write_table(staging / "queue.csv", _queue_columns(audit), for_excel=True)
         write_text(staging / "report.html", page)
         write_json(staging / "summary.json", {**audit.summary, "source": source, "flags": list(flags)})
 

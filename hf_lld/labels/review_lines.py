@@ -13,7 +13,7 @@ from hf_lld.labels.reviews import Picked
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import listed
 
-_OUR_COLUMNS = (
+OUR_COLUMNS = (
     *("row", "text", "label", "original_label", "suggested_label", "reviewed_label"),
     *("score", "flagged", "picked", "queue_position"),
 )
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 def id_heading(data: LabelledTexts) -> str | None:
     """What the ids are called in a file for review: by their own name, unless one of its columns has that."""
-    return "id" if data.id_column and name_key(data.id_column) in _OUR_COLUMNS else data.id_column
+    return "id" if data.id_column and name_key(data.id_column) in OUR_COLUMNS else data.id_column
 
 
 def picked_names(picked: np.ndarray) -> list[str]:

@@ -1,0 +1,129 @@
+"""Putting what an audit found into the user's own table."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from hf_lld.errors import InputError
+from hf_lld.io.cells import cell_text, plain_values
+from hf_lld.io.headers import LABEL_NAMES, name_key
+from hf_lld.io.tables import Table
+from hf_lld.labels.answers import LabelField
+from hf_lld.labels.columns import named_labels, with_known_names
+from hf_lld.labels.exports import layout_of
+from hf_lld.labels.from_python import is_table, table_of
+from hf_lld.labels.label_lists import single_labels
+from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame
+from hf_lld.wording import listed
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from hf_lld.audit.result import LabelAudit
+
+logger = logging.getLogger(__name__)
+
+UsersTable = TypeVar("UsersTable", pd.DataFrame, "Dataset")
+
+
+def apply_audit(audit: "LabelAudit", data: UsersTable, drop: bool, label_column: str | None) -> UsersTable:
+    """What [`LabelAudit.apply`] does."""
+    if not (isinstance(data, pd.DataFrame) or is_table(data)):
+        raise InputError(f"apply takes a Dataset or a DataFrame, and got a {type(data).__name__}.")
+    table = table_of(data)
+    labels = _audited_labels(audit, table, label_column)
+    if isinstance(data, pd.DataFrame):
+        return edited_frame(data, edits_of(audit, table, labels, list(map(str, data.columns)), drop))
+    return edited_dataset(data, table, edits_of(audit, table, labels, data.column_names, drop))
+
+
+def corrected_classes(audit: "LabelAudit") -> np.ndarray:
+    """Each row's reviewed class, or its suggested one if it is flagged. An unlabelled row is not given a guess."""
+    return np.where(audit.reviewed >= 0, audit.reviewed, np.where(audit.flagged, audit.suggested, audit.given))
+
+
+def edits_of(audit: "LabelAudit", table: Table, labels: LabelField, columns: Collection[str], drop: bool) -> Edits:
+    """The edits that correct `labels` in the audited table, or `drop` the flagged rows that nobody reviewed."""
+    answers = labels.answers(table).by_row(table)
+    origin = audit._data.origin
+    forms = _forms(audit, answers, by_name=bool(origin and origin.options.classes))
+    typed = {name: plain_values(column) for name, column in table.columns.items()}
+    changes: dict[str, dict[int, object]] = defaultdict(dict)
+    for row, (answer, class_id) in enumerate(zip(answers, corrected_classes(audit).tolist(), strict=True)):
+        if class_id in forms and cell_text(forms[class_id]) != cell_text(answer) and (class_id >= 0 or answer):
+            record = {name: cells[row] for name, cells in typed.items()}
+            for name, cell in labels.corrected(record, forms[class_id]).items():
+                changes[name][row] = cell
+
+    original, score = (_free_name(name, columns) for name in ("original_label", "score"))
+    added: dict[str, list[object]] = {score: [float(f"{value:.7g}") for value in audit.scores.tolist()]}
+    kept = np.flatnonzero(~(audit.flagged & (audit.reviewed < 0))) if drop else np.arange(len(table))
+    if labels.holds_labels and not labels.field.keys:
+        return Edits(changes, {original: labels.field.column}, added, kept)
+    return Edits(changes, {}, {original: single_labels(answers, table.source), **added}, kept)
+
+
+def _forms(audit: "LabelAudit", answers: Sequence[object], by_name: bool) -> dict[int, object]:
+    """How the table writes each class: as most of its rows do, or `by_name`, with a blank for what was set aside."""
+    texts = list(map(cell_text, answers))
+    examples = dict(zip(texts, answers, strict=True))
+    counts = Counter(zip(audit.given.tolist(), texts, strict=True))
+    forms = {class_id: examples[text] for (class_id, text), _ in reversed(counts.most_common()) if class_id >= 0}
+    example = next(iter(forms.values()))
+    if by_name:
+        forms = {-1: [] if isinstance(example, list) else None} if isinstance(example, list | str) else {}
+    return {**{class_id: _like(example, name) for class_id, name in enumerate(audit.classes)}, **forms}
+
+
+def _like(example: object, name: str) -> object:
+    """A class's name in the type of another's label, if it can have that type."""
+    if isinstance(example, list):
+        return [_like(example[0], name)]
+    if isinstance(example, bool):
+        return {"true": True, "false": False}.get(name.lower(), name)
+    if isinstance(example, int | float):
+        with suppress(ValueError):
+            return type(example)(name)
+    return name
+
+
+def _free_name(name: str, columns: Collection[str]) -> str:
+    free, taken = name, set(map(name_key, columns))
+    while free in taken:
+        free = f"audit_{free}"
+    if free != name:
+        logger.warning(f"The table has a column {name!r} of its own, so the audit's is called {free!r}.")
+    return free
+
+
+def _audited_labels(audit: "LabelAudit", table: Table, name: str | None) -> LabelField:
+    """Where the table has the labels that were audited, in the same order."""
+    advice = "Pass the table that was audited, with its rows in the same order."
+    if len(table) != len(audit):
+        raise InputError(f"The audit has {len(audit):,} rows and {table.source} has {len(table):,}. {advice}")
+    for texts in audit._data.columns.values():
+        alike = [column for column in table.columns.values() if set(column) == set(texts)]
+        if alike and list(texts) not in alike:
+            raise InputError(f"The rows of {table.source} are in another order than the audit's. {advice}")
+    layout, origin = layout_of(table), audit._data.origin
+    candidates = layout.labels if name is None else [named_labels(table, layout, name)]
+    if name is None and origin and origin.labels and origin.labels.field.column in table.columns:
+        candidates = [origin.labels]
+    audited = list(map(cell_text, audit.labels))
+    found = [labels for labels in candidates if _is_recoding(audited, labels, table)]
+    if len(found := with_known_names(found, LABEL_NAMES) or found) > 1:
+        raise InputError(f"Any of {listed(labels.name for labels in found)} may be the labels. Set label_column.")
+    if not found:
+        raise InputError(f"No column of {table.source} holds the labels that were audited. {advice}")
+    return found[0]
+
+
+def _is_recoding(audited: list[str], labels: LabelField, table: Table) -> bool:
+    """Whether a field has the audited labels, perhaps as names in place of numbers."""
+    own = list(map(cell_text, labels.answers(table).by_row(table)))
+    return len(set(zip(audited, own, strict=True))) == len(set(audited)) == len(set(own))

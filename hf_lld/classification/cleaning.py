@@ -1,0 +1,43 @@
+"""What `hf-lld clean` writes."""
+
+import codecs
+import logging
+import re
+from pathlib import Path
+
+from hf_lld.audit.applying import corrected_classes, edits_of
+from hf_lld.audit.result import LabelAudit
+from hf_lld.io.decoding import read_bytes
+from hf_lld.io.table_writing import escape_formula, write_table
+from hf_lld.labels.rewriting import edited_columns
+from hf_lld.wording import counted
+
+logger = logging.getLogger(__name__)
+
+_DELIMITED = re.compile(r".*\.(csv|tsv|tab)(\.gz)?", re.IGNORECASE)
+
+
+def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
+    """Write the table that an audit read, with its labels corrected. Returns a sentence on what was done."""
+    origin = audit._data.origin
+    assert origin is not None and origin.labels is not None
+    table = origin.table
+    edits = edits_of(audit, table, origin.labels, table.columns, drop)
+    columns = edited_columns(table, edits)
+    if not _DELIMITED.fullmatch(output):
+        write_table(output, columns)
+    else:
+        # A cell that came from a CSV file goes back as it was. Any other must not turn into a formula there.
+        escape = not _DELIMITED.fullmatch(table.source)
+        write_table(output, columns, escape=escape, for_excel=not _is_bare_utf8(table.source))
+        if escape and any(escape_formula(cell) != cell for column in columns.values() for cell in column):
+            logger.warning(f"Texts that start like a formula got an apostrophe in {output}. No other format adds one.")
+    corrected = int((corrected_classes(audit) != audit.given)[edits.kept].sum())
+    dropped = f" and {counted(len(audit) - len(edits.kept), 'doubtful row')} dropped" if drop else ""
+    return f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {counted(corrected, 'label')} changed{dropped}."
+
+
+def _is_bare_utf8(source: str) -> bool:
+    """A file in any other form probably came from a spreadsheet, which needs a byte-order mark to show accents."""
+    content = read_bytes(source) if Path(source).is_file() else b""
+    return not content.startswith(codecs.BOM_UTF8) and content.decode(errors="replace").encode() == content

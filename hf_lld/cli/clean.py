@@ -1,0 +1,37 @@
+"""Write the same table with its labels corrected, or its doubtful rows dropped."""
+
+import argparse
+
+from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.io.storage import require_own_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument(
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="gets the input's rows and columns, with original_label and score; its extension sets the format",
+    )
+    parser.add_argument("--drop", action="store_true", help="leave out the flagged rows that nobody reviewed")
+    add_audit_options(parser)
+    add_reading_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_own_file(arguments.output, inputs=[arguments.data, *(arguments.reviewed or [])])
+    from hf_lld.audit.auditing import run_audit
+    from hf_lld.classification.cleaning import write_cleaned
+    from hf_lld.io.table_writing import require_table_format
+    from hf_lld.labels.reading import read_labelled
+
+    require_table_format(arguments.output)
+    data = read_labelled(arguments.data, reading_options(arguments), arguments.reviewed)
+    audit = run_audit(data, encoder=arguments.encoder)
+    wait_for_all()
+    if is_main_process():
+        outcome = write_cleaned(audit, arguments.output, arguments.drop)
+        print(audit)
+        print(outcome, "For a page on which to review the labels, run `hf-lld audit`.")
