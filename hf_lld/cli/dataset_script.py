@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hf_lld.cli.failures import exit_status
+from hf_lld.cli.parsing import Parser
 from hf_lld.corpora.cards import CORPORA
 from hf_lld.corpora.export import export_corpus
 from hf_lld.io.hub import push_folder, require_hub_access
@@ -39,7 +40,7 @@ def _export_and_push(
 def _parser(name: str) -> argparse.ArgumentParser:
     # Options that are not given are left out, so that their defaults live in `load_dataset` alone.
     description = f"Export {CORPORA[name].title} as Parquet files with a dataset card."
-    parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS)
+    parser = Parser(description=description, argument_default=argparse.SUPPRESS)
     add = parser.add_argument
     add("--output-dir", required=True, metavar="DIR", help="a new or empty folder")
     add("--push-to-hub", metavar="REPO_ID", help="also push to this dataset repository; a new one is private")

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from hf_lld.cli.failures import exit_status
+from hf_lld.cli.parsing import Parser
 from hf_lld.distributed import is_main_process, sharing_work
 from hf_lld.import_hook import after_transformers
 from hf_lld.version import __version__
@@ -16,7 +17,7 @@ COMMANDS = ("train", "predict", "audit", "clean", "insert", "train_insertion", "
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="hf-lld",
         description="Train text classifiers on noisy labels, find the wrong ones, and insert sentences.",
     )

@@ -22,6 +22,11 @@ def run(*arguments):
     return main([str(argument) for argument in arguments])
 
 
+def unless_given(defaults, flags):
+    """`flags`, after those of the `defaults` that they do not set. A flag cannot be given two values."""
+    return [*(word for flag, value in defaults.items() if flag not in flags for word in (flag, value)), *flags]
+
+
 def training(files, output, *flags):
-    basics = ["--model", files / "base", "--learning-rate", 0.02, "--encoder", "none", "--test", files / "test.csv"]
-    return ["train", files / "train.csv", "--output-dir", output, *basics, *flags]
+    basics = {"--model": files / "base", "--learning-rate": 0.02, "--encoder": "none", "--test": files / "test.csv"}
+    return ["train", files / "train.csv", "--output-dir", output, *unless_given(basics, flags)]

@@ -11,7 +11,7 @@ from transformers import pipeline
 from hf_lld.classification.held_out import split_rows
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading import read_labelled
-from tests.cli.commands import AUDIT_FILES, NAMES, read_csv, run, training, write_csv
+from tests.cli.commands import AUDIT_FILES, NAMES, read_csv, run, training, unless_given, write_csv
 from tests.launching import launch_two_processes
 from tests.loopback_hub import USER, loopback_hub
 from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
@@ -59,7 +59,8 @@ def test_train_then_predict(files, tmp_path, capsys, flags):
 )
 def test_bad_input_gets_one_line_and_writes_nothing(files, tmp_path, capsys, content, flags, message):
     (tmp_path / "data.csv").write_text(content)
-    assert run("train", tmp_path / "data.csv", "--output-dir", tmp_path / "out", "--model", files / "base", *flags) == 1
+    flags = unless_given({"--model": files / "base"}, flags)
+    assert run("train", tmp_path / "data.csv", "--output-dir", tmp_path / "out", *flags) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "out").exists()
