@@ -89,6 +89,7 @@ def build_trainer(
         preprocess_logits_for_metrics=_predicted_classes,
         **options,
     )
+    trainer._announces = False
     family.adapt(trainer)
     return trainer
 

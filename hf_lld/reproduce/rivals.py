@@ -23,15 +23,15 @@ class RDropTrainer(NoisyLabelTrainer):
             inputs = {name: torch.cat([value, value]) for name, value in inputs.items()}
         return super().compute_loss(model, inputs, *args, **kwargs)
 
-    def _pair_term(self, step: Step) -> torch.Tensor:
-        return RDROP_WEIGHT * symmetric_divergence(*step.logits.float().chunk(2))
+    def _pair_term(self, step: Step, logits: torch.Tensor) -> torch.Tensor:
+        return RDROP_WEIGHT * symmetric_divergence(*logits.chunk(2))
 
 
 class GCETrainer(NoisyLabelTrainer):
     """Generalised cross-entropy (Zhang and Sabuncu, 2018), which heeds a label less the less likely it seems."""
 
-    def _label_loss(self, step: Step, cross_entropy: torch.Tensor) -> torch.Tensor:
-        return generalised_cross_entropy(step.logits.float(), step.labels)
+    def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
+        return generalised_cross_entropy(logits, step.labels)
 
 
 def symmetric_divergence(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:

@@ -1,15 +1,17 @@
 """What every trainer for noisy labels shares: checks, unlabelled rows, the terms of the loss, logs and the card."""
 
 import dataclasses
+import inspect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import datasets
 import numpy as np
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
+from accelerate.data_loader import DataLoaderShard
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 from transformers.modelcard import TrainingSummary
 from transformers.trainer_utils import TrainOutput
 from transformers.utils import ModelOutput
@@ -18,12 +20,12 @@ from hf_lld.distributed import sharing_work
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_text
 from hf_lld.mended_trainer import IGNORED, Batch, MendedTrainer
-from hf_lld.trainers.batches import TokenRows, class_labels, select_rows, token_rows
+from hf_lld.trainers.batches import TokenRows, to_device, token_rows, with_labels, without_labels
 from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.model_card import method_section, with_section
 from hf_lld.trainers.pair_term import PairTerm
+from hf_lld.trainers.tasks import task_of
 from hf_lld.trainers.training_rows import (
-    check_labels,
     collated_batches,
     random_state_restored,
     read_batches,
@@ -39,23 +41,37 @@ Loss = torch.Tensor | tuple[torch.Tensor, ModelOutput]
 
 @dataclasses.dataclass
 class Step:
-    """The labelled rows of one training batch on this process. There may be none."""
+    """The labelled rows of one training batch on this process. There may be none.
+
+    Attributes:
+        token_ids: On the host. The tensors are on the model's device.
+        labels: The labels as given.
+        batch_labels: Those that the batch carries on to the loss.
+        beliefs: What the method holds the true classes to be, if anything.
+    """
 
     token_ids: TokenRows
     labels: torch.Tensor
-    logits: torch.Tensor
-    outputs: ModelOutput
-    num_items_in_batch: torch.Tensor | None
+    batch_labels: torch.Tensor
+    beliefs: torch.Tensor = dataclasses.field(default_factory=torch.Tensor)
 
 
 class NoisyLabelTrainer(MendedTrainer):
-    """A `Trainer` for single-label text classification whose subclasses change the training loss alone.
+    """A `Trainer` for text classification whose subclasses change the training loss alone.
 
     Every loss is a mean over the labelled rows of all processes, and gradient accumulation averages those means.
-    Subclasses fill in `_fit`, `_label_loss` and `_pair_term`.
+    A batch is looked at while it is still on the host, so that a step never waits for the device.
+    Subclasses fill in `_fit`, `_judge`, `_label_loss` and `_pair_term`.
     """
 
     config_class: ClassVar[type[TrainingArguments]] = TrainingArguments
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Many subclasses date from before the Trainer passed `num_items_in_batch`.
+        own, parameters = cls.compute_loss, inspect.signature(cls.compute_loss).parameters.values()
+        if not any(each.name == "num_items_in_batch" or each.kind is each.VAR_KEYWORD for each in parameters):
+            cls.compute_loss = _ignoring_item_count(own)  # type: ignore[method-assign]
 
     def __init__(
         self, model: torch.nn.Module | None = None, args: TrainingArguments | None = None, *others: Any, **options: Any
@@ -66,7 +82,13 @@ class NoisyLabelTrainer(MendedTrainer):
         self._fitted_on: object = None
         self._fitted_with: dict[str, object] | None = None
         self._lld_term: PairTerm | None = None
-        self._refuse_other_tasks()
+        self._step: Step | None = None
+        self._loss_is_replaced = False
+        self._task = task_of(self._model_setting("num_labels"), self._model_setting("problem_type"))
+        if self.args.world_size == 1 and self.accelerator.dispatch_batches is None:
+            # A lone process has nobody to dispatch a stream's batches to, and that would put them on the device.
+            self.accelerator.dataloader_config.dispatch_batches = False
+        self.add_callback(_Beginning(self))
 
     def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
         """Learn what the loss needs from the whole training set. A row without a label has a negative one."""
@@ -75,26 +97,39 @@ class NoisyLabelTrainer(MendedTrainer):
         """Add the LLD term to the loss, if the config gives it any weight."""
         self._lld_term = PairTerm(token_ids, labels, self.args, self._tokenizer) if self.args.guidance_weight else None
 
-    def _label_loss(self, step: Step, cross_entropy: torch.Tensor) -> torch.Tensor:
-        """The loss on this process's labels, on the scale of the stock loss `cross_entropy`."""
-        return cross_entropy
+    def _judge(self, step: Step) -> Step:
+        """Add the method's beliefs to a step that is still on the host."""
+        return step
 
-    def _pair_term(self, step: Step) -> torch.Tensor | None:
+    def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
+        """The loss on this process's labels, on the scale of the stock one."""
+        return stock_loss
+
+    def _pair_term(self, step: Step, logits: torch.Tensor) -> torch.Tensor | None:
         """A weighted loss over the joint batch. Every process calls this at every step."""
-        return None if self._lld_term is None else self._lld_term(step.token_ids, step.logits)
+        return None if self._lld_term is None else self._lld_term(step.token_ids, logits)
+
+    def _begin(self, loader: torch.utils.data.DataLoader) -> None:
+        """Runs after `model_init` and any checkpoint, and again on each retry of `auto_find_batch_size`."""
+        self._ensure_fitted()
+        self._term_totals.clear()
+        self._batches_since_log = 0
+        # A subclass's own step may count on finding its batch on the device.
+        if isinstance(loader, DataLoaderShard) and type(self).training_step is NoisyLabelTrainer.training_step:
+            loader.device = None
 
     def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
         self.args: TrainingArguments = self._as_config(self.args)
         self._ensure_fitted()
-        self._term_totals.clear()
-        self._batches_since_log = 0
         return super().train(*args, **kwargs)
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        batches = self._batches_since_log
         loss = super().training_step(*args, **kwargs)
-        if not self._batches_since_log:
+        self._loss_is_replaced = self._batches_since_log == batches
+        if self._loss_is_replaced and self._lld_term is not None:
             raise InputError(
-                f"{type(self).__name__}.compute_loss replaces the one that handles the noise. "
+                f"{type(self).__name__}.compute_loss replaces the one that adds the LLD term. "
                 "Call super().compute_loss in it, or pass your loss as compute_loss_func."
             )
         return loss
@@ -108,21 +143,51 @@ class NoisyLabelTrainer(MendedTrainer):
     ) -> Loss:
         if not model.training:
             return self._evaluation_loss(model, inputs, return_outputs, num_items_in_batch)
-        self._ensure_fitted()
-        step, cross_entropy = self._forward_labelled_rows(model, inputs, num_items_in_batch)
-        loss = self._label_loss(step, cross_entropy) if len(step.labels) else cross_entropy
+        inputs, step = self._labelled_rows(inputs)
+        if step.token_ids:
+            stock_loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+            stock_loss, logits = stock_loss.mean(), _logits_of(outputs, position=int("labels" in inputs)).float()
+            loss = self._label_loss(step, logits, stock_loss)
+        else:
+            # This process still has to join the backward pass.
+            outputs = model(**without_labels(inputs))
+            logits = _logits_of(outputs, position=0)[:0].float()
+            loss = stock_loss = logits.sum()
 
         # A `compute_loss_func` is handed the row count of the whole update, and the Trainer trusts its scaling.
         scales_itself = self.compute_loss_func is not None
         window = getattr(self, "current_gradient_accumulation_steps", 1) if scales_itself else 1
         share = 1.0 if scales_itself else self._share_of_joint_batch(step.labels)
         loss = loss * share
-        self._term_totals["cross_entropy"] += cross_entropy.detach() * share * window
-        if (pair_term := self._pair_term(step)) is not None:
+        self._term_totals["cross_entropy"] += stock_loss.detach() * (share * window)
+        if (pair_term := self._pair_term(step, logits)) is not None:
             loss = loss + pair_term / window
             self._term_totals["pair_loss"] += pair_term.detach()
         self._batches_since_log += 1
-        return (loss, step.outputs) if return_outputs else loss
+        return (loss, outputs) if return_outputs else loss
+
+    def _prepare_inputs(self, inputs: Batch) -> Batch:
+        is_training = self.is_in_train and self.model.training
+        return super()._prepare_inputs(self._labelled_rows(inputs)[0] if is_training else inputs)
+
+    def _labelled_rows(self, inputs: Batch) -> tuple[Batch, Step]:
+        """The batch on the device without its unlabelled rows, unless all are. Doing this again changes nothing."""
+        if self._step is not None and inputs.get("labels") is self._step.batch_labels:
+            return inputs, self._step
+        self._ensure_fitted()
+        labels = self._task.labels_of(inputs).cpu()
+        if (labelled := self._task.is_labelled(labels)).any():
+            inputs = with_labels(inputs, labels, labelled)
+            step = self._judge(Step(token_rows(inputs, self._pad_token_id), inputs["labels"], inputs["labels"]))
+        else:
+            step = Step([], labels[:0], labels)
+        tensors = to_device((step.labels, step.batch_labels, step.beliefs), self.args.device)
+        self._step = step = Step(step.token_ids, *tensors)
+        return to_device(with_labels(inputs, step.batch_labels), self.args.device), step
+
+    def _without_filler(self, batch: Batch) -> Batch:
+        # A subclass's own loss may not expect a batch without any label.
+        return batch if self._loss_is_replaced else super()._without_filler(batch)
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
         if "loss" in logs and self._batches_since_log:
@@ -179,14 +244,6 @@ class NoisyLabelTrainer(MendedTrainer):
     def _model_setting(self, name: str) -> Any:
         return getattr(getattr(self.model, "config", None), name, None)
 
-    def _refuse_other_tasks(self) -> None:
-        task = "regression" if self._model_setting("num_labels") == 1 else self._model_setting("problem_type")
-        if task in ("regression", "multi_label_classification"):
-            raise InputError(
-                f"{type(self).__name__} needs one class for each text, and this model is set up for "
-                f"{task.replace('multi_label_', 'multi-label ')}. Use transformers.Trainer for that."
-            )
-
     def _ensure_fitted(self) -> None:
         # A hyperparameter search changes the settings after `train` has begun.
         settings = method_settings(self.args)
@@ -198,7 +255,7 @@ class NoisyLabelTrainer(MendedTrainer):
         self._pad_token_id = tokenizer.pad_token_id if tokenizer is not None else self._model_setting("pad_token_id")
         with random_state_restored(), sharing_work():
             token_ids, labels = self._read_training_rows()
-            check_labels(labels, self._model_setting("num_labels"))
+            self._task.check(labels, self._model_setting("num_labels"))
             self._fit(token_ids, labels)
         self._fitted_on, self._fitted_with = self.train_dataset, settings
 
@@ -207,7 +264,7 @@ class NoisyLabelTrainer(MendedTrainer):
             return rows
         is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
         limit = self._stream_limit() if is_stream else len(self.train_dataset)
-        return read_batches(self._training_batches(ROWS_PER_READ, limit), self._pad_token_id)
+        return read_batches(self._training_batches(ROWS_PER_READ, limit), self._task, self._pad_token_id)
 
     def _training_batches(self, batch_size: int, limit: int) -> Iterator[Batch]:
         """Batches as the training loader would make them, but unshuffled and not divided among processes."""
@@ -225,22 +282,6 @@ class NoisyLabelTrainer(MendedTrainer):
         per_step = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
         return int(np.clip(self.args.max_steps * per_step, MIN_STREAM_ROWS, MAX_STREAM_ROWS))
 
-    def _forward_labelled_rows(
-        self, model: torch.nn.Module, inputs: Batch, num_items_in_batch: torch.Tensor | None
-    ) -> tuple[Step, torch.Tensor]:
-        labels = class_labels(inputs)
-        labelled = labels != IGNORED
-        if not labelled.any():
-            # This process still has to join the backward pass.
-            outputs = model(**{name: value for name, value in inputs.items() if name != "labels"})
-            logits = _logits_of(outputs, position=0)[:0]
-            return Step([], labels[:0], logits, outputs, num_items_in_batch), logits.float().sum()
-        inputs = select_rows(inputs, labelled)
-        token_ids = token_rows(inputs, self._pad_token_id)
-        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
-        logits = _logits_of(outputs, position=int("labels" in inputs))
-        return Step(token_ids, labels[labelled], logits, outputs, num_items_in_batch), loss.mean()
-
     def _evaluation_loss(
         self, model: torch.nn.Module, inputs: Batch, return_outputs: bool, num_items_in_batch: torch.Tensor | None
     ) -> Loss:
@@ -252,6 +293,21 @@ class NoisyLabelTrainer(MendedTrainer):
         if (labels < 0).all():
             loss = torch.zeros_like(loss)
         return (loss, outputs) if return_outputs else loss
+
+
+class _Beginning(TrainerCallback):
+    def __init__(self, trainer: NoisyLabelTrainer) -> None:
+        self.trainer = trainer
+
+    def on_train_begin(self, *_: object, train_dataloader: torch.utils.data.DataLoader, **__: object) -> None:
+        self.trainer._begin(train_dataloader)
+
+
+def _ignoring_item_count(compute_loss: Callable[..., Loss]) -> Callable[..., Loss]:
+    def adapted(*args: object, num_items_in_batch: torch.Tensor | None = None, **kwargs: object) -> Loss:
+        return compute_loss(*args[:4], **kwargs)
+
+    return adapted
 
 
 def _logits_of(outputs: ModelOutput, position: int) -> torch.Tensor:

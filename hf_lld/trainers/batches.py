@@ -1,38 +1,17 @@
-"""Reading labels and tokens out of a collated batch."""
+"""Reading tokens out of a collated batch."""
+
+from typing import TypeVar
 
 import numpy as np
 import torch
+from accelerate.utils import send_to_device
 from transformers import PreTrainedTokenizerBase
 
 from hf_lld.errors import InputError
-from hf_lld.mended_trainer import IGNORED, Batch
-
-UNLABELLED = (-1, IGNORED)
+from hf_lld.mended_trainer import Batch
 
 TokenRows = list[np.ndarray]
-
-
-def class_labels(batch: Batch) -> torch.Tensor:
-    """The batch's class ids, `(batch,)`, with every unlabelled row as `IGNORED`."""
-    if batch.get("labels") is None:
-        raise InputError(
-            f"Training batches have no labels, only {sorted(batch)}. Name the column of class ids 'label' or 'labels'."
-        )
-    labels = torch.as_tensor(batch["labels"])
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise InputError(
-            f"Each row has {labels[0].numel()} labels. Multi-label and token labels are not supported: "
-            "give one class id for each text, or use transformers.Trainer."
-        )
-    if labels.is_floating_point():
-        raise InputError(
-            "The labels are floats, and regression is not supported. "
-            "Cast class ids to integers, or use transformers.Trainer."
-        )
-    labels = labels.long()
-    return labels.masked_fill(labels == -1, IGNORED)
+Moved = TypeVar("Moved")
 
 
 def token_rows(batch: Batch, pad_token_id: int | None) -> TokenRows:
@@ -55,12 +34,22 @@ def without_padding(token_ids: np.ndarray, mask: np.ndarray | None, pad_token_id
     return token_ids[kept].astype(np.int32)
 
 
-def select_rows(batch: Batch, kept: torch.Tensor) -> Batch:
-    """The batch with only the rows that the boolean tensor `kept` marks."""
-    return {
-        name: value[kept] if torch.is_tensor(value) and value.shape[:1] == kept.shape else value
-        for name, value in batch.items()
-    }
+def with_labels(batch: Batch, labels: torch.Tensor, kept: torch.Tensor | None = None) -> Batch:
+    """A batch of the same type with other labels, and only the rows that the boolean tensor `kept` marks."""
+    columns = {**batch, "labels": labels}
+    if kept is not None and not kept.all():
+        for name, value in columns.items():
+            columns[name] = value[kept] if torch.is_tensor(value) and value.shape[:1] == kept.shape else value
+    return type(batch)(columns)  # type: ignore[call-arg]
+
+
+def without_labels(batch: Batch) -> Batch:
+    return {name: value for name, value in batch.items() if name != "labels"}
+
+
+def to_device(value: Moved, device: torch.device) -> Moved:
+    """Queue a copy without waiting for the device. Only CUDA promises that this is safe."""
+    return send_to_device(value, device, non_blocking=device.type == "cuda")
 
 
 def decode(token_ids: TokenRows, tokenizer: PreTrainedTokenizerBase) -> list[str]:

@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import datasets
 import numpy as np
 import torch
 from accelerate.utils import broadcast
-from transformers import TrainerCallback, TrainerControl, TrainerState
+from transformers.trainer_utils import TrainOutput
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
@@ -19,14 +18,19 @@ from hf_lld.io.storage import PathLike
 from hf_lld.labels.review_files import with_reviews
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.mended_trainer import Batch
+from hf_lld.trainers.announcement import announce
 from hf_lld.trainers.base import NoisyLabelTrainer, Step
-from hf_lld.trainers.batches import TokenRows, class_labels, decode, select_rows, token_rows
+from hf_lld.trainers.batches import TokenRows, decode, to_device, token_rows, with_labels, without_labels
 from hf_lld.trainers.consensus_config import ConsensusConfig
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
+from hf_lld.trainers.row_texts import original_texts, token_columns
+from hf_lld.trainers.targets import Beliefs, fixed_targets, mixed_targets
 from hf_lld.trainers.training_rows import random_state_restored
 
 logger = logging.getLogger(__name__)
 
+# Comparing two losses waits for the device, so only the first steps do.
+CHECKED_STEPS = 5
 HEAD_START_BATCH_SIZE = 8
 HEAD_START_ROWS = 640
 HEAD_START_ROWS_PER_CLASS = 20
@@ -37,7 +41,9 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
     It takes `Trainer`'s arguments. `args` may be stock `TrainingArguments`, or a [`ConsensusConfig`]. Each row's
     target is a probability for each class: at first the audit's, and more and more the model's own judgement of
-    the row's label. Where the audit finds no noise, that is the given label. The evaluation loss is the plain one.
+    the row's label. A label that the audit leaves as it is stays the target. A loss of your own, in a subclass or as
+    `compute_loss_func`, is handed the corrected labels. The evaluation loss is the plain one. The audit is saved in
+    `output_dir/_audit`, which is never pushed to the Hub.
 
     Args:
         reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. Rows count from
@@ -54,11 +60,13 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
     trainer = Trainer(model=model, args=args, train_dataset=tokenized, processing_class=tokenizer)
     trainer.train()
-    trainer.audit.save("audit")
+    trainer.audit.flagged.nonzero()  # the rows to look at
     ```
     """
 
     config_class = ConsensusConfig
+    # For callers that report on the audit themselves.
+    _announces = True
 
     def __init__(
         self,
@@ -73,7 +81,11 @@ class ConsensusTrainer(NoisyLabelTrainer):
         self.audit = self._given_audit = audit
         self._reviewed = reviewed
         self._warned: set[str] = set()
-        self.add_callback(_HeadStart(self))
+        self._head_is_started = False
+
+    def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
+        self._head_is_started = False
+        return super().train(*args, **kwargs)
 
     def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
         labels = np.maximum(labels, -1)
@@ -92,78 +104,74 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 f"Training row {differs.argmax()} has another class id than in the audit. Audit the same rows in the "
                 "same order, with class ids as labels."
             )
-        # A row is known by its tokens and label, which every dataset and collator passes on. An id column they may not.
-        self._row_of = {_key(token_ids[row], labels[row]): row for row in np.argsort(trusted, kind="stable").tolist()}
-        self._channel = torch.from_numpy(audit.channel).float()
+        self._beliefs = Beliefs(token_ids, labels, audit.probabilities, trusted)
+        self._channel = torch.from_numpy(audit.channel).float().to(self.args.device)
         self._fades = not trusted.any()
         self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed, labels))
+        if self._announces and self.is_world_process_zero():
+            announce(audit, self.args.output_dir, self._reviewed)
 
     def _audit(self, token_ids: TokenRows, labels: np.ndarray, classes: int) -> LabelAudit:
         id2label = self._model_setting("id2label") or {}
         names = [str(id2label.get(position, position)) for position in range(classes)]
         if names == [f"LABEL_{position}" for position in range(classes)]:
             names = [str(position) for position in range(classes)]
-        texts, encoder = self._original_texts(), self.args.encoder
-        tokenizer = self._tokenizer if texts is None else None
-        if tokenizer is not None:
-            texts = decode(token_ids, tokenizer)
-        data = with_reviews(
-            LabelledTexts.of(texts, labels, names), self._reviewed, accept_ids=True, tokenizer=tokenizer
-        )
-        if texts is None:
+        tokenizer, encoder = self._tokenizer, self.args.encoder
+        tokens = token_columns(token_ids, tokenizer)
+        columns = original_texts(self.train_dataset, token_ids, tokenizer, paired=len(tokens) == 2)
+        decoder = None if columns else tokenizer
+        if decoder is not None:
+            columns = {name: decode(rows, decoder) for name, rows in tokens.items()}
+        data = replace(LabelledTexts.of(None, labels, names), columns=columns or {})
+        data = with_reviews(data, self._reviewed, accept_ids=True, tokenizer=decoder)
+        if not columns:
             if encoder:
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
-            data, encoder = replace(data, columns={"text": [" ".join(map(str, row)) for row in token_ids]}), None
+            columns = {name: [" ".join(map(str, row)) for row in rows] for name, rows in tokens.items()}
+            data, encoder = replace(data, columns=columns), None
         return run_audit(data, encoder=encoder)
 
-    def _original_texts(self) -> list[str] | None:
-        """The dataset's `text` column, if it is the only text. Decoding loses case and spacing, but covers pairs."""
-        if not isinstance(self.train_dataset, datasets.Dataset):
-            return None
-        features = self.train_dataset.features
-        strings = [name for name, kind in features.items() if "string" in str(getattr(kind, "dtype", ""))]
-        if strings != ["text"]:
-            return None
-        return [text or "" for text in self.train_dataset.with_format(None)["text"][:]]
-
-    def _audited_targets(self, token_ids: TokenRows, labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The audit's probabilities for some labelled rows, and which of those rows it has seen."""
-        assert self.audit is not None
-        rows = np.array([self._row_of.get(_key(*row), -1) for row in zip(token_ids, labels.tolist(), strict=True)])
-        if (rows < 0).any():
+    def _judge(self, step: Step) -> Step:
+        beliefs = self._beliefs(step.token_ids, step.labels)
+        if not beliefs.any(dim=-1).all():
             self._warn_once(
                 "Some training rows were not in the audit, as happens with random augmentation or a very long "
                 "stream. The model alone judges their labels."
             )
-        targets = torch.from_numpy(self.audit.probabilities[rows]).to(labels.device)
-        return targets, torch.from_numpy(rows >= 0).to(labels.device)
+        # A user's loss takes class ids.
+        if self.compute_loss_func is not None or type(self).compute_loss is not NoisyLabelTrainer.compute_loss:
+            step = replace(step, batch_labels=fixed_targets(beliefs, step.labels).argmax(dim=-1))
+        return replace(step, beliefs=beliefs)
 
-    def _label_loss(self, step: Step, cross_entropy: torch.Tensor) -> torch.Tensor:
-        logits = step.logits.float()
-        audited, seen = self._audited_targets(step.token_ids, step.labels)
-        # Cross-entropy to this has the gradient of the given label's likelihood through the noise channel.
-        own = (logits.detach() + self._channel.to(logits.device).T[step.labels].log()).softmax(dim=-1)
-        progress = self.state.global_step / max(self.state.max_steps, 1) if self._fades else 0
-        audit_weight = seen[:, None] * (1 - (1 - self.args.final_audit_weight) * progress)
-        targets = audit_weight * audited + (1 - audit_weight) * own
+    def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
         if self.compute_loss_func is not None:
-            # The user's loss takes class ids. It is scaled as the stock method scales it.
-            own_loss = self.compute_loss_func(
-                step.outputs, targets.argmax(dim=-1), num_items_in_batch=step.num_items_in_batch
-            )
-            return own_loss * (self.args.world_size if self.args.average_tokens_across_devices else 1)
-        loss = partial(torch.nn.functional.cross_entropy, logits, label_smoothing=self.args.label_smoothing_factor)
-        if self.state.global_step < 5 and not torch.isclose(cross_entropy.float(), loss(step.labels), rtol=0.03):
+            return stock_loss
+        loss = partial(self._task.loss, logits, smoothing=self.args.label_smoothing_factor)
+        is_early = self.state.global_step < CHECKED_STEPS
+        if is_early and not torch.isclose(stock_loss.float(), loss(step.batch_labels.to(logits.device)), rtol=0.03):
             self._warn_once(
                 "The model computes a loss of its own, which ConsensusTrainer replaces with cross-entropy. "
                 "To keep class weights or another loss, pass it as compute_loss_func."
             )
-        return loss(targets)
+        progress = self.state.global_step / max(self.state.max_steps, 1) if self._fades else 0
+        audit_weight = 1 - (1 - self.args.final_audit_weight) * progress
+        beliefs, labels, channel = to_device((step.beliefs, step.labels, self._channel), logits.device)
+        return loss(mixed_targets(beliefs, labels, logits, channel, audit_weight))
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
             logger.warning(message)
+
+    def _begin(self, loader: torch.utils.data.DataLoader) -> None:
+        super()._begin(loader)
+        # A body that starts at random changes fast, and a head fitted to it would only hold it back.
+        is_pretrained = bool(getattr(self.model, "name_or_path", ""))
+        is_sharded = self.is_deepspeed_enabled or self.is_fsdp_enabled or self.args.fsdp
+        is_fresh = self.state.global_step == 0 and not self._head_is_started
+        if self.args.head_start and is_pretrained and is_fresh and not is_sharded:
+            self._start_head()
+            self._head_is_started = True
 
     def _start_head(self) -> None:
         targets = []
@@ -171,43 +179,21 @@ class ConsensusTrainer(NoisyLabelTrainer):
         def labelled_inputs() -> Iterator[Batch]:
             limit = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self._channel))
             for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
-                batch = self._prepare_inputs(batch)
-                labels = class_labels(batch)
-                if (labelled := labels >= 0).any():
-                    batch = select_rows(batch, labelled)
-                    audited, seen = self._audited_targets(token_rows(batch, self._pad_token_id), labels[labelled])
-                    given = torch.nn.functional.one_hot(labels[labelled], len(self._channel))
-                    targets.append(torch.where(seen[:, None], audited, given))
-                    yield {name: value for name, value in batch.items() if name != "labels"}
+                labels = self._task.labels_of(batch)
+                if (labelled := self._task.is_labelled(labels)).any():
+                    batch = with_labels(batch, labels, labelled)
+                    beliefs = self._beliefs(token_rows(batch, self._pad_token_id), batch["labels"])
+                    targets.append(fixed_targets(beliefs, batch["labels"]))
+                    yield self._prepare_input(without_labels(batch))
 
         with random_state_restored():
             # With dropout on, so that the layer does not lean on differences that dropout will drown.
             found = last_layer_inputs(self.model.train(), labelled_inputs())
         if found is not None:
             layer, features = found
-            fit_layer(layer, features, torch.cat(targets))
+            fit_layer(layer, features, torch.cat(targets).to(features.device))
             broadcast([layer.weight.data, layer.bias.data])
 
     def _method_section(self) -> str:
         section = super()._method_section()
         return section if self.audit is None else f"{section}\n{self.audit}\n"
-
-
-class _HeadStart(TrainerCallback):
-    """Runs after `model_init` and after any checkpoint is loaded."""
-
-    def __init__(self, trainer: ConsensusTrainer) -> None:
-        self.start_head = trainer._start_head
-
-    def on_train_begin(
-        self, args: ConsensusConfig, state: TrainerState, control: TrainerControl, model: torch.nn.Module, **_: object
-    ) -> None:
-        # A body that starts at random changes fast, and a head fitted to it would only hold it back.
-        is_pretrained = bool(getattr(model, "name_or_path", ""))
-        weights_are_sharded = args.deepspeed or args.fsdp
-        if args.head_start and state.global_step == 0 and is_pretrained and not weights_are_sharded:
-            self.start_head()
-
-
-def _key(token_ids: np.ndarray, label: int) -> int:
-    return hash((token_ids.tobytes(), int(label)))

@@ -11,7 +11,7 @@ from hf_lld.errors import InputError
 from hf_lld.features.encoder import embed_texts
 from hf_lld.guidance.similarity import TextSimilarity, cosine_matrix
 from hf_lld.textcnn.word_vectors import load_word_vectors
-from hf_lld.trainers.batches import TokenRows, decode
+from hf_lld.trainers.batches import TokenRows, decode, to_device
 from hf_lld.trainers.lld_config import LLDConfig, pair_loss_for
 
 Similarity = Callable[[TokenRows], np.ndarray]
@@ -41,7 +41,7 @@ class PairTerm:
             return logits.float().sum()
         joint = _joint_logits(logits.float(), [len(part) for part in parts], self.config.process_index)
         similarity = torch.from_numpy(self.similarity([row for part in parts for row in part]))
-        return self.config.guidance_weight * self.loss(joint, similarity.to(joint, non_blocking=True))
+        return self.config.guidance_weight * self.loss(joint, to_device(similarity, joint.device))
 
 
 def _joint_logits(local: torch.Tensor, sizes: Sequence[int], rank: int) -> torch.Tensor:

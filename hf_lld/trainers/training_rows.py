@@ -1,6 +1,5 @@
 """One look at the whole training set before the first step."""
 
-import logging
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,9 +13,8 @@ from transformers import DataCollatorWithPadding, DefaultDataCollator, default_d
 
 from hf_lld.errors import InputError
 from hf_lld.mended_trainer import Batch
-from hf_lld.trainers.batches import UNLABELLED, TokenRows, class_labels, token_rows, without_padding
-
-logger = logging.getLogger(__name__)
+from hf_lld.trainers.batches import TokenRows, token_rows, without_padding
+from hf_lld.trainers.tasks import SingleLabel
 
 Collator = Callable[[list], Batch]
 
@@ -35,13 +33,13 @@ def collated_batches(dataset: datasets.Dataset, collate: Collator, batch_size: i
         yield _collate_or_explain(collate, chunk)
 
 
-def read_batches(batches: Iterator[Batch], pad_token_id: int | None) -> tuple[TokenRows, np.ndarray]:
+def read_batches(batches: Iterator[Batch], task: SingleLabel, pad_token_id: int | None) -> tuple[TokenRows, np.ndarray]:
     """Each row's tokens without padding, and its label."""
     token_ids: TokenRows = []
     labels: list[int] = []
     for batch in batches:
         token_ids += token_rows(batch, pad_token_id)
-        labels += class_labels(batch).tolist()
+        labels += task.labels_of(batch).tolist()
     return token_ids, np.array(labels, dtype=np.int64)
 
 
@@ -65,24 +63,6 @@ def read_columns(
     masks = table["attention_mask"].to_numpy() if "attention_mask" in wanted else [None] * len(token_ids)
     rows = [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)]
     return rows, labels.to_numpy().astype(np.int64)
-
-
-def check_labels(labels: np.ndarray, num_labels: int | None) -> None:
-    """Refuse labels that cannot be trained on, and count the rows that have none."""
-    unlabelled = np.isin(labels, UNLABELLED)
-    if unlabelled.all():
-        raise InputError(f"The training set has no labelled rows ({len(labels)} rows in all). Check its label column.")
-    outside = ~unlabelled & ((labels < 0) | (labels >= (num_labels or np.inf)))
-    if outside.any():
-        row = int(outside.argmax())
-        raise InputError(
-            f"Training row {row} has label {labels[row]}, and the model has {num_labels} outputs. "
-            "Number the classes from 0, and load the model with num_labels set to their count."
-        )
-    if len(classes := np.unique(labels[~unlabelled])) == 1:
-        raise InputError(f"Every training row has label {classes[0]}. A classifier needs two classes or more.")
-    if unlabelled.any():
-        logger.warning("Set aside %d of %d training rows that have no label.", unlabelled.sum(), len(labels))
 
 
 def _collate_or_explain(collate: Collator, examples: list) -> Batch:

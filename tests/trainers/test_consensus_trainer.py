@@ -1,12 +1,18 @@
+import os
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from datasets import Dataset
+from huggingface_hub.utils import filter_repo_objects
+from hypothesis import given, strategies
 from transformers import DataCollatorWithPadding, Trainer
 
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.errors import InputError
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
+from hf_lld.trainers.targets import mixed_targets
 from tests.tiny import flipped, noisy_dataset, tiny_bert, tiny_tokenizer, topic_texts, weights_of
 
 LONG_RUN = {"max_steps": 150, "per_device_train_batch_size": 32, "optim": "adamw_torch", "learning_rate": 0.02}
@@ -38,8 +44,8 @@ def test_the_last_step_follows_the_likelihood_through_the_channel(build):
     trainer.compute_loss(trainer.model.train(), batch).backward()
 
     model = tiny_bert()
-    given = model(**batch).logits.softmax(dim=-1) @ torch.tensor(trainer.audit.channel).float()
-    torch.nn.functional.nll_loss(given.log(), batch["labels"]).backward()
+    likelihood = model(**batch).logits.softmax(dim=-1) @ torch.tensor(trainer.audit.channel).float()
+    torch.nn.functional.nll_loss(likelihood.log(), batch["labels"]).backward()
     assert trainer.audit.channel[0, 1] > 0.1
     torch.testing.assert_close(trainer.model.classifier.weight.grad, model.classifier.weight.grad)
 
@@ -81,10 +87,10 @@ def test_the_audit_shows_the_original_text_where_there_is_one(build, tmp_path):
 def test_a_finished_audit_is_used_only_if_it_fits(build):
     texts, truth = topic_texts(160)
     audit = audit_labels(texts, flipped(truth, 0.25), encoder=None)
-    given, own = build(ConsensusTrainer, audit=audit), build(ConsensusTrainer)
-    given.train()
+    handed, own = build(ConsensusTrainer, audit=audit), build(ConsensusTrainer)
+    handed.train()
     own.train()
-    torch.testing.assert_close(weights_of(given.model), weights_of(own.model))
+    torch.testing.assert_close(weights_of(handed.model), weights_of(own.model))
     with pytest.raises(InputError, match="160 rows"):
         build(ConsensusTrainer, audit=audit, train_dataset=noisy_dataset(20)).train()
     with pytest.raises(InputError, match="same order"):
@@ -132,3 +138,131 @@ def test_the_head_starts_from_both_classes_when_they_alternate(build):
     rows = [{"input_ids": [2, 4 + row % 2, 3], "label": row % 2} for row in range(1280)]
     batches = build(ConsensusTrainer, train_dataset=rows)._training_batches(640, limit=640)
     assert next(batches)["labels"].float().mean().item() == pytest.approx(0.5, abs=0.05)
+
+
+@given(strategies.integers(0, 1000), strategies.floats(0, 1))
+def test_a_label_that_the_audit_left_alone_is_the_target_whatever_the_model_thinks(seed, audit_weight):
+    torch.manual_seed(seed)
+    labels, logits, channel = torch.randint(3, (3,)), 20 * torch.randn(3, 3), torch.rand(3, 3).softmax(dim=1)
+    beliefs = torch.stack([torch.eye(3)[labels[0]], torch.rand(3).softmax(dim=0), torch.zeros(3)])
+    kept, doubted, unseen = mixed_targets(beliefs, labels, logits, channel, audit_weight)
+    own = torch.nn.functional.normalize(logits.softmax(dim=1) * channel[:, labels].T, p=1)
+    assert torch.equal(kept, beliefs[0])
+    torch.testing.assert_close(doubted, audit_weight * beliefs[1] + (1 - audit_weight) * own[1])
+    torch.testing.assert_close(unseen, own[2])
+
+
+def weighted_loss(outputs, labels, num_items_in_batch=None):
+    return torch.nn.functional.cross_entropy(outputs.logits, labels, weight=torch.tensor([1.0, 3.0]))
+
+
+def weighted(base, signature):
+    class Older(base):
+        def compute_loss(self, model, inputs, return_outputs=False):
+            labels = inputs.pop("labels")
+            outputs = model(**inputs)
+            return (weighted_loss(outputs, labels), outputs) if return_outputs else weighted_loss(outputs, labels)
+
+    class Newer(base):
+        def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+            outputs = model(inputs.input_ids, inputs.attention_mask)
+            loss = weighted_loss(outputs, inputs.get("labels"))
+            return (loss, outputs) if return_outputs else loss
+
+    return {"older": Older, "newer": Newer, "function": base}[signature]
+
+
+@pytest.mark.parametrize("signature", ["older", "newer", "function"])
+def test_a_loss_of_ones_own_trains_on_the_corrected_labels(build, signature):
+    args, data = build(ConsensusTrainer, {"head_start": False, "max_steps": 20}).args, noisy_dataset()
+    parts = {"compute_loss_func": weighted_loss} if signature == "function" else {}
+    ours = build(weighted(ConsensusTrainer, signature), args=args, **parts)
+    ours.train()
+    corrected = ours.audit.probabilities.argmax(axis=1)
+    assert (corrected != ours.audit.given).sum() > 20
+    mended = data.remove_columns("label").add_column("label", corrected)
+    stock = build(weighted(Trainer, "newer"), args=args, train_dataset=mended)
+    stock.train()
+    torch.testing.assert_close(weights_of(ours.model), weights_of(stock.model))
+    assert ours.evaluate(data)["eval_loss"] == pytest.approx(stock.evaluate(data)["eval_loss"])
+
+
+def test_a_loss_of_ones_own_survives_a_batch_without_labels(build):
+    data = noisy_dataset().map(lambda row, n: {"label": -1 if n < 9 else row["label"]}, with_indices=True)
+    args = build(ConsensusTrainer, {"train_sampling_strategy": "sequential"}).args
+    trainer = build(weighted(ConsensusTrainer, "older"), args=args, train_dataset=data)
+    assert trainer.train().training_loss > 0
+    assert weights_of(trainer.model).isfinite().all()
+
+
+def test_it_says_what_it_changed_and_saves_the_audit_where_no_push_takes_it(build, tmp_path, caplog, monkeypatch):
+    trainer = build(ConsensusTrainer)
+    trainer.train()
+    [record] = [record for record in caplog.records if record.name.startswith("hf_lld")]
+    changed = (trainer.audit.probabilities.argmax(axis=1) != noisy_dataset()["label"][:]).sum()
+    assert record.levelname == "WARNING" and "\n" not in record.message
+    assert (
+        f"{trainer.audit} Training corrects {changed} labels; see {tmp_path}/out/_audit/report.html" in record.message
+    )
+    assert (tmp_path / "out/_audit/issues.csv").is_file()
+
+    pushes = []
+    monkeypatch.setattr(
+        "transformers.trainer.hf_api", lambda: SimpleNamespace(upload_folder=lambda **o: pushes.append(o))
+    )
+    trainer.hub_model_id = "tester/model"
+    trainer.push_to_hub()
+    files = [file.relative_to(tmp_path / "out").as_posix() for file in (tmp_path / "out").rglob("*") if file.is_file()]
+    pushed = set(filter_repo_objects(files, ignore_patterns=pushes[0]["ignore_patterns"]))
+    assert "model.safetensors" in pushed
+    assert {name for name in files if name.startswith("_audit")} == set(files) - pushed
+
+
+def test_an_earlier_audit_is_replaced_unless_someone_has_worked_on_it(build, tmp_path):
+    for _ in range(2):
+        build(ConsensusTrainer).train()
+    assert [folder.name for folder in (tmp_path / "out").iterdir()] == ["_audit"]
+    issues = tmp_path / "out/_audit/issues.csv"
+    issues.write_text("my notes")
+    os.utime(issues, (0, issues.stat().st_mtime + 1))
+    build(ConsensusTrainer).train()
+    assert issues.read_text() == "my notes"
+    assert (tmp_path / "out/_audit-2/issues.csv").is_file()
+
+
+def test_sentence_pairs_reach_the_audit_as_two_columns(build):
+    first, labels = topic_texts(64)
+    data = Dataset.from_dict({**tiny_tokenizer()(first, first[::-1]), "label": labels})
+    for dataset, names in [
+        (data, ["text", "text_pair"]),
+        (data.add_column("b", first[::-1]).add_column("a", first), "ab"),
+    ]:
+        trainer = build(ConsensusTrainer, train_dataset=dataset)
+        trainer.train()
+        assert list(trainer.audit._data.columns.items()) == list(zip(names, [first, first[::-1]], strict=True))
+
+
+@pytest.mark.parametrize("flag", ["is_fsdp_enabled", "is_deepspeed_enabled"])
+def test_the_head_start_leaves_weights_that_accelerate_has_sharded(build, flag):
+    trainer = build(ConsensusTrainer)
+    setattr(trainer, flag, True)
+    trainer._begin(trainer.get_train_dataloader())
+    assert torch.equal(weights_of(trainer.model), weights_of(tiny_bert()))
+    setattr(trainer, flag, False)
+    trainer._begin(trainer.get_train_dataloader())
+    assert not torch.equal(weights_of(trainer.model), weights_of(tiny_bert()))
+
+
+def test_a_retry_with_a_smaller_batch_does_not_start_the_head_again(build):
+    def run_out_of_memory(_model, _args, inputs):
+        if len(inputs["input_ids"]) > 8:
+            raise RuntimeError("CUDA out of memory.")
+
+    frozen = {"max_steps": 1, "learning_rate": 0.0}
+    once = build(ConsensusTrainer, frozen)
+    retried = build(ConsensusTrainer, frozen | {"auto_find_batch_size": True, "per_device_train_batch_size": 10})
+    retried.model.register_forward_pre_hook(run_out_of_memory, with_kwargs=True)
+    once.train()
+    retried.train()
+    assert retried.state.train_batch_size == 8
+    assert torch.equal(weights_of(retried.model), weights_of(once.model))

@@ -1,5 +1,6 @@
 """What an existing `Trainer` script may do. Both trainers must pass all of it."""
 
+import contextlib
 import copy
 import itertools
 import json
@@ -328,13 +329,13 @@ def test_other_models_are_saved_with_one_section_on_the_method(build, trainer_cl
     assert (tmp_path / "README.md").read_text().count("## Training on noisy labels") == 1
 
 
-def test_a_subclass_cannot_turn_the_method_off_unnoticed(build, trainer_class):
+def test_a_subclass_cannot_turn_the_pair_term_off_unnoticed(build, trainer_class):
     class Weighted(trainer_class):
         def compute_loss(self, model, inputs, **_):
             return model(**inputs).loss
 
     with pytest.raises(InputError, match="compute_loss_func"):
-        build(Weighted, args=build(trainer_class).args).train()
+        build(Weighted, args=build(trainer_class, {"guidance_weight": 1.0}).args).train()
 
 
 def test_settings_changed_between_runs_take_effect(build, trainer_class):
@@ -343,3 +344,59 @@ def test_settings_changed_between_runs_take_effect(build, trainer_class):
     trainer.train()
     vars(trainer.args).update(changes)
     assert torch.equal(trained(trainer), trained(build(trainer_class, changes, model_init=lambda: tiny_bert())))
+
+
+def test_a_subclass_that_calls_our_loss_trains_as_we_do(build, trainer_class):
+    class Passing(trainer_class):
+        def compute_loss(self, model, inputs, return_outputs=False):
+            return super().compute_loss(model, inputs, return_outputs)
+
+    ours = build(trainer_class, {"guidance_weight": 1.0})
+    assert torch.equal(trained(build(Passing, args=ours.args)), trained(ours))
+
+
+class FirstTokens(torch.nn.Module):
+    """Unlike BERT, it never looks at a value itself."""
+
+    def __init__(self):
+        super().__init__()
+        self.scores = torch.nn.Linear(4, 2)
+
+    def forward(self, input_ids, attention_mask, labels):
+        logits = self.scores(input_ids[:, :4] / 64)
+        return torch.nn.functional.cross_entropy(logits, labels), logits
+
+
+def test_a_step_reads_nothing_back_from_the_device(build, trainer_class, monkeypatch):
+    """A tensor on the meta device has no values, so any copy to the host, or test of one, raises."""
+    data = noisy_dataset().map(lambda row, n: {"label": -100 if n == 3 else row["label"]}, with_indices=True)
+    settings = {"guidance_weight": 1.0, "max_steps": 6}
+    trainer = build(trainer_class, settings, model=FirstTokens(), train_dataset=data)
+    trainer.train()
+    trainer.is_in_train = True
+    monkeypatch.setattr(type(trainer.args), "device", torch.device("meta"))
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: contextlib.nullcontext())
+    loss = trainer.training_step(trainer.model.to("meta"), trainer.data_collator(data.to_list()[:8]))
+    assert loss.is_meta and trainer.model.scores.weight.grad.is_meta
+
+
+@pytest.mark.parametrize("convert", [lambda data: data, Dataset.to_iterable_dataset], ids=["table", "stream"])
+def test_the_loader_leaves_training_batches_on_the_host(build, trainer_class, convert):
+    trainer = build(trainer_class, train_dataset=convert(noisy_dataset()))
+    trainer.train()
+    assert trainer.callback_handler.train_dataloader.device is None
+    assert trainer.get_train_dataloader().device == trainer.args.device
+
+
+@needs_gpu
+def test_a_step_never_waits_for_the_gpu(build, trainer_class):
+    model = FirstTokens()
+    trainer = build(trainer_class, {"guidance_weight": 1.0, "max_steps": 6, "use_cpu": False}, model=model)
+    trainer.train()
+    trainer.is_in_train = True
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.training_step(trainer.model, trainer.data_collator(noisy_dataset().to_list()[:8]))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.is_cuda and loss.isfinite()
