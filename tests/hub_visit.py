@@ -1,6 +1,7 @@
 """Run by test_hub.py against the stand-in Hub: ENDPOINT MODEL_FOLDER SCRATCH_FOLDER. Writes what it saw."""
 
 import json
+import logging
 import os
 import shutil
 import sys
@@ -12,9 +13,9 @@ from transformers import AutoModel
 from hf_lld.cli.dataset_script import main as dataset_script
 from hf_lld.corpora.loading import load_dataset
 from hf_lld.errors import InputError
-from hf_lld.io.hub import explain_load_errors, push_folder, require_hub_access
+from hf_lld.io.hub import announce_push, explain_load_errors, push_folder, require_hub_access
 from hf_lld.labels.reading import read_rows
-from tests.loopback_hub import READ_TOKEN
+from tests.loopback_hub import FINE_TOKEN, READ_TOKEN
 
 
 def refusal(function, *arguments):
@@ -49,6 +50,16 @@ def visit(model, scratch):
     seen["unknown dataset"] = refusal(read_rows, "tester/none")
     seen["bad name"] = refusal(require_hub_access, "a/b/c")
     seen["other owner"] = refusal(require_hub_access, "other/model")
+    seen["forbidden model"] = refusal(load_model, "forbidden/model")
+    seen["private push to a public repository"] = refusal(announce_push, "model", True)
+    push_folder(folder, "secret", private=True)
+    logging.getLogger("hf_lld").addHandler(logging.StreamHandler())
+    logging.getLogger("hf_lld").setLevel(logging.INFO)
+    for name, private in [("new", False), ("hidden", True), ("secret", False), ("model", False)]:
+        announce_push(name, private, "It holds words.")
+    os.environ["HF_TOKEN"] = FINE_TOKEN
+    seen["fine-grained reader"] = refusal(require_hub_access, "model")
+    seen["fine-grained writer"] = refusal(require_hub_access, "open")
     for case, token in [("no token", ""), ("wrong token", "hf_wrong"), ("read token", READ_TOKEN)]:
         os.environ["HF_TOKEN"] = token
         seen[case] = refusal(require_hub_access, "tester/model")

@@ -15,6 +15,13 @@ from urllib.parse import unquote, urlsplit
 USER = "tester"
 TOKEN = "hf_write"
 READ_TOKEN = "hf_read"
+# Fine-grained: it may read all of USER's repositories, and write to USER/open alone.
+FINE_TOKEN = "hf_fine"
+FINE_SCOPES = [
+    {"entity": {"type": "user", "name": USER}, "permissions": ["repo.content.read"]},
+    {"entity": {"type": "model", "name": f"{USER}/open"}, "permissions": ["repo.content.read", "repo.write"]},
+]
+ROLES = {TOKEN: "write", READ_TOKEN: "read", FINE_TOKEN: "fineGrained"}
 
 
 @dataclass
@@ -24,6 +31,7 @@ class LoopbackHub:
     environment: dict
     # Maps "owner/name", or "datasets/owner/name", to {path: bytes}.
     repositories: dict = field(default_factory=dict)
+    private: set = field(default_factory=set)
 
 
 @contextmanager
@@ -87,9 +95,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = unquote(urlsplit(self.path).path)
-        role = {f"Bearer {TOKEN}": "write", f"Bearer {READ_TOKEN}": "read"}.get(self.headers.get("Authorization"))
-        if path == "/api/whoami-v2":
-            account = {"name": USER, "orgs": [], "auth": {"accessToken": {"role": role}}}
+        role = ROLES.get(self.headers.get("Authorization", "").removeprefix("Bearer "))
+        if path.startswith("/forbidden/"):
+            self.reply({"error": "This token may not read."}, 403)
+        elif path == "/api/whoami-v2":
+            token = {"role": role, "fineGrained": {"scoped": FINE_SCOPES}}
+            account = {"name": USER, "orgs": [], "auth": {"accessToken": token}}
             self.reply(account, 200 if role else 401)
         elif path == "/api/validate-yaml":
             self.reply({})
@@ -109,6 +120,9 @@ class _Handler(BaseHTTPRequestHandler):
     def create(self, request):
         prefix = "datasets/" if request.get("type") == "dataset" else ""
         name = f"{prefix}{request.get('organization') or USER}/{request['name']}"
+        is_private = request.get("private") or request.get("visibility") == "private"
+        if is_private and name not in self.server.hub.repositories:
+            self.server.hub.private.add(name)
         self.server.hub.repositories.setdefault(name, {})
         self.reply({"url": f"{self.server.endpoint}/{name}"})
 
@@ -134,7 +148,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply([_entry(path, files) for path in _paths(files) if path in unquote(self.body.decode())])
         else:
             siblings = [{"rfilename": path} for path in files]
-            self.reply({"id": name.removeprefix("datasets/"), "sha": _commit(files), "siblings": siblings})
+            info = {"id": name.removeprefix("datasets/"), "sha": _commit(files), "siblings": siblings}
+            self.reply({**info, "private": name in self.server.hub.private})
 
     def list_folder(self, files, folder):
         prefix = f"{folder}/" if folder else ""

@@ -1,4 +1,4 @@
-"""The model card of a classifier from `hf-lld train`."""
+"""What `hf-lld train` says of its classifier, on the model card and on the screen."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -9,42 +9,55 @@ from huggingface_hub import EvalResult, ModelCardData
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.families import family_of
 from hf_lld.classification.methods import METHODS
+from hf_lld.classification.scores import ClassScores
 from hf_lld.version import __version__
-from hf_lld.wording import markdown_text
+from hf_lld.wording import counted, markdown_text
+
+CLASS_HEADER = ("Class", "Precision", "Recall", "F1", "Rows")
+CLASSES_ON_SCREEN = 20
+
+
+def scores_summary(metrics: dict[str, Any]) -> str:
+    """Plain text, from the content of `metrics.json`. Of many classes it shows the weakest."""
+    lines, by_class = _overall_lines(metrics), _classes(metrics)
+    if len(by_class) > CLASSES_ON_SCREEN:
+        lines.append(f"The {CLASSES_ON_SCREEN} weakest of {len(by_class):,} classes (all are in metrics.json):")
+        by_class = sorted(by_class, key=lambda line: line["f1"])[:CLASSES_ON_SCREEN]
+    if by_class:
+        table = [CLASS_HEADER, *map(_cells, by_class)]
+        width = max(len(name) for name, *_ in table)
+        lines += [f"  {name:{width}}" + "".join(f"{cell:>11}" for cell in cells) for name, *cells in table]
+    return "\n".join(lines)
 
 
 def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit | None) -> str:
     """Markdown with Hub metadata, from the content of `metrics.json`."""
     model, family = metrics["model"], family_of(metrics["model"])
     trust = ", trust_remote_code=True" if family.built_from_texts else ""
-    tested = "test_accuracy" in metrics
-    result = EvalResult(
-        task_type="text-classification",
-        dataset_type="custom",
-        dataset_name=f"Test set for {data_name}",
-        metric_type="accuracy",
-        metric_value=round(metrics.get("test_accuracy", 0), 4),
-    )
+    results = [
+        EvalResult(
+            "text-classification", "custom", f"Test set for {data_name}", kind, round(metrics[key], 4), metric_name=name
+        )
+        for kind, name, key in [("accuracy", "Accuracy", "test_accuracy"), ("f1", "Macro-F1", "test_macro_f1")]
+        if key in metrics
+    ]
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-classification",
         base_model=None if family.built_from_texts or Path(model).is_dir() else model,
         tags=["hf_lld", "noisy-labels", metrics["method"]],
         model_name=f"Classifier for {data_name}",
-        eval_results=[result] if tested else None,
+        eval_results=results or None,
     )
-    results = []
-    if tested:
-        low, high = metrics["test_accuracy_interval"]
-        results.append(
-            f"- Test accuracy: **{metrics['test_accuracy']:.1%}** on {metrics['test_rows']:,} rows "
-            f"(95% interval {low:.1%} to {high:.1%}; one seed)."
-        )
-    if metrics["validation_accuracy"] is not None:
-        results.append(
-            f"- Agreement with the given, possibly wrong, labels of {metrics['validation_rows']:,} validation rows: "
-            f"{metrics['validation_accuracy']:.1%}."
-        )
+    scores = [f"- {line}." for line in _overall_lines(metrics)] or ["No rows were held out, so nothing was measured."]
+    if by_class := _classes(metrics):
+        scores += ["", f"| {' | '.join(CLASS_HEADER)} |", "|---" * len(CLASS_HEADER) + "|"]
+        scores += [f"| {' | '.join(map(markdown_text, _cells(line)))} |" for line in by_class]
+    first, *others = map(markdown_text, metrics["text_columns"])
+    example, columns = '"Your text"', ""
+    if others:
+        example = '{"text": "Your first text", "text_pair": "Your second text"}'
+        columns = f"`text` is the column {first}, and `text_pair` is {', then on a new line '.join(others)}.\n"
     settings = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in metrics["settings"].items())
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
     return f"""---
@@ -60,14 +73,14 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
 from transformers import pipeline
 
 classify = pipeline("text-classification", model="this folder or repository"{trust})
-classify("Your text", truncation=True)
+classify({example}, truncation=True)
 ```
 
-Labels: {", ".join(map(markdown_text, metrics["labels"]))}.
+{columns}Labels: {", ".join(map(markdown_text, metrics["labels"]))}.
 
 ## Results
 
-{chr(10).join(results) or "No rows were held out, so nothing was measured."}
+{chr(10).join(scores)}
 
 ## Training data
 
@@ -91,3 +104,29 @@ hf_lld {__version__}, {libraries}.
 The model knows only these labels and this kind of text. Label errors that follow a pattern are learned as if they
 were right, unless rows were reviewed. Text beyond {metrics["settings"]["max_length"]} tokens is not read.
 """
+
+
+def _overall_lines(metrics: dict[str, Any]) -> list[str]:
+    lines = []
+    if metrics["validation_rows"]:
+        lines.append(
+            f"Against the given, possibly wrong, labels of {metrics['validation_rows']:,} validation rows: "
+            f"accuracy {metrics['validation_accuracy']:.1%}, macro-F1 {metrics['validation_macro_f1']:.1%}"
+        )
+    if "test_rows" in metrics:
+        low, high = metrics["test_accuracy_interval"]
+        lines.append(
+            f"Test accuracy: {metrics['test_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+            f"macro-F1 {metrics['test_macro_f1']:.1%}, on {counted(metrics['test_rows'], 'row')} with one seed"
+        )
+    return lines
+
+
+def _classes(metrics: dict[str, Any]) -> list[ClassScores]:
+    """Of the rows that the last of the overall lines is about."""
+    return metrics.get("test_classes") or metrics.get("validation_classes") or []
+
+
+def _cells(line: ClassScores) -> tuple[str, ...]:
+    shares = (f"{share:.1%}" for share in (line["precision"], line["recall"], line["f1"]))
+    return " ".join(line["label"].split()), *shares, f"{line['rows']:,}"

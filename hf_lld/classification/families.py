@@ -27,6 +27,9 @@ class Family:
     checks_per_epoch: ClassVar[int] = 2
     # Such a model takes a recipe's word vectors and preprocessing, and is saved with its source files.
     built_from_texts: ClassVar[bool] = False
+    # What a saved model gives away of the training data.
+    reveals: ClassVar[str] = ""
+    gains_from_bf16: ClassVar[bool] = True
 
     def title(self, model: str) -> str:
         return Path(model).name if Path(model).is_dir() else model
@@ -72,6 +75,8 @@ class TextCNNFamily(Family):
 
     checks_per_epoch = 4
     built_from_texts = True
+    reveals = "TextCNN's vocabulary lists every word of your training texts."
+    gains_from_bf16 = False
 
     def title(self, model: str) -> str:
         return "Kim's TextCNN"

@@ -12,8 +12,9 @@ from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
 from hf_lld.classification.methods import METHODS
-from hf_lld.classification.models import tokenized
+from hf_lld.classification.models import model_texts, tokenized
 from hf_lld.classification.recipe import Recipe
+from hf_lld.classification.scores import overall_scores
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.trainers.base import NoisyLabelTrainer
@@ -43,16 +44,17 @@ def build_trainer(
     family, train = family_of(recipe.model), data.select(split.train)
     model, tokenizer = family.new_classifier(recipe, train.texts, data.classes)
     tokenizer.model_max_length = min(recipe.max_length, tokenizer.model_max_length)
+    model.config.text_columns = list(data.columns)
     validation = np.array(sorted(split.validation, key=lambda row: len(data.texts[row])), dtype=np.int64)
 
     def dataset(rows: LabelledTexts) -> Dataset | None:
-        return tokenized(rows.texts, tokenizer, label=rows.labels) if len(rows) else None
+        return tokenized(tokenizer, *model_texts(rows), label=rows.labels) if len(rows) else None
 
     def compute_metrics(evaluation: EvalPrediction) -> dict[str, float]:
-        predicted = evaluation.predictions
-        metrics = {"accuracy": float(np.mean(predicted == evaluation.label_ids))}
+        metrics = overall_scores(evaluation.label_ids, evaluation.predictions)
         if audit is not None:
-            metrics["expected_accuracy"] = float(audit.probabilities[validation, predicted].mean())
+            expected = overall_scores(audit.probabilities[validation], evaluation.predictions)
+            metrics |= {f"expected_{name}": value for name, value in expected.items()}
         return metrics
 
     chosen = {"num_train_epochs": recipe.epochs, "learning_rate": recipe.learning_rate}
@@ -70,7 +72,7 @@ def build_trainer(
     if len(validation):
         settings["eval_strategy"] = "steps"
         settings["load_best_model_at_end"] = True
-        settings["metric_for_best_model"] = "accuracy" if audit is None else "expected_accuracy"
+        settings["metric_for_best_model"] = recipe.metric if audit is None else f"expected_{recipe.metric}"
     trainer_class = trainer_class or METHODS[recipe.method].trainer
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
     steps_per_epoch = math.ceil(len(train) / (config.train_batch_size * config.world_size))

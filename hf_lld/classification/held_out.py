@@ -2,16 +2,17 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from hf_lld.classification.text_columns import read_like
 from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.classes import label_ids, unknown_labels
 from hf_lld.labels.copies import group_texts, normalise
 from hf_lld.labels.options import ReadingOptions
-from hf_lld.labels.reading import read_rows
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -53,9 +54,23 @@ def split_rows(data: LabelledTexts, validation_share: float, seed: int) -> Split
     return Split(np.setdiff1d(labelled, validation), validation)
 
 
-def read_test_rows(source: str, training: LabelledTexts, options: ReadingOptions) -> LabelledTexts:
-    """The labelled rows of a test file. A label that training never saw becomes -1, and so counts as a miss."""
-    test = read_rows(source, replace(options, minus_one_is_label="-1" in training.classes), split="test")
+def read_test_rows(
+    source: str, training: LabelledTexts, options: ReadingOptions, split: str | None = None
+) -> LabelledTexts:
+    """The labelled rows of a test set. Labels that training never saw follow its classes, and so count as misses."""
+    is_file = Path(source).expanduser().is_file()
+    if split and is_file:
+        raise InputError(f"--test-split is for a data set with splits, and {source} is one file. Use --test alone.")
+    options = replace(options, minus_one_is_label="-1" in training.classes)
+    try:
+        test = read_like(source, options, list(training.columns), split or "test", need_labels=True)
+    except InputError as error:
+        if split or is_file or Path(source).suffix:
+            raise
+        # GLUE and its like hide the labels of their test split.
+        raise InputError(f"{error} To score another split than 'test', use --test-split validation.") from error
+    if split and test.texts == training.texts:
+        raise InputError(f"{source} has no split {split!r} apart from the training rows. Name another, or use --test.")
     if unknown := unknown_labels(test.classes, training.classes):
         if len(unknown) == len(test.classes):
             raise InputError(
@@ -64,8 +79,10 @@ def read_test_rows(source: str, training: LabelledTexts, options: ReadingOptions
             )
         logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
     test = test.select(np.flatnonzero(test.given >= 0))
-    annotations = Annotations.of_one_annotator(label_ids(test.given_names, training.classes))
-    return replace(test, classes=training.classes, annotations=annotations)
+    classes = [*training.classes, *unknown]
+    return replace(
+        test, classes=classes, annotations=Annotations.of_one_annotator(label_ids(test.given_names, classes))
+    )
 
 
 def count_repeats(test: LabelledTexts, training: LabelledTexts) -> int:

@@ -13,11 +13,13 @@ from transformers import (
 
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import listed
 
 TOKENIZE_ROWS = 4096
 
 Classifier = tuple[PreTrainedModel, PreTrainedTokenizerBase]
+ModelTexts = tuple[Sequence[str], ...]
 
 
 def load_trained_classifier(name: str) -> Classifier:
@@ -49,16 +51,22 @@ def load_classifier(name: str, **options: object) -> tuple[Classifier, set[str]]
     return (model, tokenizer), set(report["missing_keys"])
 
 
-def tokenized(texts: Sequence[str], tokenizer: PreTrainedTokenizerBase, **columns: np.ndarray) -> Dataset:
-    """The texts as model inputs, with a `length` column to batch by."""
+def model_texts(data: LabelledTexts) -> ModelTexts:
+    """A tokenizer takes a text or a pair. Of more columns, all but the first make the second text, a line each."""
+    first, *others = data.columns.values()
+    return (first, ["\n".join(parts) for parts in zip(*others, strict=True)]) if others else (first,)
+
+
+def tokenized(tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str], **columns: np.ndarray) -> Dataset:
+    """Texts, or pairs of them, as model inputs, with a `length` column to batch by."""
     inputs: dict[str, list[list[int]]] = {}
-    for start in range(0, len(texts), TOKENIZE_ROWS):
-        chunk = list(texts[start : start + TOKENIZE_ROWS])
-        encoded = tokenizer(chunk, truncation=True)
+    for start in range(0, len(texts[0]), TOKENIZE_ROWS):
+        first, *second = (list(column[start : start + TOKENIZE_ROWS]) for column in texts)
+        encoded = tokenizer(first, *second, truncation=True)
         # A tokenizer that adds no special tokens turns an empty text into no input at all.
         if not all(token_ids := encoded["input_ids"]):
-            chunk = [text if row else tokenizer.pad_token for text, row in zip(chunk, token_ids, strict=True)]
-            encoded = tokenizer(chunk, truncation=True)
+            first = [text if row else tokenizer.pad_token for text, row in zip(first, token_ids, strict=True)]
+            encoded = tokenizer(first, *second, truncation=True)
         for name, values in encoded.items():
             inputs.setdefault(name, []).extend(values)
     return Dataset.from_dict({**inputs, "length": [len(row) for row in inputs["input_ids"]], **columns})

@@ -5,23 +5,27 @@ import logging
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
+from hf_lld.distributed import gather_from_all, is_main_process
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike, atomic_files, contents, require_known_format, require_unused_folder, write_json
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+# What a run did whose record has no such field.
+ADDED_LATER = {"metric": "accuracy"}
 
 
 class OutputFolder:
-    """Holds `checkpoints/` during a run, and only the results after it.
+    """Holds `checkpoints/` during a run, and only the results after it. A run enters it to have it to itself.
 
     Args:
         path: The folder.
@@ -29,19 +33,36 @@ class OutputFolder:
         resume: Whether the folder may hold an unfinished run.
     """
 
-    def __init__(self, path: PathLike, run: dict[str, Any], resume: bool) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, run: Mapping[str, object], resume: bool) -> None:
+        self.path, self._resume = Path(path), resume
         self.checkpoints = self.path / "checkpoints"
         self._record = self.checkpoints / "run.json"
         self._run = {"format_version": FORMAT_VERSION, **run}
-        if not self._record.is_file():
-            # A run that stopped before it wrote its record leaves only an empty folder.
-            stopped_at_once = contents(self.path) == [self.checkpoints] and self.checkpoints.is_dir()
-            require_unused_folder(self.checkpoints if stopped_at_once else self.path)
-        elif not resume:
-            require_unused_folder(self.path, "Pass --resume to finish the run in it, or choose a new folder.")
-        else:
-            self._require_same_run()
+        # The system frees this lock when its process ends, however that happens.
+        self._lock = FileLock(self.checkpoints / "run.lock", timeout=0)
+        self._made: list[Path] = []
+
+    def __enter__(self) -> Self:
+        problem = None
+        try:
+            if is_main_process():
+                self._claim()
+        except InputError as error:
+            problem = error
+        if problem := gather_from_all(problem)[0]:
+            self.__exit__()
+            raise problem
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._lock.is_locked:
+            return
+        self._lock.release()
+        if not self._record.exists():
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+            for folder in (self.checkpoints, *self._made):
+                with suppress(OSError):
+                    folder.rmdir()
 
     def begin(self) -> None:
         write_json(self._record, self._run)
@@ -64,11 +85,31 @@ class OutputFolder:
         """Yield a folder to fill. Its content is then moved into place, and the checkpoints are removed."""
         with atomic_files(self.path, last="config.json") as staging:
             yield staging
+        self._record.unlink()
+        self._lock.release()
         shutil.rmtree(self.checkpoints)
+
+    def _claim(self) -> None:
+        if not self.checkpoints.is_dir():
+            require_unused_folder(self.path)
+        self._made = [folder for folder in self.checkpoints.parents if not folder.exists()]
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(f"Another run is using {self.path}. Wait for it, or choose a new folder.") from None
+        if not self._record.is_file():
+            # A run that was killed before it wrote its record leaves only its lock.
+            if {*contents(self.path), *contents(self.checkpoints)} - {self.checkpoints, Path(self._lock.lock_file)}:
+                require_unused_folder(self.path)
+        elif not self._resume:
+            require_unused_folder(self.path, "Pass --resume to finish the run in it, or choose a new folder.")
+        else:
+            self._require_same_run()
 
     def _require_same_run(self) -> None:
         try:
-            earlier = json.loads(self._record.read_text(encoding="utf-8"))
+            earlier = ADDED_LATER | json.loads(self._record.read_text(encoding="utf-8"))
             version = int(earlier["format_version"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._record} is damaged, so the run cannot resume. Choose a new folder.") from None

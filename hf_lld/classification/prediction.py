@@ -16,17 +16,17 @@ ROWS_PER_ROUND = 20_000
 
 
 def classify(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's likeliest class id and its probability. Under a launcher, the processes share the work."""
+    """The likeliest class id of each text or pair, and its probability. The processes of a launch share the work."""
     rank, world_size = rank_and_world_size()
-    share = np.argsort([len(text) for text in texts], kind="stable")[rank::world_size]
-    classes, confidences = np.zeros(len(texts), dtype=np.int64), np.zeros(len(texts))
+    share = np.argsort([sum(map(len, row)) for row in zip(*texts, strict=True)], kind="stable")[rank::world_size]
+    classes, confidences = np.zeros(len(texts[0]), dtype=np.int64), np.zeros(len(texts[0]))
     model.eval()
     with tqdm(total=len(share), desc="Classifying", leave=False, delay=2, disable=not is_main_process()) as progress:
         for start in range(0, len(share), ROWS_PER_ROUND):
             rows = share[start : start + ROWS_PER_ROUND]
-            inputs = tokenized([texts[row] for row in rows], tokenizer).to_dict()
+            inputs = tokenized(tokenizer, *([column[row] for row in rows] for column in texts)).to_dict()
             for batch in _batches_of_like_length(inputs.pop("length")):
                 padded = tokenizer.pad({name: [column[row] for row in batch] for name, column in inputs.items()})
                 with torch.inference_mode():

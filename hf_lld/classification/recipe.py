@@ -8,6 +8,7 @@ from hf_lld.errors import InputError
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 TEXTCNN = "textcnn"
+METRICS = ("accuracy", "macro_f1")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Recipe:
         word_vectors: Where TextCNN's word vectors start from.
         preprocessing: Which of Kim's two ways TextCNN splits text in.
         seed: Fixes the validation split, the initial weights and the order of rows.
+        metric: Which of `METRICS` picks the checkpoint.
         settings: Further fields of the method's config.
     """
 
@@ -36,6 +38,7 @@ class Recipe:
     word_vectors: str | None = None
     preprocessing: Literal["standard", "sst"] = "standard"
     seed: int = 42
+    metric: str = METRICS[0]
     settings: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

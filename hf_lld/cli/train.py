@@ -1,12 +1,14 @@
 """Train a text classifier on labels that are partly wrong."""
 
 import argparse
+from dataclasses import fields
 
 from hf_lld.audit.defaults import AUDIT_FILES, DEFAULT_ENCODER
 from hf_lld.audit.next_steps import from_anywhere
 from hf_lld.classification.methods import METHODS
-from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.classification.recipe import METRICS, TEXTCNN, Recipe
 from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.cli.pushing import add_push_options, check_push, push
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
 
@@ -18,9 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", default=Recipe.model, help=f"a Hub id, a folder, or '{TEXTCNN}' (default: %(default)s)")
     add("--method", choices=METHODS, default=Recipe.method, help="default: %(default)s")
     add("--test", metavar="FILE", help="rows with right labels, scored once at the end")
+    add("--test-split", metavar="NAME", help="the split of --test, or else of DATA, to score (default: test)")
     add_audit_options(parser)
     add("--resume", action="store_true", help="finish an interrupted run in DIR")
-    add("--push-to-hub", metavar="REPO_ID", help="upload the model when it is done; the audit stays here")
+    add_push_options(parser)
 
     add = parser.add_argument_group("training").add_argument
     add("--seed", type=int, default=Recipe.seed, metavar="N", help="default: %(default)s")
@@ -29,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=float, metavar="RATE", help="default: chosen by the model's size")
     add("--max-length", type=int, default=Recipe.max_length, metavar="TOKENS", help="default: %(default)s")
     add("--validation-share", type=float, default=0.1, metavar="SHARE", help="picks the checkpoint (default: 0.1)")
+    add(
+        "--metric",
+        type=_metric,
+        choices=METRICS,
+        default=Recipe.metric,
+        help="of the best checkpoint (default: %(default)s)",
+    )
     add("--word-vectors", metavar="SOURCE", help="for TextCNN: a word2vec or GloVe file, or a Hub model")
     add("--guidance-weight", type=float, metavar="WEIGHT", help="of the LLD term (default: 1 for lld, 0 for consensus)")
     add("--noise-rate", type=float, metavar="SHARE", help="picks the LLD term's threshold (default: 0.2)")
@@ -43,20 +53,21 @@ def run(arguments: argparse.Namespace) -> None:
         settings["encoder"] = arguments.encoder
     elif arguments.encoder not in (DEFAULT_ENCODER, None):
         raise InputError(f"--encoder would do nothing with --method {arguments.method}. Use --method consensus.")
-    names = ("model", "method", "epochs", "batch_size", "learning_rate", "max_length", "word_vectors", "seed")
+    names = [field.name for field in fields(Recipe) if field.name in arguments]
     recipe = Recipe(settings=settings, **{name: getattr(arguments, name) for name in names})
 
+    from hf_lld.classification.card import scores_summary
+    from hf_lld.classification.families import family_of
     from hf_lld.classification.training import train_from_file
-    from hf_lld.io.hub import push_folder, require_hub_access
 
-    if arguments.push_to_hub:
-        require_hub_access(arguments.push_to_hub)
+    check_push(arguments, family_of(recipe.model).reveals)
     metrics = train_from_file(
         arguments.data,
         arguments.output_dir,
         recipe,
         reading_options(arguments),
         test=arguments.test,
+        test_split=arguments.test_split,
         reviewed=arguments.reviewed,
         validation_share=arguments.validation_share,
         resume=arguments.resume,
@@ -64,31 +75,25 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if not is_main_process():
         return
-    if arguments.test:
-        low, high = metrics["test_accuracy_interval"]
-        print(f"Test accuracy: {metrics['test_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})")
+    if summary := scores_summary(metrics):
+        print(summary)
     print(f"Saved the model in {arguments.output_dir}")
     if METHODS[arguments.method].audits:
         print(f"See the suspect labels in {arguments.output_dir.rstrip('/')}/report.html")
-    if arguments.push_to_hub:
-        print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub, leave_out=AUDIT_FILES)}")
+    push(arguments, leave_out=AUDIT_FILES)
+
+
+def _metric(name: str) -> str:
+    name = name.lower().replace("-", "_")
+    return "macro_f1" if name in ("f1", "f1_macro") else name
 
 
 def _flags_to_repeat(arguments: argparse.Namespace) -> list[str]:
     """What the audit's page adds to its command for training again."""
     paths = ("model", "test", "word_vectors")
-    others = (
-        "seed",
-        "epochs",
-        "batch_size",
-        "learning_rate",
-        "max_length",
-        "validation_share",
-        "guidance_weight",
-        "noise_rate",
-    )
+    training = ("seed", "epochs", "batch_size", "learning_rate", "max_length", "guidance_weight", "noise_rate")
     flags = []
-    for name in (*paths, *others):
+    for name in (*paths, *training, "validation_share", "metric", "test_split"):
         if (value := getattr(arguments, name)) != arguments.default_of(name):
             flags += [f"--{name.replace('_', '-')}", from_anywhere(value) if name in paths else str(value)]
     return flags

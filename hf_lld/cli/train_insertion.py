@@ -5,6 +5,7 @@ import dataclasses
 import logging
 from pathlib import Path
 
+from hf_lld.cli.pushing import add_push_options, check_push, push
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
 from hf_lld.io.storage import require_unused_folder
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="on each device (default: 64; 32 for the paper's preset)")
     add("--learning-rate", type=float, metavar="RATE", help="of the graph networks (default: the preset's)")
     add("--seed", type=int, metavar="N", help="default: 0; 1234 for the paper's preset")
-    add("--push-to-hub", metavar="REPO_ID", help="upload the model when it is done")
+    add_push_options(parser)
     add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
 
 
@@ -33,7 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_lld.insertion.question_files import read_training_questions
     from hf_lld.insertion.schedule import PAPER_SCHEDULE, Schedule
     from hf_lld.insertion.splitting import split_questions
-    from hf_lld.io.hub import push_folder, require_hub_access
 
     def given(*names: str) -> dict:
         return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
@@ -43,8 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.max_questions < 2:
         raise InputError(f"--max-questions must be at least 2, not {arguments.max_questions}.")
     require_unused_folder(arguments.output_dir)
-    if arguments.push_to_hub:
-        require_hub_access(arguments.push_to_hub)
+    check_push(arguments)
     questions = read_training_questions(arguments.corpus, encoding=arguments.encoding, seed=schedule.seed)
     if len(questions) > arguments.max_questions:
         logger.info(f"Using the first {arguments.max_questions:,} of {len(questions):,} questions (--max-questions).")
@@ -65,5 +64,4 @@ def run(arguments: argparse.Namespace) -> None:
     if "language_model_alone" in result:
         print(f"The language model alone: {result['language_model_alone']:.1%}")
     print(f"Saved the model in {arguments.output_dir}")
-    if arguments.push_to_hub:
-        print(f"Pushed to {push_folder(arguments.output_dir, arguments.push_to_hub)}")
+    push(arguments)

@@ -1,6 +1,7 @@
 """Talking to the Hub, with failures told in one line."""
 
 import json
+import logging
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from safetensors import SafetensorError
 
 from hf_lld.errors import InputError, causes, is_out_of_disk, is_out_of_memory
 from hf_lld.io.storage import PathLike
+
+logger = logging.getLogger(__name__)
 
 # Checkpoints and logs are large and of no use to others, and training_args.bin is a pickle.
 _NOT_PUSHED = ("checkpoint-*/*", "*/checkpoint-*/*", "checkpoints/*", "runs/*", ".*", "*/.*", "training_args.bin")
@@ -33,24 +36,50 @@ def explain_load_errors(name: PathLike) -> Iterator[None]:
         raise InputError(_load_problem(str(name), error)) from error
 
 
-def require_hub_access(repo_id: str) -> None:
-    """Refuse, before long work starts, a repository that could not be pushed to. Nothing is created."""
+def require_hub_access(repo_id: str) -> str:
+    """Refuse, before long work starts, a repository that could not be pushed to. Returns its full name."""
     with _explain_push_errors(repo_id):
         validate_repo_id(repo_id)
         if get_token() is None:
             raise InputError(f"Pushing to {repo_id} needs a Hub token. {_LOG_IN}.")
-        api = HfApi()
-        account = api.whoami()
-        if account.get("auth", {}).get("accessToken", {}).get("role") == "read":
+        account = HfApi().whoami()
+    token = account.get("auth", {}).get("accessToken", {})
+    full_name = repo_id if "/" in repo_id else f"{account['name']}/{repo_id}"
+    owners = [account["name"], *(organisation["name"] for organisation in account.get("orgs", []))]
+    if token.get("role") == "read":
+        raise InputError(f"Your Hub token is read-only, so it cannot push to {repo_id}. {_LOG_IN} to a write token.")
+    if token.get("role") == "fineGrained":
+        # Such a token may hide the account's organisations, but it lists what it may do.
+        if "fineGrained" in token and not _may_write(token["fineGrained"].get("scoped", []), full_name):
             raise InputError(
-                f"Your Hub token is read-only, so it cannot push to {repo_id}. {_LOG_IN} to a write token."
+                f"Your fine-grained Hub token is read-only for {full_name}. {_LOG_IN} to a token that may write there."
             )
-        owners = [account["name"], *(organisation["name"] for organisation in account.get("orgs", []))]
-        owner = repo_id.rpartition("/")[0]
-        # A fine-grained token may hide the account's organisations, so only the push itself can tell.
-        hides_owners = account.get("auth", {}).get("accessToken", {}).get("role") == "fineGrained"
-        if owner and not hides_owners and owner.lower() not in map(str.lower, owners):
-            raise InputError(f"Your Hub account cannot push to {repo_id}. Push under one of: {', '.join(owners)}.")
+    elif full_name.partition("/")[0].lower() not in map(str.lower, owners):
+        raise InputError(f"Your Hub account cannot push to {repo_id}. Push under one of: {', '.join(owners)}.")
+    return full_name
+
+
+def announce_push(repo_id: str, private: bool, reveals: str = "") -> None:
+    """Check that a model can be pushed as asked, and say who will see it. Nothing is created.
+
+    `reveals` is a sentence on what the model gives away of the user's data.
+    """
+    repo_id = require_hub_access(repo_id)
+    with _explain_push_errors(repo_id):
+        try:
+            is_private = HfApi().model_info(repo_id).private
+        except errors.HfHubHTTPError as error:
+            if _status(error) not in (401, 404):
+                raise
+            is_private = None
+    # A push never changes who can see a repository that exists.
+    if private and is_private is False:
+        raise InputError(f"{repo_id} exists and is public. Make it private on the Hub, or push under a new name.")
+    if private or is_private:
+        logger.info(f"The model will be pushed to {repo_id}, which is private. {reveals}".strip())
+    else:
+        advice = "Add --private to keep it to yourself." if is_private is None else "It exists, and is overwritten."
+        logger.warning(f"The model will be pushed to {repo_id}, which is public. {advice} {reveals}".strip())
 
 
 def push_folder(
@@ -81,6 +110,14 @@ def push_folder(
             commit_message="Upload with hf_lld",
         )
     return str(repository)
+
+
+def _may_write(scopes: list[dict], repo_id: str) -> bool:
+    """Of a scope that is not a named account or repository, only the push itself can tell."""
+    targets = {repo_id.lower(), repo_id.partition("/")[0].lower()}
+    entities = [scope.get("entity", {}) for scope in scopes if "repo.write" in scope.get("permissions", [])]
+    named_kinds = ("user", "org", "model", "dataset", "space")
+    return any(each.get("type") not in named_kinds or each.get("name", repo_id).lower() in targets for each in entities)
 
 
 @contextmanager
@@ -117,6 +154,9 @@ def _load_problem(name: str, error: BaseException) -> str:
         return f"The model {name} is gated. Accept its terms on the Hub. {_LOG_IN}."
     if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError) or not _could_be_repo_id(name):
         return f"{name} is neither a folder nor a model on the Hub. Check the name, or log in if it is private."
+    # The library reports a refusal as it does a lost connection, as a file that is not in the cache.
+    if _status(error) in (401, 403):
+        return f"The Hub refused access to {name} ({_status(error)}). {_LOG_IN} to a token that may read it."
     if _is_unreachable(error):
         return (
             f"{name} is not a folder or a cached model, and the Hub cannot be reached. Check the name and connection."

@@ -15,7 +15,7 @@ from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.fine_tuning import batch_size_for, build_trainer
 from hf_lld.classification.held_out import Split
-from hf_lld.classification.models import load_trained_classifier, tokenized
+from hf_lld.classification.models import load_trained_classifier, model_texts, tokenized
 from hf_lld.classification.prediction import classify
 from hf_lld.classification.recipe import Recipe
 from hf_lld.labels.texts import LabelledTexts
@@ -87,7 +87,7 @@ def run_method(data: LabelledTexts, split: Split, scored: LabelledTexts, name: s
         accuracies = {}
         for step in set(steps.values()):
             model, tokenizer = load_trained_classifier(f"{folder}/checkpoint-{step}")
-            predicted, _ = classify(model.to(trainer.args.device), tokenizer, scored.texts)
+            predicted, _ = classify(model.to(trainer.args.device), tokenizer, *model_texts(scored))
             accuracies[step] = round(100 * float(np.mean(predicted == scored.labels)), 2)
     return {
         **{rule: accuracies[step] for rule, step in steps.items()},
@@ -120,9 +120,8 @@ def _pruned(data: LabelledTexts, split: Split, recipe: Recipe) -> Split:
             trainer = quiet_trainer(recipe, data, Split(split.train[fitted], split.validation), folder)
             trainer.train()
         trainer.preprocess_logits_for_metrics = None
-        logits = trainer.predict(
-            tokenized(data.select(split.train[held_out]).texts, trainer.processing_class)
-        ).predictions
+        inputs = tokenized(trainer.processing_class, *model_texts(data.select(split.train[held_out])))
+        logits = trainer.predict(inputs).predictions
         return softmax((logits[0] if isinstance(logits, tuple) else logits).astype(np.float64), axis=1)
 
     kept = kept_by_cleanlab(data.labels[split.train], fit_and_predict, recipe.seed)

@@ -22,16 +22,13 @@ def token_rows(batch: Batch, pad_token_id: int | None) -> TokenRows:
     if token_ids.ndim != 2:
         raise InputError(f"Expected input_ids of shape (batch, length), one text a row; got {token_ids.shape}.")
     mask = batch.get("attention_mask")
-    masks = [None] * len(token_ids) if mask is None else torch.as_tensor(mask).cpu().numpy()
-    return [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)]
+    kept = is_token(token_ids, None if mask is None else torch.as_tensor(mask).cpu().numpy(), pad_token_id)
+    return [row[tokens] for row, tokens in zip(token_ids.astype(np.int32), kept, strict=True)]
 
 
-def without_padding(token_ids: np.ndarray, mask: np.ndarray | None, pad_token_id: int | None) -> np.ndarray:
-    """The same array for a text however it was padded, and whether or not it came with a mask."""
-    kept = token_ids != pad_token_id
-    if mask is not None:
-        kept &= mask != 0
-    return token_ids[kept].astype(np.int32)
+def is_token(token_ids: np.ndarray, mask: np.ndarray | None, pad_token_id: int | None) -> np.ndarray:
+    """Marks the same tokens of a text however it was padded, and whether or not it came with a mask."""
+    return (token_ids != pad_token_id) & (True if mask is None else mask != 0)
 
 
 def with_labels(batch: Batch, labels: torch.Tensor, kept: torch.Tensor | None = None) -> Batch:

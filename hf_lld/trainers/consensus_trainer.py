@@ -1,7 +1,7 @@
 """Training on what the audit believes."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,8 +14,7 @@ from transformers.trainer_utils import TrainOutput
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
-from hf_lld.io.storage import PathLike
-from hf_lld.labels.review_files import with_reviews
+from hf_lld.labels.review_files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.mended_trainer import Batch
 from hf_lld.trainers.announcement import announce
@@ -71,7 +70,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
     def __init__(
         self,
         *args: Any,
-        reviewed: PathLike | Mapping[int, int | str] | None = None,
+        reviewed: Reviewed | None = None,
         audit: LabelAudit | None = None,
         **kwargs: Any,
     ) -> None:

@@ -7,7 +7,7 @@ import datasets
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from hf_lld.trainers.batches import TokenRows, without_padding
+from hf_lld.trainers.batches import TokenRows
 
 SAMPLE_ROWS = 50
 # A tokenizer cannot cut a pair to fewer tokens than it adds.
@@ -61,7 +61,7 @@ def _columns_that_encode_to(
     def encodes(names: tuple[str, ...], row: int) -> bool:
         texts = [text or "" for text in map(table[row].get, names)]
         encoded = tokenizer(*([text] for text in texts), truncation=True, max_length=len(token_ids[row]))["input_ids"]
-        return np.array_equal(without_padding(np.array(encoded[0]), None, tokenizer.pad_token_id), token_ids[row])
+        return [token for token in encoded[0] if token != tokenizer.pad_token_id] == token_ids[row].tolist()
 
     # A decoder's tokenizer puts nothing between the two texts, so only the columns can show such a pair.
     choices = (names for count in ([2] if paired else [1, 2]) for names in permutations(table.column_names, count))

@@ -13,7 +13,7 @@ from transformers import DataCollatorWithPadding, DefaultDataCollator, default_d
 
 from hf_lld.errors import InputError
 from hf_lld.mended_trainer import Batch
-from hf_lld.trainers.batches import TokenRows, token_rows, without_padding
+from hf_lld.trainers.batches import TokenRows, is_token, token_rows
 from hf_lld.trainers.tasks import SingleLabel
 
 Collator = Callable[[list], Batch]
@@ -61,7 +61,7 @@ def read_columns(
         return None
     token_ids = table["input_ids"].to_numpy()
     masks = table["attention_mask"].to_numpy() if "attention_mask" in wanted else [None] * len(token_ids)
-    rows = [without_padding(row, mask, pad_token_id) for row, mask in zip(token_ids, masks, strict=True)]
+    rows = [row[is_token(row, mask, pad_token_id)].astype(np.int32) for row, mask in zip(token_ids, masks, strict=True)]
     return rows, labels.to_numpy().astype(np.int64)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import f1_score
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.classification.fine_tuning import build_trainer
@@ -69,3 +70,14 @@ def test_sparse_gradients_leave_textcnn_with_the_same_weights(tmp_path):
         trainer.train()
         models.append(trainer.model.state_dict())
     torch.testing.assert_close(*models)
+
+
+def test_macro_f1_can_pick_the_checkpoint(tmp_path):
+    texts, truth = topic_texts(400, classes=4)
+    labels = (truth == 0).astype(int)
+    rows, split = LabelledTexts.of(texts, labels, ["a", "b"]), Split(np.arange(300), np.arange(300, 400))
+    trainer = build_trainer(Recipe("textcnn", "plain", epochs=1, metric="macro_f1"), rows, split, tmp_path)
+    trainer.train()
+    predicted, _ = classify(trainer.model, trainer.processing_class, texts[300:])
+    assert trainer.state.best_metric == pytest.approx(f1_score(labels[300:], predicted, average="macro"))
+    assert trainer.state.best_metric != pytest.approx(np.mean(labels[300:] == predicted))

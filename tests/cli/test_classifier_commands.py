@@ -55,6 +55,7 @@ def test_train_then_predict(files, tmp_path, capsys, flags):
         ("text,label\na,x\nb,y\n", ["--method", "lld", "--noise-rate", 20], "Write 0.2"),
         ("text,label\na,x\nb,y\n", ["--method", "plain", "--noise-rate", 0.1], "would do nothing"),
         ("text,label\na,x\nb,y\n", ["--test", "absent.csv"], "no file or folder"),
+        ("text,label\na,x\nb,y\n", ["--word-vectors", "glove.txt"], "is for --model textcnn"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(files, tmp_path, capsys, content, flags, message):
@@ -131,11 +132,16 @@ def test_a_pushed_model_loads_by_name_without_our_package_and_holds_no_training_
         "import json, sys; sys.modules['hf_lld'] = None; from transformers import pipeline\n"
         f"print(json.dumps(pipeline('text-classification', '{USER}/tiny')(['w1 w2', 'w21 w22'])))"
     )
-    arguments = map(str, training(files, tmp_path / "model", "--epochs", 1, "--push-to-hub", f"{USER}/tiny"))
+    arguments = map(
+        str, training(files, tmp_path / "model", "--epochs", 1, "--push-to-hub", f"{USER}/tiny", "--private")
+    )
     with loopback_hub(tmp_path / "home") as hub:
-        subprocess.run([sys.executable, "-m", "hf_lld", *arguments], env=hub.environment, check=True)
+        command = [sys.executable, "-m", "hf_lld", *arguments]
+        log = subprocess.run(command, env=hub.environment, check=True, capture_output=True, text=True).stderr
         loaded = subprocess.run([sys.executable, "-c", script], env=hub.environment, check=True, capture_output=True)
     assert json.loads(loaded.stdout) == pipeline("text-classification", str(tmp_path / "model"))(["w1 w2", "w21 w22"])
+    assert log.index("which is private") < log.index("rows to train on")
+    assert hub.private == {f"{USER}/tiny"}
     pushed = set(hub.repositories[f"{USER}/tiny"])
     assert "README.md" in pushed
     assert not pushed & AUDIT_FILES

@@ -28,8 +28,8 @@ def test_training_writes_a_card_and_metrics_and_no_pickle(trained):
 def test_the_papers_preset_trains_on_questions_and_is_pushed(tiny_config, prose_questions, tmp_path, monkeypatch):
     (tmp_path / "q.jsonl").write_text("".join(json.dumps(q.to_record()) + "\n" for q in prose_questions[:20]))
     steps = []
-    monkeypatch.setattr("hf_lld.io.hub.require_hub_access", lambda name: steps.append((tmp_path / "model").exists()))
-    monkeypatch.setattr("hf_lld.io.hub.push_folder", lambda folder, name: steps.append((folder, name)))
+    monkeypatch.setattr("hf_lld.io.hub.announce_push", lambda *_: steps.append((tmp_path / "model").exists()))
+    monkeypatch.setattr("hf_lld.io.hub.push_folder", lambda folder, name, **_: steps.append((folder, name)))
     command = ["train-insertion", str(tmp_path / "q.jsonl"), "--output-dir", str(tmp_path / "model"), "--epochs", "1"]
     assert main([*command, "--preset", "paper", "--encoder", tiny_config().encoder, "--push-to-hub", "me/slots"]) == 0
     config = json.loads((tmp_path / "model" / "config.json").read_text())

@@ -91,11 +91,30 @@ def test_a_pushed_model_loads_and_leaves_checkpoints_behind(visit):
         ("no token", "needs a Hub token"),
         ("wrong token", "refused your token"),
         ("read token", "read-only"),
+        ("fine-grained reader", "read-only for tester/model"),
+        ("fine-grained writer", "accepted"),
+        ("forbidden model", "refused access to forbidden/model (403)"),
+        ("private push to a public repository", "tester/model exists and is public"),
         ("refused push", "The files are still in"),
     ],
 )
 def test_refusals(visit, case, message):
     assert message in visit[1][case]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "tester/new, which is public. Add --private to keep it to yourself. It holds words.",
+        "tester/hidden, which is private.",
+        "tester/secret, which is private.",
+        "tester/model, which is public. It exists",
+    ],
+)
+def test_a_push_says_who_will_see_the_model_and_creates_nothing_yet(visit, notice):
+    repositories, _, log = visit
+    assert notice in log
+    assert not {"tester/new", "tester/hidden"} & set(repositories)
 
 
 def test_a_pushed_corpus_is_warned_about_and_read_by_its_id(visit):

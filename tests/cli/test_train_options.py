@@ -1,0 +1,117 @@
+"""Several text columns, test splits, the metric and the precision of `hf-lld train`."""
+
+import json
+
+import pytest
+import torch
+from datasets import ClassLabel, Dataset, DatasetDict
+from sklearn.metrics import f1_score
+from transformers import pipeline
+
+from hf_lld.classification.recipe import Recipe
+from hf_lld.classification.training import uses_bf16
+from tests.cli.commands import read_csv, run, training, write_csv
+from tests.tiny import topic_texts
+
+COLUMNS = ["--text-column", "title", "--text-column", "body"]
+
+
+def read_metrics(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Only `body` tells the class, and it is neither the first column nor the one called `text`."""
+    bodies, labels = topic_texts(240)
+    rows = [(n, body, f"w{40 + n % 7}", f"w{50 + n % 9}", labels[n]) for n, body in enumerate(bodies)]
+    write_csv(tmp_path / "table.csv", ["id", "body", "title", "text", "label"], rows)
+    return tmp_path / "table.csv"
+
+
+@pytest.mark.parametrize(("model", "more"), [("base", []), ("base", ["text"]), ("textcnn", [])])
+def test_a_model_remembers_its_columns_and_the_stock_pipeline_agrees(files, table, tmp_path, model, more):
+    flags = ["--model", files / model, "--learning-rate", 0.02] if model == "base" else ["--model", model]
+    flags += [*COLUMNS, *(["--text-column", *more] if more else []), "--encoder", "none", "--epochs", 4]
+    assert run("train", table, "--output-dir", tmp_path / "model", *flags) == 0
+    assert read_metrics(tmp_path / "model")["text_columns"] == ["title", "body", *more]
+    assert "`text` is the column title, and `text_pair` is body" in (tmp_path / "model/README.md").read_text()
+
+    assert run("predict", tmp_path / "model", table, "--output", tmp_path / "out.csv") == 0
+    rows = read_csv(tmp_path / "out.csv")
+    assert [dict(list(row.items())[:-2]) for row in rows] == read_csv(table)
+    assert sum(row["predicted_label"] == row["label"] for row in rows) > 200
+    pairs = [{"text": row["title"], "text_pair": "\n".join(map(row.get, ["body", *more]))} for row in rows[:20]]
+    stock = pipeline("text-classification", str(tmp_path / "model"))(pairs)
+    assert [each["score"] for each in stock] == pytest.approx([float(r["confidence"]) for r in rows[:20]], abs=1e-4)
+
+
+def test_a_pair_model_is_never_given_other_columns_in_silence(files, table, tmp_path, capsys):
+    train = ["train", table, "--output-dir", tmp_path / "model", "--model", files / "base", "--method", "plain"]
+    assert run(*train, *COLUMNS, "--test", files / "test.csv") == 1
+    assert "no column 'title'" in capsys.readouterr().err
+    assert run(*train, *COLUMNS, "--epochs", 1) == 0
+    predict = ["predict", tmp_path / "model", files / "test.csv", "--output", tmp_path / "out.csv"]
+    assert run(*predict) == 1
+    assert "lacks 'title', 'body'" in capsys.readouterr().err
+    assert run(*predict, "--text-column", "text") == 0
+    assert "reads 2 text columns" in capsys.readouterr().err
+
+
+def test_the_scores_are_those_of_the_predictions_and_an_unknown_class_counts(files, tmp_path, capsys):
+    rows = [(row["text"], row["label"]) for row in read_csv(files / "test.csv")]
+    write_csv(tmp_path / "test.csv", ["sentence", "label"], [*rows, ("w1 w2", "new")])
+    flags = ["--model", files / "base", "--learning-rate", 0.02, "--encoder", "none", "--test", tmp_path / "test.csv"]
+    assert run("train", files / "train.csv", "--output-dir", tmp_path / "model", *flags, "--metric", "macro-F1") == 0
+    metrics, printed = read_metrics(tmp_path / "model"), capsys.readouterr().out
+    assert run("predict", tmp_path / "model", tmp_path / "test.csv", "--output", tmp_path / "out.csv") == 0
+    truth, predicted = zip(*((r["label"], r["predicted_label"]) for r in read_csv(tmp_path / "out.csv")), strict=True)
+    assert metrics["test_macro_f1"] == pytest.approx(f1_score(truth, predicted, average="macro"))
+    assert metrics["test_classes"][-1] == {"label": "new", "precision": 0, "recall": 0, "f1": 0, "rows": 1}
+    assert metrics["settings"]["metric"] == "macro_f1"
+    assert f"macro-F1 {metrics['test_macro_f1']:.1%}" in printed
+    assert printed.splitlines()[2].split() == ["Class", "Precision", "Recall", "F1", "Rows"]
+
+
+def test_a_split_stands_in_for_a_test_split_without_labels(files, tmp_path, capsys):
+    def split(rows, hidden=False):
+        texts, labels = topic_texts(rows, seed=rows)
+        table = Dataset.from_dict({"sentence": texts, "label": [-1] * rows if hidden else labels})
+        return table.cast_column("label", ClassLabel(names=["no", "yes"]))
+
+    glue = tmp_path / "glue"
+    DatasetDict(train=split(60), validation=split(12), test=split(9, hidden=True)).save_to_disk(glue)
+    split(60).save_to_disk(tmp_path / "one")
+    flags = ["--output-dir", tmp_path / "model", "--model", files / "base", "--method", "plain", "--epochs", 1]
+    for arguments, message in [
+        ([glue, "--test", glue], "use --test-split validation"),
+        ([glue, "--test-split", "dev"], "no split called 'dev'"),
+        ([files / "train.csv", "--test-split", "validation"], "is one file"),
+        ([tmp_path / "one", "--test-split", "validation"], "apart from the training rows"),
+        ([glue, "--private"], "without --push-to-hub"),
+    ]:
+        assert run("train", *arguments, *flags) == 1
+        assert message in capsys.readouterr().err
+    assert run("train", glue, "--test-split", "validation", *flags) == 0
+    assert read_metrics(tmp_path / "model")["test_rows"] == 12
+
+
+def test_bf16_is_used_where_the_gpu_has_it_and_no_launcher_chose(monkeypatch):
+    monkeypatch.delenv("ACCELERATE_MIXED_PRECISION", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert not uses_bf16(Recipe())
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: including_emulation)
+    assert not uses_bf16(Recipe())
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    assert uses_bf16(Recipe()) and not uses_bf16(Recipe("textcnn"))
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
+    assert not uses_bf16(Recipe())
+
+
+def test_a_model_trained_in_bf16_is_saved_and_scored_in_full_precision(files, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_lld.classification.training.uses_bf16", lambda _: True)
+    assert run(*training(files, tmp_path / "model")) == 0
+    metrics = read_metrics(tmp_path / "model")
+    assert metrics["settings"]["mixed_precision"] == "bf16" and metrics["test_accuracy"] > 0.7
+    assert pipeline("text-classification", str(tmp_path / "model")).model.dtype == torch.float32
