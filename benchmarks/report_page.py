@@ -67,7 +67,7 @@ def speed_table(runs: list[Run]) -> str:
         "Open": "{open_s} s",
         "A decision": "{decision_ms} ms",
         "Filter": "{filter_ms} ms",
-        "Search (the first)": "{search_ms} ms ({first_search_ms} ms)",
+        "Search (the first)": "{search_ms:,} ms ({first_search_ms:,} ms)",
         "Plot of all classes": "{full_plot_ms:,} ms",
     }
     return table(runs, {"Rows": "{rows:,}"}, {heading: single(template) for heading, template in templates.items()})

@@ -109,6 +109,24 @@ def test_several_files_add_up_and_the_later_wins_with_a_notice(tmp_path, capsys)
     assert "b.csv differs from an earlier review on 1 row, and wins: 1 " in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("id_flags", [[], ["--id-column", "ticket"]])
+@pytest.mark.parametrize(("file", "column"), [("queue.csv", "reviewed_label"), ("issues.csv", "label")])
+def test_the_commands_carry_a_review_of_two_text_columns_to_rearranged_data(tmp_path, id_flags, file, column):
+    texts, truth = topic_texts(60)
+    rows = [(f"{row:04}", "Café", text, CLASSES[truth[row]]) for row, text in enumerate(texts)]
+    flags = ["--text-column", "title", "--text-column", "text", "--encoder", "none", *id_flags]
+    write_csv(tmp_path / "data.csv", ["ticket", "title", "text", "label"], rows)
+    assert run("audit", tmp_path / "data.csv", *flags, "--output-dir", tmp_path / "first") == 0
+    lines = read_csv(tmp_path / "first" / file)
+    lines[0][column] = right = "ham" if lines[0]["label"] == "spam" else "spam"
+    flags += ["--reviewed", save_lines(tmp_path / file, lines)]
+
+    write_csv(tmp_path / "data.csv", ["ticket", "title", "text", "label"], [("new", "Tea", "w1", "ham"), *rows[::-1]])
+    assert run("audit", tmp_path / "data.csv", *flags, "--output-dir", tmp_path / "second") == 0
+    top = read_csv(tmp_path / "second" / "issues.csv")[0]
+    assert (top["ticket"], top["suggested_label"], top["score"]) == (rows[int(lines[0]["row"])][0], right, "1")
+
+
 def test_a_second_look_keeps_the_rows_place_in_the_queue(tmp_path):
     write_csv(tmp_path / "a.csv", ["row", "label", "picked", "queue_position"], [(0, "ham", "Dispute", "7.0")])
     reviews = with_reviews(rows_of(["a", "b"]), [tmp_path / "a.csv", {0: "spam", 1: "ham"}]).reviews

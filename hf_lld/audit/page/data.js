@@ -17,7 +17,9 @@ function chunkOf(row) {
   const index = Math.floor(row / data.chunkRows);
   if (!chunks[index]) {
     const block = byId(`chunk-${index}`);
-    chunks[index] = JSON.parse(block.textContent);
+    const { texts, ids } = JSON.parse(block.textContent);
+    const joined = texts.reduce((all, column) => column.map((text, at) => (all ? `${all[at]}\n${text}` : text)), null);
+    chunks[index] = { texts, ids, joined };
     block.remove();
   }
   return chunks[index];
@@ -25,6 +27,6 @@ function chunkOf(row) {
 
 /** A text for each of `data.textColumns`. */
 const textsOf = (row) => chunkOf(row).texts.map((column) => column[row % data.chunkRows]);
-const textOf = (row) => textsOf(row).join("\n");
+const textOf = (row) => chunkOf(row).joined?.[row % data.chunkRows] ?? "";
 const idOf = (row) => chunkOf(row).ids?.[row % data.chunkRows];
 const rowName = (row) => `Row ${row}${data.idColumn ? ` · ${data.idColumn} ${idOf(row)}` : ""}`;

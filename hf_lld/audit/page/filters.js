@@ -39,7 +39,9 @@ function applyFilters() {
   const filters = readFilters();
   const { search, show, given, suggested } = filters;
   const { finds, marked } = parseSearch(search.trim());
-  const found = data.ranking.filter(finds);
+  // Reading the texts in the data's order is several times as fast as in the ranking's.
+  const isFound = new Uint8Array(rowCount).map((_, row) => finds(row));
+  const found = data.ranking.filter((row) => isFound[row]);
   const rows = found.filter(
     (row) =>
       (given === NONE || data.given[row] === given) &&

@@ -24,6 +24,13 @@ def test_the_page_makes_no_claim_of_its_own_about_the_rate(show):
     assert "%" not in page.inner_text("#summary")
 
 
+def test_each_class_shows_the_rate_that_the_summary_gives(show):
+    audit = made_up_audit(TEXTS, CLASSES)
+    for entry, rate in zip(audit.summary["classes"], [None, 0.169, 0.0002], strict=True):
+        entry["estimated_noise_rate"] = rate
+    expect(show(audit).locator("#class-rows td:last-child")).to_have_text(["16.9%", "<0.1%", "–"])
+
+
 def test_the_plot_counts_labelled_rows_and_a_cell_filters_the_list(show):
     audit = made_up_audit(TEXTS, CLASSES)
     audit.given[0] = -1
