@@ -35,6 +35,14 @@ COMMANDS = {
 }
 PLANS = grid(command=COMMANDS, rows=SIZES)
 
+# A process's peak memory starts at its parent's, so a small one starts the command.
+MEASURE = """
+import json, resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps({"seconds": round(used.ru_utime + used.ru_stime, 1), "peak_gb": round(used.ru_maxrss * 1024e-9, 3)}))
+"""
+
 
 def write_inputs(folder: Path, rows: int) -> None:
     """SST-2 phrases with 20% flipped, and as many paragraphs of five sentences drawn from Wikipedia."""
@@ -56,12 +64,8 @@ def write_inputs(folder: Path, rows: int) -> None:
 
 def cost(command: str, folder: str) -> Run:
     with tempfile.TemporaryDirectory() as empty_cache:
-        words = [sys.executable, "-m", "hf_lld", *command.split()]
-        process = subprocess.Popen(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache})
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"hf-lld {command} failed.")
-    return {"seconds": round(usage.ru_utime + usage.ru_stime), "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
+        words = [sys.executable, "-c", MEASURE, sys.executable, "-m", "hf_lld", *command.split()]
+        return json.loads(subprocess.check_output(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache}))
 
 
 def run(command: str, rows: int) -> Run:
@@ -73,5 +77,5 @@ def run(command: str, rows: int) -> Run:
 
 
 def cost_table(runs: list[Run]) -> str:
-    cells = {f"{rows:,} rows": single("{seconds} s, {peak_gb:.1f} GB", rows=rows) for rows in SIZES}
+    cells = {f"{rows:,} rows": single("{seconds:.0f} s, {peak_gb:.1f} GB", rows=rows) for rows in SIZES}
     return table(runs, {"Command": "`{command}`"}, cells)
