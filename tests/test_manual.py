@@ -78,7 +78,7 @@ def test_the_code_of_a_page_runs(page, workplace):
         if kind == "python":
             exec(compile(block, str(page), "exec"), names)
         else:
-            for words in commands(kind, block):
+            for words in filter(None, commands(kind, block)):
                 run_command(words)
 
 
