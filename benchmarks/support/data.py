@@ -15,10 +15,15 @@ TITLES = {
     "agnews": "AG News",
     "banking77": "Banking77",
     "cr": "CR",
+    "imdb-rules": "IMDB",
     "mr": "MR",
+    "mr-one-worker": "MR, one worker",
+    "semeval-mixtral": "SemEval",
+    "sms": "SMS",
     "subj": "Subj",
     "trec": "TREC",
     "yoruba": "Yoruba",
+    "youtube": "YouTube",
 }
 
 

@@ -72,12 +72,14 @@ def audit_labels(
     return run_audit(with_reviews(data, reviewed), encoder=encoder, embeddings=vectors)
 
 
-def run_audit(data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarray | None = None) -> LabelAudit:
-    """The one way into the audit, for checked input."""
+def run_audit(
+    data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarray | None = None, device: str | None = None
+) -> LabelAudit:
+    """The one way into the audit, for checked input. `device` is the encoder's."""
     if embeddings is not None:
         encoder = None
     elif encoder and data.columns:
-        embeddings = embed_texts(data.texts, encoder)
+        embeddings = embed_texts(data.texts, encoder, device)
     labels, reviewed = data.given, data.reviewed
     judgement = judge(*_sources_and_groups(data, embeddings), labels, len(data.classes))
     evidence = judgement.evidence

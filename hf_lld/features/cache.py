@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from tqdm.auto import tqdm
@@ -40,8 +42,7 @@ def cached_features(
         chunk_size: How many items are computed between two saves.
         description: The progress bar's title.
     """
-    name = _digest(json.dumps({"format_version": FORMAT_VERSION, **recipe}, sort_keys=True)).hex()
-    folder = cache_folder() / "features" / name
+    folder = _folder(recipe)
     keys = [_digest(item) for item in items]
     item_of = dict(zip(keys, items, strict=True))
     features = dict(_stored_features(folder, item_of))
@@ -66,16 +67,32 @@ def cached_features(
     return [features[key] for key in keys]
 
 
+def count_missing(items: Sequence[str], recipe: Mapping[str, object]) -> int:
+    """How many distinct items this process's cache lacks."""
+    if not (folder := _folder(recipe)).is_dir():
+        return len(set(items))
+    item_of = {_digest(item): item for item in items}
+    return len(item_of.keys() - {key for key, _ in _stored_features(folder, item_of)})
+
+
 def model_identity(name_or_path: str) -> str:
     """A string for a `recipe` that changes when the model's weights do: a Hub commit, or a folder's file stamps."""
     folder = Path(name_or_path)
     if folder.is_dir():
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.rglob("*"))]
         return f"{folder.resolve()}@{_digest(json.dumps(stamps)).hex()}"
-    from transformers.utils import cached_file
-
+    try:
+        file = hf_hub_download(name_or_path, "config.json")
+    except EntryNotFoundError:
+        # Static sentence encoders have only this one.
+        file = hf_hub_download(name_or_path, "modules.json")
     # The Hub's cache keeps each file in a folder named for its commit.
-    return f"{name_or_path}@{Path(cached_file(name_or_path, 'config.json')).parent.name}"
+    return f"{name_or_path}@{Path(file).parent.name}"
+
+
+def _folder(recipe: Mapping[str, object]) -> Path:
+    name = _digest(json.dumps({"format_version": FORMAT_VERSION, **recipe}, sort_keys=True)).hex()
+    return cache_folder() / "features" / name
 
 
 def _digest(text: str) -> bytes:

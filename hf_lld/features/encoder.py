@@ -1,45 +1,157 @@
 """Sentence vectors from a frozen sentence-transformers model."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hf_lld.features.cache import cached_features, model_identity
+from hf_lld.distributed import gather_from_all
+from hf_lld.features.cache import cached_features, count_missing
+from hf_lld.features.encoder_files import EncoderFiles, undeclared_prompt
 from hf_lld.io.hub import explain_load_errors
 
-# E5 models were trained with this prefix on every text, and most of their repositories do not declare it.
-E5_NAME = re.compile(r"(^|[/-])e5-(small|base|large)")
-E5_PREFIX = "query: "
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+    from hf_lld.features.int8_bert import Int8Bert, PlainBert
+
+EXACT, INT8, FLOAT16 = "exact", "int8", "float16"
+# Roughly how many rounded vectors take as long as an exact one.
+SPEED_UP = 3
+# Others, such as T5 and Gemma, can overflow in float16.
+HALF_PRECISION_MODELS = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
+# By the type of device: the tokens in a pass, and the texts between two saves.
+TOKEN_BUDGETS, USUAL_TOKEN_BUDGET = {"cpu": 1_024, "cuda": 32_768}, 8_192
+CHUNK_SIZES, USUAL_CHUNK_SIZE = {"cpu": 1_024}, 8_192
+# An estimate, which spares tokenizing twice. English has about four, and Chinese three.
+BYTES_PER_TOKEN = 3
 
 
-def embed_texts(texts: Sequence[str], encoder: str) -> np.ndarray:
-    """Encode one or more texts through the feature cache, as a float32 array of shape `(len(texts), width)`.
-
-    `encoder` is a Hub id or a folder that sentence-transformers can load.
-    """
-    encode = TextEncoder(encoder)
-    with explain_load_errors(encoder):
-        recipe = {"kind": "sentence vectors", "model": model_identity(encoder), "prefix": encode.prefix}
-    return np.concatenate(cached_features(texts, lambda chunk: list(encode(chunk)[:, None]), recipe=recipe))
+def embed_texts(texts: Sequence[str], encoder: str, device: str | None = None) -> np.ndarray:
+    """Encode one or more texts through the feature cache, as a float32 array of shape `(len(texts), width)`."""
+    return TextEncoder(encoder, device).cached(texts)
 
 
 class TextEncoder:
-    """Encodes texts without the cache. The model is loaded on first use."""
+    """A sentence encoder, which is loaded when it is first needed.
 
-    def __init__(self, name: str, device: str | None = None, batch_size: int = 32) -> None:
-        self.name, self.device, self.batch_size = name, device, batch_size
-        self.prefix = E5_PREFIX if E5_NAME.search(name) else ""
+    A BERT model runs in 8 bits on a CPU, and its family in float16 on CUDA, unless `HF_LLD_EXACT_VECTORS` is 1.
 
-    def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        prefixed = [self.prefix + text for text in texts]
-        return self._model.encode(prefixed, batch_size=self.batch_size, show_progress_bar=False).astype(np.float32)
+    Args:
+        name: A Hub id or a folder that sentence-transformers can load.
+        device: Where it runs. By default, on the accelerator if there is one.
+        stable: Give the vectors that models are trained on: always exact, and without a prompt for a task.
+    """
+
+    def __init__(self, name: str, device: str | None = None, *, stable: bool = False) -> None:
+        self.name, self.device, self.stable = name, device or _default_device(), stable
+        self._device_type = self.device.partition(":")[0]
+        self._loaded: dict[str, SentenceTransformer] = {}
+
+    def __call__(self, texts: Sequence[str], precision: str | None = None) -> np.ndarray:
+        """Encode without the cache."""
+        precision, prompt = precision or self.precision, self._prefix or self._files.default_prompt()
+        if precision == INT8:
+            return self.int8_model.encode([prompt + text for text in texts])
+        model = self.model(precision)
+        longest = model.max_seq_length or np.inf
+        lengths = np.array([min(len((prompt + text).encode()) // BYTES_PER_TOKEN + 2, longest) for text in texts])
+        batches = list(token_batches(lengths, TOKEN_BUDGETS.get(self._device_type, USUAL_TOKEN_BUDGET)))
+        options = {"prompt": prompt, "convert_to_tensor": True, "show_progress_bar": False}
+        # They stay on the device until the last is under way, so that it works while the next batch is tokenized.
+        parts = [model.encode([texts[row] for row in rows], batch_size=len(rows), **options) for rows in batches]
+        return np.concatenate([part.float().cpu().numpy() for part in parts])[np.argsort(np.concatenate(batches))]
+
+    def cached(self, texts: Sequence[str], precision: str | None = None) -> np.ndarray:
+        """Encode through the cache. All the vectors have one precision, whatever the cache holds."""
+        precision = precision or self._quickest_precision(texts)
+        rows = cached_features(
+            texts,
+            lambda chunk: list(self(chunk, precision)[:, None]),
+            recipe=self._recipe(precision),
+            chunk_size=CHUNK_SIZES.get(self._device_type, USUAL_CHUNK_SIZE),
+        )
+        return np.concatenate(rows)
 
     @cached_property
-    def _model(self) -> Any:
+    def precision(self) -> str:
+        """The quickest that suits the model and the device."""
+        if self.stable or os.environ.get("HF_LLD_EXACT_VECTORS", "").lower() not in ("", "0", "false", "no"):
+            return EXACT
+        with explain_load_errors(self.name):
+            if self._device_type == "cuda":
+                return (
+                    FLOAT16 if self._files.settings("config.json").get("model_type") in HALF_PRECISION_MODELS else EXACT
+                )
+            return INT8 if self._device_type == "cpu" and self._plain_bert else EXACT
+
+    def model(self, precision: str = EXACT) -> "SentenceTransformer":
+        """The stock model, exact or in float16."""
         from sentence_transformers import SentenceTransformer
 
+        if precision not in self._loaded:
+            with explain_load_errors(self.name):
+                model = SentenceTransformer(self._files.name, device=self.device)
+            self._loaded[precision] = model.half() if precision == FLOAT16 else model
+        return self._loaded[precision]
+
+    @cached_property
+    def int8_model(self) -> "Int8Bert":
+        """Only for a model whose `precision` on a CPU is `INT8`."""
+        from hf_lld.features.int8_bert import Int8Bert
+
+        assert self._plain_bert
         with explain_load_errors(self.name):
-            return SentenceTransformer(self.name, device=self.device)
+            return Int8Bert(self._plain_bert)
+
+    def _quickest_precision(self, texts: Sequence[str]) -> str:
+        """Exact, if the cache holds so many such vectors that completing them is no slower."""
+        if self.precision == EXACT:
+            return EXACT
+        missing = [count_missing(texts, self._recipe(precision)) for precision in (EXACT, self.precision)]
+        exact, rounded = np.sum(gather_from_all(missing), axis=0)
+        return EXACT if SPEED_UP * exact <= rounded else self.precision
+
+    def _recipe(self, precision: str) -> dict[str, str]:
+        recipe = {"kind": "sentence vectors", "model": self._files.identity, "prefix": self._prefix}
+        return recipe if precision == EXACT else {**recipe, "precision": precision}
+
+    @cached_property
+    def _files(self) -> EncoderFiles:
+        with explain_load_errors(self.name):
+            return EncoderFiles(self.name)
+
+    @cached_property
+    def _plain_bert(self) -> "PlainBert | None":
+        from hf_lld.features.int8_bert import PlainBert
+
+        return PlainBert.of(self._files)
+
+    @cached_property
+    def _prefix(self) -> str:
+        """The prompt, for a model that has no default one."""
+        with explain_load_errors(self.name):
+            if self._files.default_prompt():
+                return ""
+            return ("" if self.stable else self._files.task_prompt()) or undeclared_prompt(self.name)
+
+
+def token_batches(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+    """Batches of rows, longest first. Padded, each has at most `budget` tokens, and no row is mostly padding."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        longest = lengths[order[0]]
+        rows = order[: max(int(budget // longest), 1)]
+        rows = rows[2 * lengths[rows] >= longest]
+        yield rows
+        order = order[len(rows) :]
+
+
+def _default_device() -> str:
+    import torch
+
+    if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
+        return "cpu"
+    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")

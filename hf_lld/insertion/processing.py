@@ -10,7 +10,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from hf_lld.features.cache import cached_features, model_identity
-from hf_lld.features.encoder import TextEncoder, embed_texts
+from hf_lld.features.encoder import TextEncoder
 from hf_lld.insertion.configuration_insertgnn import FORMAT_VERSION, InsertGNNConfig
 from hf_lld.insertion.evidence import EVIDENCE_SIZE, summarise
 from hf_lld.insertion.language_model import SlotReader
@@ -54,8 +54,7 @@ class InsertionProcessor:
         self.config = config
         self.device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self.cache = cache
-        # A question's parts differ much in length, so larger batches would be mostly padding.
-        self._encode = TextEncoder(config.encoder, str(self.device), batch_size=2)
+        self._encode = TextEncoder(config.encoder, str(self.device), stable=True)
 
     def __call__(self, questions: Iterable[Question | Mapping[str, object]]) -> list[Features]:
         """A dictionary of arrays for each question, with `labels` if it has an answer."""
@@ -89,7 +88,7 @@ class InsertionProcessor:
         """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
         texts = [_plain_texts(question) for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
-        vectors = embed_texts(distinct, self.config.encoder) if self.cache else self._encode(distinct)
+        vectors = self._encode.cached(distinct) if self.cache else self._encode(distinct)
         vector_of = {"": np.zeros_like(vectors[0]), **dict(zip(distinct, vectors, strict=True))}
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 

@@ -128,7 +128,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
             columns = {name: [" ".join(map(str, row)) for row in rows] for name, rows in tokens.items()}
             data, encoder = replace(data, columns=columns), None
-        return run_audit(data, encoder=encoder)
+        return run_audit(data, encoder=encoder, device=str(self.args.device))
 
     def _judge(self, step: Step) -> Step:
         beliefs = self._beliefs(step.token_ids, step.labels)

@@ -8,7 +8,7 @@ from accelerate.utils import gather, gather_object
 from transformers import PreTrainedTokenizerBase
 
 from hf_lld.errors import InputError
-from hf_lld.features.encoder import embed_texts
+from hf_lld.features.encoder import TextEncoder
 from hf_lld.guidance.similarity import TextSimilarity, cosine_matrix
 from hf_lld.textcnn.word_vectors import load_word_vectors
 from hf_lld.trainers.batches import TokenRows, decode, to_device
@@ -30,7 +30,8 @@ class PairTerm:
         token_ids = [token_ids[row] for row in np.flatnonzero(labels >= 0)]
         self.config, self.loss = config, pair_loss_for(config)
         if config.guidance_encoder:
-            self.similarity = _encoder_similarity(token_ids, config.guidance_encoder, tokenizer)
+            encoder = TextEncoder(config.guidance_encoder, str(config.device), stable=True)
+            self.similarity = _encoder_similarity(token_ids, encoder, tokenizer)
         else:
             self.similarity = _word_similarity(token_ids, labels[labels >= 0], config, tokenizer)
 
@@ -86,12 +87,12 @@ def _vectors_by_token_id(source: str, used_ids: np.ndarray, tokenizer: PreTraine
     return table
 
 
-def _encoder_similarity(token_ids: TokenRows, encoder: str, tokenizer: PreTrainedTokenizerBase) -> Similarity:
+def _encoder_similarity(token_ids: TokenRows, encoder: TextEncoder, tokenizer: PreTrainedTokenizerBase) -> Similarity:
     vector_of: dict[bytes, np.ndarray] = {}
 
     def encode_new(rows: TokenRows) -> None:
         if new := [row for row in rows if row.tobytes() not in vector_of]:
-            vectors = embed_texts(decode(new, tokenizer), encoder)
+            vectors = encoder.cached(decode(new, tokenizer))
             vector_of.update(zip((row.tobytes() for row in new), vectors, strict=True))
 
     def similarity(rows: TokenRows) -> np.ndarray:

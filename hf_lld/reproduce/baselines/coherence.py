@@ -5,7 +5,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from hf_lld.features.encoder import embed_texts
+from hf_lld.features.encoder import TextEncoder
 from hf_lld.insertion.questions import Question
 from hf_lld.insertion.sentences import plain_text, split_sentences
 from hf_lld.reproduce.baselines.interface import Baseline
@@ -34,14 +34,14 @@ class CoherenceBaseline(Baseline):
 
     def __init__(self, method: str, encoder: str) -> None:
         self.method = method
-        self.encoder = encoder
+        self.encoder = TextEncoder(encoder, stable=True)
 
     def scores(self, questions: Sequence[Question]) -> list[np.ndarray]:
         split = [[split_sentences(plain_text(part)) for part in question.parts] for question in questions]
         texts = [
             [*chain(*parts), plain_text(question.sentence)] for parts, question in zip(split, questions, strict=True)
         ]
-        vectors = embed_texts(list(chain(*texts)), self.encoder)
+        vectors = self.encoder.cached(list(chain(*texts)))
         vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         groups = np.split(vectors, np.cumsum([len(group) for group in texts])[:-1])
         return [self._slot_scores(group @ group.T, parts) for group, parts in zip(groups, split, strict=True)]

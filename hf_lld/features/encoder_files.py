@@ -1,0 +1,70 @@
+"""What a sentence encoder's files say, read without the seconds that importing sentence-transformers takes."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError
+
+from hf_lld.features.cache import model_identity
+
+# E5 models were trained with this prefix on every text, and most of their repositories do not declare it. The pattern
+# takes an id, a folder, or a snapshot in the Hub's cache. The instruction-tuned ones want another prompt.
+E5_NAME = re.compile(
+    r"(^|[/\\_]|--)(multilingual-)?e5-(small|base|large)(?![a-z]|[^/\\]*instruct)[^/\\]*([/\\]snapshots[/\\]\w+)?[/\\]*$",
+    re.IGNORECASE,
+)
+E5_PREFIX = "query: "
+
+
+class EncoderFiles:
+    """The files of a folder, or of one commit on the Hub.
+
+    Attributes:
+        name: The folder, or the whole id. As in sentence-transformers, that owner may be left out.
+        identity: Changes when the weights do.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name, self.identity = _resolved(name)
+
+    def path(self, file: str) -> Path | None:
+        """A file, downloaded if need be, or `None` if the model has none of that name."""
+        if Path(self.name).is_dir():
+            return path if (path := Path(self.name, file)).is_file() else None
+        commit = self.identity.rpartition("@")[2]
+        try:
+            # The cache also remembers that a file is missing.
+            found = try_to_load_from_cache(self.name, file, revision=commit)
+            found = found or hf_hub_download(self.name, file, revision=commit)
+        except EntryNotFoundError:
+            return None
+        return Path(found) if isinstance(found, str) else None
+
+    def settings(self, file: str) -> dict:
+        """The content of a JSON file, or nothing."""
+        return json.loads(path.read_bytes()) if (path := self.path(file)) else {}
+
+    def default_prompt(self) -> str:
+        """What sentence-transformers puts before each text unless it is given another prompt."""
+        config = self.settings("config_sentence_transformers.json")
+        return config.get("prompts", {}).get(config.get("default_prompt_name")) or ""
+
+    def task_prompt(self) -> str:
+        """The prompt declared for classifying, or that for queries in a model whose documents have one too."""
+        prompts = self.settings("config_sentence_transformers.json").get("prompts", {})
+        prompts = {name.lower(): prompt for name, prompt in prompts.items() if prompt}
+        return prompts.get("classification", prompts.get("query", "") if {"document", "passage"} & {*prompts} else "")
+
+
+def undeclared_prompt(name: str) -> str:
+    return E5_PREFIX if E5_NAME.search(name) else ""
+
+
+def _resolved(name: str) -> tuple[str, str]:
+    if "/" not in name and not Path(name).exists():
+        with suppress(OSError, ValueError):
+            return f"sentence-transformers/{name}", model_identity(f"sentence-transformers/{name}")
+    return name, model_identity(name)

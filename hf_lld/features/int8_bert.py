@@ -1,0 +1,131 @@
+"""A BERT sentence encoder on the CPU, through ONNX Runtime in 8 bits."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+
+from hf_lld.features.encoder_files import EncoderFiles
+
+TOKENS_PER_PASS = 512
+# The model and its pooling may have other values for these, and are then not what is written here.
+_USUAL_SETTINGS = {
+    "model_type": "bert",
+    "hidden_act": "gelu",
+    "position_embedding_type": "absolute",
+    "is_decoder": False,
+    "auto_map": None,
+    "do_lower_case": False,
+    "transformer_task": "feature-extraction",
+    "include_prompt": True,
+    "truncate_dim": None,
+}
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]
+_POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+_OLD_NAMES = {"^bert[.]": "", "[.]gamma$": ".weight", "[.]beta$": ".bias"}
+
+
+@dataclass(frozen=True)
+class PlainBert:
+    """A sentence-transformers model that is BERT, then the mean or the first token, and perhaps a normalisation."""
+
+    config: dict
+    weights: Path
+    tokenizer: Path
+    max_tokens: int
+    pooling: str
+    normalised: bool
+
+    @classmethod
+    def of(cls, files: EncoderFiles) -> "PlainBert | None":
+        """`None` for any other model."""
+        config, options = files.settings("config.json"), files.settings("sentence_bert_config.json")
+        modules = {module["path"]: module["type"].rpartition(".")[2] for module in files.settings("modules.json")}
+        pooling = files.settings("1_Pooling/config.json") if modules else {"pooling_mode": "mean"}
+        modes = [_POOLINGS.get(name, on) for name, on in pooling.items() if name.startswith("pooling_mode") and on]
+        settings = {**options, **pooling, **files.settings("config_sentence_transformers.json"), **config}
+        settings["do_lower_case"] = options.get("do_lower_case", False)
+        if (
+            "model_type" not in config
+            or any(settings.get(name, usual) != usual for name, usual in _USUAL_SETTINGS.items())
+            or not modules.items() <= {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}.items()
+            or modes not in (["mean"], ["cls"])
+            or not ((tokenizer := files.path("tokenizer.json")) and (weights := files.path("model.safetensors")))
+        ):
+            return None
+        limit = options.get("max_seq_length") or files.settings("tokenizer_config.json").get("model_max_length")
+        max_tokens = int(min(limit or np.inf, config["max_position_embeddings"]))
+        return cls(config, weights, tokenizer, max_tokens, modes[0], "2_Normalize" in modules)
+
+
+class Int8Bert:
+    """Gives nearly the model's own vectors. Each depends on its text alone."""
+
+    def __init__(self, model: PlainBert) -> None:
+        # ONNX Runtime would report its use to its maker, which users of this package have not agreed to.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        from hf_lld.features.int8_graph import bert_graph
+
+        self.model = model
+        self.tokenizer = Tokenizer.from_file(str(model.tokenizer))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(model.max_tokens)
+        weights = {_current_name(name): value.float().numpy() for name, value in load_file(model.weights).items()}
+        self._words = weights["embeddings.word_embeddings.weight"]
+        self._positions = weights["embeddings.position_embeddings.weight"]
+        self._positions = self._positions + weights["embeddings.token_type_embeddings.weight"][0]
+        sizes = model.config["num_hidden_layers"], model.config["num_attention_heads"]
+        graph = bert_graph(weights, *sizes, model.config.get("layer_norm_eps", 1e-12))
+        options = onnxruntime.SessionOptions()
+        # The products are small, so a thread for each pass scales better than several threads for one.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            graph, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+        )
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        token_ids = [encoding.ids for encoding in self.tokenizer.encode_batch(texts)]
+        vectors = np.zeros((len(texts), self._words.shape[1]), dtype=np.float32)
+
+        def encode_rows(rows: list[int]) -> None:
+            states = self.token_states(np.array([token_ids[row] for row in rows]))
+            vectors[rows] = states.mean(axis=1) if self.model.pooling == "mean" else states[:, 0]
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+            list(threads.map(encode_rows, _of_equal_length(token_ids)))
+        if self.model.normalised:
+            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return vectors
+
+    def token_states(self, token_ids: np.ndarray) -> np.ndarray:
+        """The last hidden states `(texts, tokens, width)`, for token ids `(texts, tokens)` without padding."""
+        words = self._words[token_ids]
+        positions = np.broadcast_to(self._positions[: token_ids.shape[1]], words.shape)
+        return self._session.run(None, {"words": words, "positions": np.ascontiguousarray(positions)})[0]
+
+
+def _of_equal_length(token_ids: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Batches of rows that need no padding."""
+    rows_of_length = defaultdict(list)
+    for row, ids in enumerate(token_ids):
+        if ids:
+            rows_of_length[len(ids)].append(row)
+    for length, rows in rows_of_length.items():
+        size = max(TOKENS_PER_PASS // length, 1)
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def _current_name(name: str) -> str:
+    for old, new in _OLD_NAMES.items():
+        name = re.sub(old, new, name)
+    return name
