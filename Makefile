@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 SAMPLE := hf_lld/data/sample
 
-.PHONY: benchmark demo test
+.PHONY: benchmark demo test test-lowest
 
 demo: .venv/installed
 	rm -rf demo-output
@@ -16,6 +16,9 @@ test: .venv/installed-test
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-lowest:
+	PYTHON=$(PYTHON) .ci/check-lowest -n 2 --dist loadfile
 
 # make benchmark NAME=audit_speed ARGS="--data ~/data". With no NAME, it lists them.
 benchmark: .venv/installed-test

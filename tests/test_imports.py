@@ -1,11 +1,16 @@
-"""What is imported, and when. Each check needs a new interpreter."""
+"""What is imported, and when."""
 
+import ast
 import subprocess
 import sys
 import textwrap
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 KNOWN = """
@@ -48,3 +53,15 @@ def test_help_imports_nothing_slow():
 def test_an_audit_by_words_alone_does_not_import_torch(tmp_path):
     code = "from hf_lld.cli.main import main; assert main(sys.argv[1:]) == 0; assert 'torch' not in sys.modules"
     python(code, "audit", "hf_lld/data/sample/train.csv", "--encoder", "none", "--output-dir", tmp_path)
+
+
+def test_every_library_that_the_package_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    requirements = project["dependencies"] + project["optional-dependencies"]["cleanlab"]
+    declared = {canonicalize_name(Requirement(line).name) for line in requirements}
+    nodes = [node for path in ROOT.glob("hf_lld/**/*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    providers = packages_distributions()
+    libraries = {module.partition(".")[0] for module in modules} - {"hf_lld", *sys.stdlib_module_names}
+    assert {name for name in libraries if not declared & set(map(canonicalize_name, providers[name]))} == set()
