@@ -27,7 +27,7 @@ vectors = SentenceTransformer("{DEFAULT_ENCODER}").encode(list(rows.text), promp
 probabilities = cross_val_predict(LogisticRegression(), vectors, rows.label, cv=5, method="predict_proba")
 find_label_issues(rows.label.to_numpy(), probabilities, return_indices_ranked_by="self_confidence", n_jobs=1)
 """
-PROGRAMS = {"stock": ["-c", STOCK], "hf_lld": ["-m", "hf_lld", "audit", "rows.csv", "--output-dir", "audit"]}
+PROGRAMS = {"stock": ["-c", STOCK], "ours": ["-m", "hf_lld", "audit", "rows.csv", "--output-dir", "audit"]}
 
 
 def run(dataset: str, rows: int) -> Run:
@@ -43,10 +43,10 @@ def run(dataset: str, rows: int) -> Run:
             after = os.times()
             used = after.children_user + after.children_system - before.children_user - before.children_system
             results |= {name: round(used, 1), f"{name}_wall": round(time.perf_counter() - started, 1)}
-    return {**results, "speed_up": round(results["stock"] / results["hf_lld"], 2)}
+    return {**results, "speed_up": round(results["stock"] / results["ours"], 2)}
 
 
 def speed_table(runs: list[Run]) -> str:
     labels = {"Data": lambda run: TITLES[run["dataset"]], "Rows": "{rows:,}", "Words a text": "{words}"}
-    templates = {"Stock": "{stock:.0f} s", "`hf-lld audit`": "{hf_lld:.0f} s", "Times as fast": "{speed_up:.1f}"}
+    templates = {"Stock": "{stock:.0f} s", "`hf-lld audit`": "{ours:.0f} s", "Times as fast": "{speed_up:.1f}"}
     return table(runs, labels, {heading: single(template) for heading, template in templates.items()})

@@ -90,5 +90,11 @@ class Benchmark:
 def _run_plans(name: str, record: Path, plans: Sequence[Run]) -> None:
     logger = logging.getLogger("hf_lld.reproduce")
     logger.handlers, logger.level = [logging.StreamHandler()], logging.INFO
-    run = importlib.import_module(f"benchmarks.{name}").run
-    run_missing(record, plans, lambda **plan: {**run(**plan), "hardware": hardware()})
+
+    def measured(**plan: object) -> Run:
+        results = importlib.import_module(f"benchmarks.{name}").run(**plan)
+        if taken := results.keys() & {"format_version", "hardware", "hf_lld"}:
+            raise InputError(f"The record keeps {listed(taken)} for itself. Rename that result in {results}.")
+        return {**results, "hardware": hardware()}
+
+    run_missing(record, plans, measured)

@@ -82,9 +82,8 @@ class TextEncoder:
             return EXACT
         with explain_load_errors(self.name):
             if self._device_type == "cuda":
-                return (
-                    FLOAT16 if self._files.settings("config.json").get("model_type") in HALF_PRECISION_MODELS else EXACT
-                )
+                model_type = self._files.settings("config.json").get("model_type")
+                return FLOAT16 if model_type in HALF_PRECISION_MODELS else EXACT
             return INT8 if self._device_type == "cpu" and self._plain_bert else EXACT
 
     def model(self, precision: str = EXACT) -> "SentenceTransformer":

@@ -70,3 +70,9 @@ def test_a_table_has_a_row_for_each_label():
         "| `a` | 2.0 ± 1.4 | 20 | 3 s |",
         "| `b` | 5.0 | 50 |  |",
     ]
+
+
+def test_a_result_that_the_record_would_overwrite_is_refused(squares, capsys):
+    sys.modules["benchmarks.squares"].run = lambda **_: {"hf_lld": 7.2}
+    squares(status=1)
+    assert "Rename that result in {'hf_lld': 7.2}" in capsys.readouterr().err
