@@ -55,6 +55,7 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
         "reviewed_rows": 0,
         "flagged_rows": int(flagged.sum()),
         "encoder": None,
+        "rate_is_known": True,
         "headline": "A quarter of these labels are wrong.",
         "notes": ["This audit is made up."],
         "classes": [

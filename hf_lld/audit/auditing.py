@@ -1,23 +1,25 @@
 """The front door: labels in, an audit out."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hf_lld.audit.correction import corrected_posterior
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.audit.error_rate import estimate_error_rate
-from hf_lld.audit.judging import judge
+from hf_lld.audit.findings import examine
+from hf_lld.audit.given_arrays import checked_matrix, checked_probabilities, checked_shares
+from hf_lld.audit.options import Expectations, Shares
 from hf_lld.audit.result import LabelAudit
-from hf_lld.audit.review_queue import review_queue
+from hf_lld.audit.sources.probabilities import ProbabilitySource
 from hf_lld.audit.sources.source import Source
 from hf_lld.audit.sources.vectors import VectorSource
 from hf_lld.audit.sources.words import WordSource
 from hf_lld.errors import InputError
 from hf_lld.features.encoder import embed_texts
-from hf_lld.labels.copies import group_copies, group_texts
-from hf_lld.labels.from_python import as_names, is_table, labelled_texts
+from hf_lld.labels.columns import are_paired
+from hf_lld.labels.copies import group_copies, group_near_copies, group_texts
+from hf_lld.labels.from_python import as_names, class_id_order, is_table, labelled_texts
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.review_files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
@@ -25,11 +27,14 @@ from hf_lld.labels.texts import LabelledTexts
 
 def audit_labels(
     texts: Iterable[str] | np.ndarray | None = None,
-    labels: Iterable[Any] | None = None,
+    labels: Iterable[object] | None = None,
     *,
-    embeddings: Any = None,
+    embeddings: ArrayLike | None = None,
     encoder: str | None = DEFAULT_ENCODER,
     reviewed: Reviewed | None = None,
+    pred_probs: ArrayLike | None = None,
+    errors: str = "any",
+    class_shares: Shares | None = None,
     minus_one_is_label: bool = False,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
@@ -39,14 +44,18 @@ def audit_labels(
     """Find the labels that are probably wrong. Needs no noise rate and trains no network.
 
     Args:
-        texts: One text a row, or a whole `Dataset` or `DataFrame`. May be left out if there are `embeddings`.
+        texts: One text a row, or a whole `Dataset` or `DataFrame`. Optional with `embeddings` or `pred_probs`.
         labels: One label a row: names or numbers. A blank, `None`, -1 or -100 marks a row without one.
             For a table, the name of their column.
         embeddings: `(rows, width)` vectors of your own, used in place of the encoder's.
         encoder: A sentence-transformers model, whose vectors are cached. `None` judges by the words alone, which
             works in any language.
         reviewed: Labels that a person has checked: a reviewed file, `{row: label}`, or a list of those. They are
-            trusted, they correct the other rows, and they give an estimate of the true error rate.
+            trusted. Those that follow the review queue also correct the other rows, and measure the error rate.
+        pred_probs: `(rows, classes)` probabilities from a model that was not trained on these rows. Columns follow
+            the class ids, or the sorted class names; a `DataFrame` may name them.
+        errors: `"any"`, or `"random"` to mend only errors that look random.
+        class_shares: The classes' true shares: `"equal"`, a dict by class, or a list in the order of the classes.
         minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
         text_column: A table's column of texts, or several. Columns that are not named are found as in a file.
         label_column: A table's column of labels.
@@ -63,96 +72,96 @@ def audit_labels(
     """
     if embeddings is None and getattr(texts, "ndim", 1) == 2 and not is_table(texts):
         texts, embeddings = None, texts
-    if (labels is None and not is_table(texts)) or (texts is None and embeddings is None):
-        raise InputError("audit_labels needs labels, and texts or embeddings: audit_labels(texts, labels).")
+    if (labels is None and not is_table(texts)) or (texts is None and embeddings is None and pred_probs is None):
+        raise InputError("audit_labels needs labels, and texts, embeddings or pred_probs: audit_labels(texts, labels).")
+    expectations = Expectations(errors, class_shares)
     ids = None if id_column is None else str(id_column)
     options = ReadingOptions(as_names(text_column), as_names(label_column), ids, as_names(classes), minus_one_is_label)
     data = labelled_texts(texts, labels, options)
-    vectors = None if embeddings is None else _checked_embeddings(embeddings, len(data))
-    return run_audit(with_reviews(data, reviewed), encoder=encoder, embeddings=vectors)
+    vectors = None if embeddings is None else checked_matrix(embeddings, len(data), "embeddings", "width")
+    order = class_id_order(texts, data) or options.classes
+    data = with_reviews(data, reviewed)
+    probabilities = None if pred_probs is None else checked_probabilities(pred_probs, data, order)
+    return run_audit(data, expectations, encoder=encoder, embeddings=vectors, pred_probs=probabilities)
 
 
 def run_audit(
-    data: LabelledTexts, *, encoder: str | None, embeddings: np.ndarray | None = None, device: str | None = None
+    data: LabelledTexts,
+    expectations: Expectations | None = None,
+    *,
+    encoder: str | None,
+    embeddings: np.ndarray | None = None,
+    pred_probs: np.ndarray | None = None,
+    device: str | None = None,
 ) -> LabelAudit:
     """The one way into the audit, for checked input. `device` is the encoder's."""
-    if embeddings is not None:
+    expectations = expectations or Expectations()
+    shares = checked_shares(expectations, data.classes)
+    if embeddings is not None or not data.columns:
         encoder = None
-    elif encoder and data.columns:
+    elif encoder:
         embeddings = embed_texts(data.texts, encoder, device)
-    labels, reviewed = data.given, data.reviewed
-    judgement = judge(*_sources_and_groups(data, embeddings), labels, len(data.classes))
-    evidence = judgement.evidence
 
-    # Reviews never move this ranking, so it is the same one that chose the rows to review.
-    labelled = np.flatnonzero(labels >= 0)
-    ranking = labelled[np.argsort(evidence.posterior[labelled, labels[labelled]], kind="stable")]
-    checked = reviewed >= 0
-    probabilities, suspicious, error_rate = judgement.probabilities, evidence.posterior, None
-    if checked.any():
-        probabilities = suspicious = corrected_posterior(evidence, reviewed)
-        # Even a review seldom meets a class so rare, and must not relabel it away.
-        spared = labelled[judgement.unconfirmed[labels[labelled]] & ~checked[labelled]]
-        spared = spared[~np.isin(labels[spared], labels[checked & (reviewed != labels)])]
-        probabilities[spared] = evidence.posterior[spared]
-    if checked[ranking].any():
-        expected = 1 - float(probabilities[labelled, labels[labelled]].mean())
-        error_rate = estimate_error_rate(checked[ranking], (checked & (reviewed != labels))[ranking], expected)
+    first_rows, groups, copies = _distinct_texts(data, embeddings)
+    order = _order_of_classes(data.given, groups, len(data.classes))
+    sources: list[Source] = []
+    if data.columns:
+        sources.append(WordSource([data.texts[row] for row in first_rows]))
+    if embeddings is not None:
+        sources.append(VectorSource(embeddings, first_rows))
+    if pred_probs is not None:
+        sources.append(ProbabilitySource(pred_probs[:, order], groups))
+    rank = np.append(np.argsort(order), -1)
+    findings = examine(
+        sources,
+        groups,
+        copies,
+        rank[data.given],
+        replace(data.reviews, label=rank[data.reviews.label]),
+        len(order),
+        random_only=expectations.errors == "random",
+        shares=None if shares is None else shares[order],
+        paired=are_paired(data.columns),
+    ).renumbered(order)
 
-    scores, alternatives = _scores_and_alternatives(suspicious, labels)
     return LabelAudit(
         texts=data.texts if data.columns else None,
         labels=[name or "" for name in data.given_names] if data.typed_labels is None else data.typed_labels,
         classes=data.classes,
-        given=labels,
-        suggested=np.where((scores > 0.5) | (labels < 0), alternatives, labels),
-        scores=scores,
-        probabilities=probabilities,
-        channel=judgement.channel,
-        reviewed=reviewed,
+        given=data.given,
+        suggested=np.where((findings.scores > 0.5) | (data.given < 0), findings.alternatives, data.given),
+        scores=findings.scores,
+        probabilities=findings.probabilities,
+        channel=findings.channel,
+        reviewed=data.reviewed,
         encoder=encoder or None,
-        _data=data,
-        _groups=evidence.groups,
-        _queue=review_queue(ranking, evidence.groups, np.flatnonzero(checked)),
-        _alternatives=alternatives,
-        _error_rate=error_rate,
-        _unconfirmed=judgement.unconfirmed,
-        _informed=judgement.informed,
+        _data=replace(data, reviews=findings.reviews),
+        _expectations=expectations,
+        _copies=copies,
+        _queue=findings.queue,
+        _alternatives=findings.alternatives,
+        _verdict=findings.verdict,
     )
 
 
-def _sources_and_groups(data: LabelledTexts, embeddings: np.ndarray | None) -> tuple[list[Source], np.ndarray]:
-    """What is known of each distinct text, and each row's distinct text."""
-    sources: list[Source] = []
+def audit_again(audit: LabelAudit, rows: np.ndarray) -> LabelAudit:
+    """The same audit of some rows, which sees none of the others."""
+    return run_audit(audit._data.select(rows), audit._expectations, encoder=audit.encoder)
+
+
+def _distinct_texts(data: LabelledTexts, embeddings: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A row for each distinct text; each row's distinct text; and the same where only exact copies count as one."""
     if data.columns:
-        first_rows, groups = group_texts(data.texts)
-        sources.append(WordSource([data.texts[row] for row in first_rows]))
-    if embeddings is not None:
-        if not data.columns:
-            first_rows, groups = group_copies(vector.tobytes() for vector in embeddings)
-        sources.append(VectorSource(embeddings, first_rows))
-    return sources, groups
+        copies = group_texts(data.texts)
+        return *group_near_copies(data.texts, copies), copies[1]
+    contents = np.arange(len(data)) if embeddings is None else embeddings
+    first_rows, groups = group_copies(content.tobytes() for content in contents)
+    return first_rows, groups, groups
 
 
-def _scores_and_alternatives(posterior: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probability that each label is wrong, and the likeliest class other than the given one."""
-    is_given = np.arange(posterior.shape[1]) == labels[:, None]
-    others = np.where(is_given, 0, posterior)
-    # Summing the other classes keeps small scores apart, where 1 - p would round them all to 0.
-    scores = np.where(labels >= 0, others.sum(axis=1, dtype=np.float64).clip(0, 1), 0)
-    others[is_given] = -1
-    return scores, others.argmax(axis=1)
-
-
-def _checked_embeddings(embeddings: Any, rows: int) -> np.ndarray:
-    if hasattr(embeddings, "detach"):
-        embeddings = embeddings.detach().float().cpu()
-    vectors = np.asarray(embeddings)
-    if vectors.ndim != 2 or len(vectors) != rows or not vectors.size or vectors.dtype.kind not in "fiub":
-        raise InputError(
-            f"Expected embeddings as a dense array of numbers of shape ({rows}, width); got shape {vectors.shape} "
-            f"of {vectors.dtype}."
-        )
-    if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise InputError(f"The embedding of row {finite.argmin()} holds NaN or infinity. Encode that row again.")
-    return vectors
+def _order_of_classes(labels: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
+    """An order that follows the texts, so that renaming a class cannot change a fold, a draw or a rounding."""
+    rows = np.flatnonzero(labels >= 0)
+    first_text = np.full(classes, len(groups))
+    np.minimum.at(first_text, labels[rows], groups[rows])
+    return np.lexsort((np.bincount(labels[rows], groups[rows], classes), first_text))

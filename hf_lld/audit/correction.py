@@ -1,7 +1,7 @@
-"""Letting a few reviewed rows correct the rest.
+"""Letting a fair sample of reviewed rows correct the rest.
 
-Annotators and rules err by topic, so their errors look like signal and the views repeat them. A Gaussian process
-learns, on the reviewed rows, how the truth departs from what the audit believed; it is then applied to every row.
+The reviews first settle how far to trust the texts and the labels. Annotators and rules also err by topic, so a
+Gaussian process then learns how the truth departs from that, and is applied to every row.
 """
 
 from dataclasses import dataclass
@@ -11,11 +11,17 @@ from scipy import linalg, sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from hf_lld.audit.judging import Judgement
+from hf_lld.audit.sources.ridge import BalancedRidge
 from hf_lld.audit.sources.source import Likeness, Source
+from hf_lld.audit.sources.vectors import VectorSource
+from hf_lld.audit.trust import fit_trust, opinions_of
 
 MAX_ROWS = 2_000
 MAX_ROWS_FOR_TUNING = 400
-ROWS_PER_CHUNK = 488
+ROWS_PER_CHUNK = 500
+# The corrected labels of this many texts teach the encoder's view anew, this many times.
+TEACHING_ROWS, TEACHING_TURNS, REVIEWED_WEIGHT = 5_000, 2, 5.0
 # Prior on the log of each kernel's variance, relative to the noise.
 LOG_VARIANCE_MEAN, LOG_VARIANCE_SCALE, LOG_VARIANCE_BOUNDS = -1.0, 1.5, (-8, 4)
 # Prior on the trust in the posterior and in the beliefs. Its mean changes nothing.
@@ -73,13 +79,54 @@ class Profile:
         return [same_label, *alike, *squared, *(same_label * kernel for kernel in alike)]
 
 
-def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
-    """Each row's probability of each true class, given `reviewed`: a class for each checked row, else -1."""
+def corrected_posterior(
+    sources: list[Source],
+    groups: np.ndarray,
+    labels: np.ndarray,
+    judgement: Judgement,
+    probabilities: np.ndarray,
+    reviewed: np.ndarray,
+) -> np.ndarray:
+    """Each row's probability of each true class, given `reviewed`: a class for each row of the sample, else -1."""
     checked = np.flatnonzero(reviewed >= 0)
     # One copy of each text, in the order of the groups, which is random and does not depend on that of the rows.
-    known = checked[np.unique(evidence.groups[checked], return_index=True)[1]][:MAX_ROWS]
+    known = checked[np.unique(groups[checked], return_index=True)[1]][:MAX_ROWS]
+    unknown = np.flatnonzero((labels >= 0) & ~np.isin(groups, groups[known]))
+    others = unknown[np.unique(groups[unknown], return_index=True)[1]][:TEACHING_ROWS]
+    taught, truths = np.concatenate([known, others]), reviewed[known]
+    undisputed = others[judgement.clusters[groups[others]].argmax(axis=1) == labels[others]]
+
+    def correct(rows: np.ndarray, scores: np.ndarray | None) -> np.ndarray:
+        def opinions(some: np.ndarray) -> np.ndarray:
+            return opinions_of(judgement, probabilities[some], groups[some], labels[some], scores)
+
+        weigh = fit_trust(opinions, known, truths, undisputed, probabilities)
+        trusted = np.empty_like(probabilities)
+        for some in _chunks(rows):
+            trusted[some] = weigh(some)
+        return _by_topic(Evidence(sources, groups, labels, judgement.clusters, trusted), known, truths, rows)
+
+    every_row = np.arange(len(labels))
+    encoder = next((source for source in sources if isinstance(source, VectorSource)), None)
+    if encoder is None:
+        return correct(every_row, None)
+    vectors, scores = encoder.smoothed(groups[taught]), np.zeros_like(judgement.clusters)
+    weights = np.concatenate([np.full(len(known), REVIEWED_WEIGHT), np.ones(len(others))])
+    for turn in range(TEACHING_TURNS):
+        targets = correct(taught, scores if turn else None)
+        targets[: len(known)] = np.eye(targets.shape[1])[truths]
+        ridge = BalancedRidge(vectors, targets, weights)
+        spread = max(ridge.left_out_scores.std(), LEAST_PROBABILITY)
+        scores[groups[taught]] = ridge.left_out_scores / spread
+    for texts in _chunks(np.setdiff1d(np.arange(len(scores)), groups[taught])):
+        scores[texts] = ridge.scores(encoder.smoothed(texts)) / spread
+    return correct(every_row, scores)
+
+
+def _by_topic(evidence: Evidence, known: np.ndarray, truths: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The posterior of some rows, once a Gaussian process has learned its errors on the `known` ones."""
     classes = evidence.posterior.shape[1]
-    truth = np.eye(classes)[reviewed[known]] - 1 / classes
+    truth = np.eye(classes)[truths] - 1 / classes
     profile = evidence.profile(known)
     kernels, opinions = profile.kernels(profile), evidence.opinions(known)
 
@@ -88,23 +135,19 @@ def corrected_posterior(evidence: Evidence, reviewed: np.ndarray) -> np.ndarray:
     precision = linalg.inv(_weighted_sum(variances, kernels) + np.eye(len(known)))
     dual = precision @ (truth - _weighted_sum(trust, opinions))
     left_out = truth - dual / precision.diagonal()[:, None]
-    sharpness = _calibrate(_scores(evidence.posterior[known], left_out), reviewed[known])
+    sharpness = _calibrate(_scores(evidence.posterior[known], left_out), truths)
 
-    corrected = np.empty_like(evidence.posterior)
-    for start in range(0, len(corrected), ROWS_PER_CHUNK):
-        rows = np.arange(start, min(start + ROWS_PER_CHUNK, len(corrected)))
-        predicted = _weighted_sum(trust, evidence.opinions(rows))
-        predicted += _weighted_sum(variances, evidence.profile(rows).kernels(profile)) @ dual
-        corrected[rows] = softmax(_weighted_sum(sharpness, _scores(evidence.posterior[rows], predicted)), axis=1)
+    corrected = []
+    for some in _chunks(rows):
+        predicted = _weighted_sum(trust, evidence.opinions(some))
+        predicted += _weighted_sum(variances, evidence.profile(some).kernels(profile)) @ dual
+        logits = _weighted_sum(sharpness, _scores(evidence.posterior[some], predicted))
+        corrected.append(softmax(logits, axis=1).astype(np.float32))
+    return np.concatenate(corrected)
 
-    # A copy of a reviewed text has the same true class.
-    class_of_group = np.full(len(evidence.beliefs), -1)
-    class_of_group[evidence.groups[checked]] = reviewed[checked]
-    settled = np.where(reviewed >= 0, reviewed, class_of_group[evidence.groups])
-    rows = np.flatnonzero(settled >= 0)
-    corrected[rows] = 0
-    corrected[rows, settled[rows]] = 1
-    return corrected
+
+def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + ROWS_PER_CHUNK] for start in range(0, len(rows), ROWS_PER_CHUNK)]
 
 
 def _weighted_sum(weights: np.ndarray, arrays: np.ndarray | list[np.ndarray]) -> np.ndarray:

@@ -1,59 +1,58 @@
-"""The true share of wrong labels, from reviewed rows that need not be a random sample."""
+"""The true share of wrong labels, from a sample in which disputed rows are far commoner than in the data."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-FIRST_STRATUM = 25
-MIN_REVIEWED = 5
 DRAWS = 20_000
+# Made-up reviews, wrong in the share that the audit expects, for a kind of row that the sample has hardly met.
+PRIOR_ROWS, FEW_ROWS = 2.0, 5
+NEXT_ROWS = 170
 
 
 @dataclass(frozen=True)
 class ErrorRate:
-    """An estimate, its 95% interval, and whether the reviewed rows reach the least suspect part of the data."""
+    """An estimate and its 95% interval.
+
+    Attributes:
+        representative: Whether undisputed rows were reviewed too. If not, their part is the audit's guess.
+        next_margin: Half the width that the interval would have after `NEXT_ROWS` more of the queue.
+    """
 
     estimate: float
     low: float
     high: float
     representative: bool
+    next_margin: float
 
 
-def estimate_error_rate(reviewed: np.ndarray, wrong: np.ndarray, expected: float) -> ErrorRate:
-    """Stratify by suspicion, so that reviewing many suspects does not inflate the rate.
+def estimate_error_rate(disputed: np.ndarray, sampled: np.ndarray, wrong: np.ndarray) -> ErrorRate:
+    """Stratify by dispute. Each array has an entry for each labelled row.
 
     Args:
-        reviewed: For each labelled row, most suspect first, whether it was reviewed. The order must not depend on
-            the review.
-        wrong: Whether the review changed its label.
-        expected: A model's guess at the rate. It is the estimate only if suspects alone were reviewed.
+        disputed: Whether the row is disputed.
+        sampled: Whether it is among the fairly sampled reviews.
+        wrong: The probability that its label is wrong, which is 0 or 1 if it was reviewed.
     """
     generator = np.random.default_rng(0)
-    errors = np.full(DRAWS, float(wrong.sum()))
-    less_suspect_half = reviewed[len(reviewed) // 2 :]
-    representative = bool(less_suspect_half.sum() >= min(MIN_REVIEWED, len(less_suspect_half)))
-    rate = np.ones(DRAWS)
-    for stratum in _strata(reviewed):
-        seen, found = int(reviewed[stratum].sum()), int(wrong[stratum].sum())
-        if representative or (seen >= MIN_REVIEWED and stratum.stop < len(reviewed)):
-            rate = generator.beta(found + 1 / 3, seen - found + 1 / 3, DRAWS)
+    errors, estimate, next_variance, representative = np.zeros(DRAWS), 0.0, 0.0, True
+    for stratum, share_of_next in ((disputed, (1 + disputed.mean()) / 2), (~disputed, (1 - disputed.mean()) / 2)):
+        seen, found = int((stratum & sampled).sum()), float(wrong[stratum & sampled].sum())
+        unseen = int(stratum.sum()) - seen
+        errors += found
+        estimate += found
+        if not unseen:
+            continue
+        if seen >= FEW_ROWS:
+            rate, prior = found / seen, np.full(2, 1 / 3)
         else:
-            # All that is known of these rows is that they are less suspect than the last ones.
-            rate = rate * generator.beta(1 / 2, 1 / 2, DRAWS)
-        errors += generator.binomial(len(reviewed[stratum]) - seen, rate)
-    low, middle, high = np.quantile(errors / len(reviewed), [0.025, 0.5, 0.975]).tolist()
-    return ErrorRate(middle if representative else min(max(expected, low), high), low, high, representative)
-
-
-def _strata(reviewed: np.ndarray) -> list[slice]:
-    """Bands that double in size from the top, up to a quarter of the rows, joined until each has a few reviewed."""
-    strata, start, end = [], 0, 0
-    widest = max(len(reviewed) // 4, FIRST_STRATUM)
-    while end < len(reviewed):
-        end += int(np.clip(end, FIRST_STRATUM, widest))
-        if len(reviewed) - end < widest / 2:
-            end = len(reviewed)
-        if reviewed[start:end].sum() >= MIN_REVIEWED or end == len(reviewed):
-            strata.append(slice(start, end))
-            start = end
-    return strata
+            representative, rate = False, float(wrong[stratum].mean())
+            prior = PRIOR_ROWS * np.array([rate, 1 - rate]).clip(0.05)
+        rates = generator.beta(found + prior[0], seen - found + prior[1], DRAWS)
+        errors += generator.binomial(unseen, rates)
+        estimate += unseen * rate
+        more = min(NEXT_ROWS * share_of_next, unseen)
+        next_variance += (unseen - more) * (unseen + seen) * rates.mean() * (1 - rates.mean()) / max(seen + more, 1)
+    low, high = np.quantile(errors, [0.025, 0.975]).tolist()
+    low, high, rows = min(low, estimate), max(high, estimate), len(disputed)
+    return ErrorRate(estimate / rows, low / rows, high / rows, representative, 1.96 * next_variance**0.5 / rows)

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.special import softmax
 
+from hf_lld.audit.channels import uniform_channel
+
 MAX_ROWS = 50_000
 MAX_CELLS = 1_000_000
 LOGIT_RANGE = 25
@@ -21,6 +23,10 @@ MIN_SIGNAL = 5.0
 # A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
 ROUTE_PRICE = 3.0
 MIN_ROWS_PER_ROUTE = 5
+# Where the views are less sure than this on average, busy routes join classes that they cannot tell apart.
+SURE_ENOUGH_FOR_ROUTES = 0.78
+# Routes that gain this many nats a row are believed all the same. Such classes gain 0.03 at most.
+PLAIN_ROUTES = 0.05
 
 
 @dataclass
@@ -47,22 +53,11 @@ class NoiseModel:
         return softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -LOGIT_RANGE), axis=1)
 
 
-def uniform_channel(rate: float, classes: int) -> np.ndarray:
-    """The paper's noise: a wrong label is any other class with equal probability."""
-    return np.where(np.eye(classes, dtype=bool), 1 - rate, rate / (classes - 1))
+def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -> NoiseModel:
+    """Fit by likelihood to `views` of shape `(views, rows, classes)` and the rows' labels, given in random order.
 
-
-def posterior(beliefs: np.ndarray, labels: np.ndarray, channel: np.ndarray) -> np.ndarray:
-    """Bayes' rule: the probability of each true class once the label is seen. A negative label tells nothing."""
-    likelihoods = np.vstack([channel.T, np.ones(len(channel))]).astype(beliefs.dtype)
-    joint = likelihoods[np.maximum(labels, -1)]
-    joint *= beliefs
-    joint /= joint.sum(axis=1, keepdims=True)
-    return joint
-
-
-def fit_noise_model(views: np.ndarray, labels: np.ndarray) -> NoiseModel:
-    """Fit by likelihood to `views` of shape `(views, rows, classes)` and the rows' labels, given in random order."""
+    With `wary`, the views may be blind to the task however sure they are.
+    """
     classes = views.shape[2]
     counts = np.bincount(labels, minlength=classes) + 0.5
     log_frequencies = np.log(counts / counts.sum())
@@ -92,7 +87,9 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray) -> NoiseModel:
     observed = (confusion + 1 / classes) / (confusion.sum(axis=1, keepdims=True) + 1)
     start = NoiseModel(uniform.view_weights, uniform.class_bias, np.where(routes, observed / 2, uniform.channel))
     routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start)
-    return routed if cost - routed_cost > ROUTE_PRICE * routes.sum() else uniform
+    is_sure = not wary and routed.beliefs(views).max(axis=1).mean() >= SURE_ENOUGH_FOR_ROUTES
+    price = max(ROUTE_PRICE * routes.sum(), 0 if is_sure else PLAIN_ROUTES * len(labels))
+    return routed if cost - routed_cost > price else uniform
 
 
 def _spread(views: np.ndarray) -> np.ndarray:

@@ -44,8 +44,10 @@ def render_report(audit: "LabelAudit", source: str | None, next_steps: Mapping[s
         {**group, "text": group["text"][:DUPLICATE_PREVIEW_CHARACTERS]} for group in summary["conflicting_duplicates"]
     ]
     reviews = zip(_entries(data.reviews), data.reviews.label.tolist(), strict=True)
+    # A rate of 0 that only means "not known" is shown as a dash.
+    classes = [row if summary["rate_is_known"] else {**row, "estimated_noise_rate": None} for row in summary["classes"]]
     content = {
-        "summary": {**summary, "source": source, "conflicting_duplicates": duplicates},
+        "summary": {**summary, "source": source, "classes": classes, "conflicting_duplicates": duplicates},
         "fingerprint": _fingerprint(audit),
         "nextSteps": next_steps,
         "queue": _entries(audit._queue),

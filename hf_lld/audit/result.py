@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from hf_lld.audit.applying import UsersTable, apply_audit
-from hf_lld.audit.error_rate import ErrorRate
+from hf_lld.audit.findings import Verdict
+from hf_lld.audit.options import Expectations
 from hf_lld.audit.other_columns import other_columns
 from hf_lld.audit.review_queue import Queue
 from hf_lld.audit.saving import save_audit
@@ -27,9 +28,9 @@ class LabelAudit:
         classes: The class names. `given`, `suggested` and `reviewed` are positions in this list, or -1 for none.
         given: The given class.
         suggested: The likeliest other class if the row is flagged or unlabelled, and else the given one.
-        scores: The probability that the label is wrong, supposing that at least 5% of labels are.
+        scores: Above 0.5, the probability that the label is wrong. Below, how much the texts doubt it.
         probabilities: `(rows, classes)`: the probability of each true class. [`ConsensusTrainer`] trains on these.
-        channel: `channel[true, given]`: how often each true class gets each label, counting random-looking errors.
+        channel: `channel[true, given]`: how often each true class gets each label, by the errors that are believed.
         reviewed: The class that a review gave.
         encoder: The sentence encoder, if one was used.
     """
@@ -45,25 +46,19 @@ class LabelAudit:
     reviewed: np.ndarray
     encoder: str | None
     _data: LabelledTexts
-    _groups: np.ndarray
+    _expectations: Expectations
+    _copies: np.ndarray
     _queue: Queue
     _alternatives: np.ndarray
-    _error_rate: ErrorRate | None
-    _unconfirmed: np.ndarray
-    _informed: bool
+    _verdict: Verdict
 
     def __len__(self) -> int:
         return len(self.given)
 
     def __repr__(self) -> str:
         summary = self.summary
-        rate = f"{summary['estimated_noise_rate']:.1%}"
-        if interval := summary["noise_rate_interval"]:
-            estimate = f"About {rate} of labels are wrong (95% interval {interval[0]:.1%} to {interval[1]:.1%})."
-        else:
-            estimate = f"Errors that look random affect about {rate} of labels."
         flagged = f"Flagged {summary['flagged_rows']:,} of {summary['labelled_rows']:,} labelled rows."
-        return " ".join([flagged, estimate, *summary["notes"]])
+        return " ".join([flagged, summary["headline"], *summary["notes"]])
 
     @property
     def flagged(self) -> np.ndarray:

@@ -1,19 +1,21 @@
-"""Which rows to review, and in what order."""
+"""Which rows to review, in what order, and which reviews can speak for the other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hf_lld.labels.reviews import Picked
+from hf_lld.labels.reviews import Picked, Reviews
 
 QUEUE_LENGTH = 1_000
-# On simulated noise random rows teach most, and this many suspects cost next to nothing.
-SUSPECT_SHARE = 0.1
+FIRST_DISPUTES = 30
+MIN_SAMPLE = 10
+# A sample may lack this share of its stretch of the queue: rows that were skipped, or have since been deleted.
+MAX_GAPS = 0.15
 
 
 @dataclass(frozen=True)
 class Queue:
-    """Arrays with an entry for each item that is still to be reviewed, in order.
+    """Arrays with an entry for each item that is to be reviewed, in order.
 
     Attributes:
         item: The item.
@@ -25,29 +27,63 @@ class Queue:
     picked: np.ndarray
     position: np.ndarray
 
+    def still_open(self, groups: np.ndarray, reviews: Reviews) -> "Queue":
+        """The first items whose text nobody has reviewed."""
+        kept = np.flatnonzero(~np.isin(groups[self.item], groups[reviews.item]))[:QUEUE_LENGTH]
+        return Queue(self.item[kept], self.picked[kept], self.position[kept])
 
-def review_queue(
-    ranking: np.ndarray, groups: np.ndarray, done: np.ndarray, suspect_share: float = SUSPECT_SHARE, seed: int = 0
-) -> Queue:
-    """Top suspects mixed evenly with random rows, so that the review may stop anywhere.
+
+def review_queue(labelled: np.ndarray, disputed: np.ndarray, groups: np.ndarray, reviewed_count: int = 0) -> Queue:
+    """Disputes, which settle whether to believe the texts or the labels; then random items and disputes in turn.
+
+    Reviews never change the order, and nor does the order of the rows.
 
     Args:
-        ranking: The labelled rows, most suspect first.
-        groups: Each row's distinct text. A text is queued once.
-        done: The rows that were reviewed already.
-        suspect_share: The share of the queue that comes from the top of `ranking`.
-        seed: Fixes the random rows.
+        labelled: The items that have a label.
+        disputed: Marks the items whose label is not the class that their text suggests.
+        groups: Each item's distinct text. Their order is random, and a text is queued once.
+        reviewed_count: How many items have been reviewed. The queue goes on beyond them.
     """
-    generator = np.random.default_rng(seed)
-    suspects, shuffled = iter(ranking), iter(generator.permutation(ranking))
-    taken = set(groups[done].tolist())
-    queue: list[int] = []
-    while len(queue) < QUEUE_LENGTH:
-        suspect_is_due = int((len(queue) + 1) * suspect_share) > int(len(queue) * suspect_share)
-        row = next((row for row in (suspects if suspect_is_due else shuffled) if groups[row] not in taken), None)
-        if row is None:
-            break
-        taken.add(groups[row])
-        queue.append(row)
-    items = np.array(queue, dtype=np.int64)
-    return Queue(items, np.full(len(items), Picked.RANDOM), len(done) + 1 + np.arange(len(items)))
+    shuffled = labelled[np.unique(groups[labelled], return_index=True)[1]]
+    # From the other end, so that the disputes do not use up those among the random items.
+    streams = {Picked.RANDOM: iter(shuffled), Picked.DISPUTE: iter(shuffled[disputed[shuffled]][::-1])}
+    picks: dict[int, Picked] = {}
+    while len(picks) < min(QUEUE_LENGTH + reviewed_count, len(shuffled)):
+        dispute_is_due = len(picks) < FIRST_DISPUTES or len(picks) % 2
+        turns = (Picked.DISPUTE, Picked.RANDOM) if dispute_is_due else (Picked.RANDOM,)
+        item, picked = next((item, picked) for picked in turns for item in streams[picked] if item not in picks)
+        picks[item] = picked
+    return Queue(np.fromiter(picks, np.int64), np.fromiter(picks.values(), np.int64), np.arange(1, len(picks) + 1))
+
+
+def placed_in(queue: Queue, reviews: Reviews, groups: np.ndarray) -> Reviews:
+    """Reviews that do not say how they were picked get their text's place in the queue, if it has one."""
+    entry_of_text = np.full(groups.max() + 1, -1)
+    entry_of_text[groups[queue.item]] = np.arange(len(queue.item))
+    entries = entry_of_text[groups[reviews.item]]
+    is_placed = (reviews.picked == Picked.UNKNOWN) & (entries >= 0)
+    return replace(
+        reviews,
+        picked=np.where(is_placed, queue.picked[entries], reviews.picked),
+        position=np.where(is_placed, queue.position[entries], reviews.position),
+    )
+
+
+def fair_sample(reviews: Reviews, given: np.ndarray) -> np.ndarray:
+    """Mark the reviews whose choice cannot have depended on their outcome.
+
+    Those are a stretch from the start of the queue, and rows that the user says were drawn at random.
+    """
+    changed = reviews.label != given[reviews.item]
+    is_drawn = np.isin(reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (given[reviews.item] >= 0)
+    is_queued = is_drawn & (reviews.position > 0)
+    places = np.unique(reviews.position[is_queued])
+    gaps = places - np.arange(1, len(places) + 1)
+    sample = is_queued & (reviews.position <= places[gaps <= MAX_GAPS * places].max(initial=0))
+    if len(np.unique(changed[sample])) == 1:
+        # The gaps may be the rows with the other outcome.
+        sample &= reviews.position <= places[gaps == 0].max(initial=0)
+    is_own_draw = is_drawn & ~is_queued & (reviews.picked == Picked.RANDOM)
+    if not changed[is_own_draw].all():
+        sample |= is_own_draw
+    return sample & (sample.sum() >= MIN_SAMPLE)

@@ -31,6 +31,7 @@ def save_audit(
     """
     if source is None and (origin := audit._data.origin) and origin.is_stored:
         source, flags = origin.table.source, origin.options.flags()
+    flags = [*flags, *audit._expectations.flags(audit.classes)]
     page = render_report(
         audit, source, next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
     )

@@ -7,7 +7,7 @@ import torch
 from datasets import Dataset
 from transformers import DataCollatorWithPadding, EvalPrediction, set_seed
 
-from hf_lld.audit.auditing import run_audit
+from hf_lld.audit.auditing import audit_again
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
@@ -79,7 +79,7 @@ def build_trainer(
     config.eval_steps = config.save_steps = config.logging_steps = math.ceil(steps_per_epoch / family.checks_per_epoch)
 
     # A second audit, which has not seen the validation labels, so that they stay held out.
-    options = {} if audit is None else {"audit": run_audit(train, encoder=audit.encoder)}
+    options = {} if audit is None else {"audit": audit_again(audit, split.train)}
     trainer = trainer_class(
         model=model,
         args=config,

@@ -15,6 +15,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.auditing import run_audit
 from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.options import Expectations
 from hf_lld.audit.result import LabelAudit
 from hf_lld.audit.saving import save_audit
 from hf_lld.classification.card import classifier_card
@@ -103,7 +104,8 @@ def _train(
         logger.warning("No rows are held out, so --metric picks nothing and the last step is kept.")
     audit = None
     if METHODS[recipe.method].audits:
-        audit = run_audit(data, encoder=recipe.settings.get("encoder", DEFAULT_ENCODER))
+        told = {name: value for name, value in recipe.settings.items() if name in vars(Expectations())}
+        audit = run_audit(data, Expectations(**told), encoder=recipe.settings.get("encoder", DEFAULT_ENCODER))
         logger.info(audit)
     trainer = build_trainer(recipe, data, split, folder.checkpoints, audit, bf16=uses_bf16(recipe))
     trainer.remove_callback(ProgressCallback)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hf_lld.audit.defaults import AUDIT_FILES
-from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, expectations, reading_options
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.io.storage import require_unused_folder
 
@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_lld.labels.reading import read_labelled
 
     data = read_labelled(arguments.data, reading_options(arguments), arguments.reviewed)
-    audit = run_audit(data, encoder=arguments.encoder)
+    audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     wait_for_all()
     if is_main_process():
         audit.save(arguments.output_dir)

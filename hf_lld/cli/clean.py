@@ -2,7 +2,7 @@
 
 import argparse
 
-from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, expectations, reading_options
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.io.storage import require_own_file
 
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     require_table_format(arguments.output)
     data = read_labelled(arguments.data, reading_options(arguments), arguments.reviewed)
-    audit = run_audit(data, encoder=arguments.encoder)
+    audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     wait_for_all()
     if is_main_process():
         outcome = write_cleaned(audit, arguments.output, arguments.drop)

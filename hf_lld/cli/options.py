@@ -4,6 +4,7 @@ import argparse
 from dataclasses import fields
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from hf_lld.audit.options import ERRORS, Expectations
 from hf_lld.labels.options import ReadingOptions
 
 DATA_HELP = "a CSV, TSV, JSON Lines, Parquet or xlsx file, a folder, or a Hub dataset id"
@@ -28,6 +29,10 @@ def reading_options(arguments: argparse.Namespace) -> ReadingOptions:
     return ReadingOptions(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
+def expectations(arguments: argparse.Namespace) -> Expectations:
+    return Expectations(arguments.errors, arguments.class_shares and ",".join(arguments.class_shares))
+
+
 def add_audit_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoder",
@@ -36,6 +41,15 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL",
         help=f"the audit's sentence encoder (default: {DEFAULT_ENCODER}, for English). For other languages use "
         f"{MULTILINGUAL_ENCODER}, or 'none' to judge by words alone",
+    )
+    parser.add_argument(
+        "--errors", choices=ERRORS, default=ERRORS[0], help="which to mend: any (default), or those that look random"
+    )
+    parser.add_argument(
+        "--class-shares",
+        nargs="+",
+        metavar="SHARE",
+        help="the classes' true shares, if you know them: as in spam=0.1 ham=0.9, or equal",
     )
     parser.add_argument(
         "--reviewed",

@@ -1,12 +1,15 @@
-"""A parser in which no repeated flag keeps only its last value."""
+"""A parser in which no repeated flag is dropped in silence."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from typing import Any
 
+_DATA = ("FILE", "TEXT", "REPO_ID")
+
 
 class Parser(argparse.ArgumentParser):
-    """A flag that takes a list adds up when it is repeated. One that takes a single value refuses another."""
+    """A repeated list adds up. A second file is refused; a second setting wins, with a notice."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -29,6 +32,10 @@ class _StoreOnce(argparse.Action):
             if self.nargs in ("+", "*") and isinstance(values, list):
                 values = [*earlier, *values]
             elif values != earlier:
-                raise argparse.ArgumentError(self, f"takes one value, and was given {earlier!r} and {values!r}")
+                problem = f"takes one value, and was given {earlier!r} and {values!r}"
+                if self.metavar in _DATA:
+                    raise argparse.ArgumentError(self, problem)
+                # Scripts override a setting by repeating it.
+                print(f"{option_string} {problem}. Using the last.", file=sys.stderr)
         self._stored_in = namespace
         setattr(namespace, self.dest, values)

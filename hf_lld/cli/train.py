@@ -1,13 +1,14 @@
 """Train a text classifier on labels that are partly wrong."""
 
 import argparse
-from dataclasses import fields
+from dataclasses import asdict, fields
 
 from hf_lld.audit.defaults import AUDIT_FILES, DEFAULT_ENCODER
 from hf_lld.audit.next_steps import from_anywhere
+from hf_lld.audit.options import Expectations
 from hf_lld.classification.methods import METHODS
 from hf_lld.classification.recipe import METRICS, TEXTCNN, Recipe
-from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, reading_options
+from hf_lld.cli.options import DATA_HELP, add_audit_options, add_reading_options, expectations, reading_options
 from hf_lld.cli.pushing import add_push_options, check_push, push
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
@@ -49,10 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = {name: getattr(arguments, name) for name in ("guidance_weight", "noise_rate")}
     settings = {name: value for name, value in settings.items() if value is not None}
+    told = dict(asdict(expectations(arguments)).items() - asdict(Expectations()).items())
     if METHODS[arguments.method].audits:
-        settings["encoder"] = arguments.encoder
-    elif arguments.encoder not in (DEFAULT_ENCODER, None):
-        raise InputError(f"--encoder would do nothing with --method {arguments.method}. Use --method consensus.")
+        settings |= {"encoder": arguments.encoder, **told}
+    elif useless := [*told, *(["encoder"] if arguments.encoder not in (DEFAULT_ENCODER, None) else [])]:
+        flag = useless[0].replace("_", "-")
+        raise InputError(f"--{flag} would do nothing with --method {arguments.method}. Use --method consensus.")
     names = [field.name for field in fields(Recipe) if field.name in arguments]
     recipe = Recipe(settings=settings, **{name: getattr(arguments, name) for name in names})
 

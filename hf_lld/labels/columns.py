@@ -1,7 +1,7 @@
 """Finding the texts and the labels among a table's fields."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -134,3 +134,8 @@ def _only(candidates: Sequence[Named], table: Table, role: str) -> Named:
     problem = f"could have its {role}s in any of {names}" if candidates else f"has no {role} column"
     choice = "Choose with --text-column, which may be repeated" if role == "text" else "Choose one with --label-column"
     raise InputError(f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. {choice}.")
+
+
+def are_paired(names: Collection[str]) -> bool:
+    """Whether text columns hold separate texts, and not one text with its title."""
+    return sum(name_key(name).rpartition(".")[2] not in _TITLES for name in names) > 1

@@ -1,10 +1,17 @@
 """Which rows are copies of each other."""
 
 import hashlib
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+
+RARE_NUMBER_TEXTS = 3
+ENOUGH_TEXTS = 200
+# From the first digit to the end of the word.
+_NUMBER = re.compile(r"\d\w*", re.ASCII)
 
 
 def normalise(text: str) -> str:
@@ -26,3 +33,20 @@ def group_copies(contents: Iterable[bytes]) -> tuple[np.ndarray, np.ndarray]:
 def group_texts(texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
     """`group_copies` for texts, whatever their case and spacing."""
     return group_copies(normalise(text).encode("utf-8", "surrogatepass") for text in texts)
+
+
+def group_near_copies(texts: Sequence[str], copies: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Join those of `group_texts`' groups that differ only in a rare number, such as a ticket's or an order's."""
+    first_rows, groups = copies
+    numbers = Counter(number for row in first_rows for number in set(_NUMBER.findall(texts[row])))
+    if not numbers:
+        return copies
+
+    def masked(text: str) -> str:
+        return _NUMBER.sub(lambda found: "0" if numbers[found[0]] <= RARE_NUMBER_TEXTS else found[0], text)
+
+    firsts, families = group_texts(masked(texts[row]) for row in first_rows)
+    # Where numbers are most of what tells texts apart, they are the content.
+    if len(firsts) < min(ENOUGH_TEXTS, len(first_rows) / 2):
+        return copies
+    return first_rows[firsts], families[groups]

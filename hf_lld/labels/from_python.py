@@ -53,6 +53,13 @@ def labelled_texts(
     return data
 
 
+def class_id_order(table: object, data: LabelledTexts) -> list[str]:
+    """The classes as a `Dataset`'s `ClassLabel` numbers them, if the labels came from one."""
+    if data.origin is None or isinstance(table, pd.DataFrame):
+        return []
+    return list(getattr(getattr(table, "features", {}).get(data.origin.label_column), "names", ()))
+
+
 def table_of(data: "pd.DataFrame | Dataset") -> Table:
     """Its columns, apart from those of vectors, token ids or media, which would be slow to turn into text."""
     if isinstance(data, pd.DataFrame):

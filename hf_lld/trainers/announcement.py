@@ -19,8 +19,9 @@ def announce(audit: LabelAudit, output_dir: str, reviewed: object) -> None:
     folder = _free_folder(Path(output_dir), reviewed)
     audit.save(folder)
     changed = int(((audit.given >= 0) & (audit.probabilities.argmax(axis=-1) != audit.given)).sum())
+    headline = audit.summary["headline"]
     # A warning, since Python shows nothing milder unless a script sets up logging.
-    logger.warning(f"hf_lld: {audit} Training corrects {counted(changed, 'label')}; see {folder / 'report.html'}")
+    logger.warning(f"hf_lld: {headline} Training corrects {counted(changed, 'label')}; see {folder / 'report.html'}")
 
 
 def _free_folder(output_dir: Path, reviewed: object) -> Path:

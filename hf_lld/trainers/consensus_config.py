@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from transformers import TrainingArguments
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.options import Expectations
 from hf_lld.errors import InputError
 from hf_lld.trainers.lld_config import LLDConfig, setting
 
@@ -20,16 +21,21 @@ class ConsensusConfig(LLDConfig):
     encoder: str | None = setting(
         DEFAULT_ENCODER, "The frozen sentence encoder of the audit. None judges by words alone, in any language."
     )
+    errors: str = setting("any", "Which errors to mend: 'any', or only those that look 'random'.")
+    class_shares: dict | str | None = setting(
+        None, "The classes' true shares, if known: 'equal', a dict by class, or numbers in the order of the class ids."
+    )
     final_audit_weight: float = setting(
         0.5,
         "The audit's share in each row's target at the last step. It falls from 1, and the rest comes from the "
-        "model's own judgement of the row. With reviewed rows it stays at 1.",
+        "model's own judgement of the row. With a reviewed sample it stays at 1.",
     )
     head_start: bool = setting(True, "Whether to first fit a pretrained model's last layer to the audit.")
 
     def __post_init__(self) -> None:
         if not 0 <= self.final_audit_weight <= 1:
             raise InputError(f"final_audit_weight must be from 0 to 1; got {self.final_audit_weight}.")
+        Expectations(self.errors, self.class_shares)
         super().__post_init__()
 
 

@@ -12,6 +12,7 @@ from accelerate.utils import broadcast
 from transformers.trainer_utils import TrainOutput
 
 from hf_lld.audit.auditing import run_audit
+from hf_lld.audit.options import Expectations
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
 from hf_lld.labels.review_files import Reviewed, with_reviews
@@ -105,7 +106,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
             )
         self._beliefs = Beliefs(token_ids, labels, audit.probabilities, trusted)
         self._channel = torch.from_numpy(audit.channel).float().to(self.args.device)
-        self._fades = not trusted.any()
+        self._fades = not audit._verdict.sampled_rows
         self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed, labels))
         if self._announces and self.is_world_process_zero():
             announce(audit, self.args.output_dir, self._reviewed)
@@ -128,7 +129,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
             columns = {name: [" ".join(map(str, row)) for row in rows] for name, rows in tokens.items()}
             data, encoder = replace(data, columns=columns), None
-        return run_audit(data, encoder=encoder, device=str(self.args.device))
+        expectations = Expectations(self.args.errors, self.args.class_shares)
+        return run_audit(data, expectations, encoder=encoder, device=str(self.args.device))
 
     def _judge(self, step: Step) -> Step:
         beliefs = self._beliefs(step.token_ids, step.labels)

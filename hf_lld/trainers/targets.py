@@ -30,7 +30,7 @@ class Beliefs:
 def mixed_targets(
     beliefs: torch.Tensor, labels: torch.Tensor, logits: torch.Tensor, channel: torch.Tensor, audit_weight: float
 ) -> torch.Tensor:
-    """Mix the audit's judgement of each label with the model's own. A label that the audit left as it is stays so.
+    """Mix the audit's judgement of each label with the model's own. One that the audit is sure of stays so.
 
     Args:
         beliefs: `(rows, classes)`, from `Beliefs`.
@@ -42,8 +42,8 @@ def mixed_targets(
     # Cross-entropy to this has the gradient of the given label's likelihood through the noise channel.
     own = (logits.detach() + channel.T[labels].log()).softmax(dim=-1)
     weight = audit_weight * beliefs.any(dim=-1, keepdim=True)
-    is_kept = beliefs.gather(-1, labels[..., None]) == 1
-    return torch.where(is_kept, beliefs, weight * beliefs + (1 - weight) * own)
+    is_settled = (beliefs == 1).any(dim=-1, keepdim=True)
+    return torch.where(is_settled, beliefs, weight * beliefs + (1 - weight) * own)
 
 
 def fixed_targets(beliefs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

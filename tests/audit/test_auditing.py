@@ -9,15 +9,8 @@ from sklearn.metrics import average_precision_score
 
 from hf_lld import audit_labels
 from hf_lld.errors import InputError
+from tests.clusters import clusters
 from tests.tiny import flipped, topic_texts
-
-
-def clusters(sizes, spread=4.0, seed=0):
-    generator = np.random.default_rng(seed)
-    truth = generator.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    centres = generator.normal(size=(len(sizes), 32))
-    centres *= spread / np.linalg.norm(centres, axis=1, keepdims=True)
-    return centres[truth] + generator.normal(size=(len(truth), 32)), truth
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.4])
@@ -35,7 +28,7 @@ def test_clean_data_is_hardly_flagged_and_never_called_clean():
     vectors, truth = clusters([500, 500], spread=1.5)
     audit = audit_labels(vectors, truth)
     assert audit.flagged.mean() <= 0.03
-    assert "cannot be counted without reviewed rows" in str(audit)
+    assert "only a review can tell" in str(audit)
 
 
 def test_the_summary_names_the_class_and_the_pair_that_are_wrong():
@@ -71,7 +64,7 @@ def test_a_rare_class_that_cannot_be_learned_is_not_relabelled_away(rare_rows, o
         audit = audit_labels(vectors, labels, reviewed=reviewed)
         assert not audit.flagged[:rare_rows].any()
         assert audit.probabilities[:rare_rows, -1].min() > 0.9
-        assert any("judge" in note for note in audit.summary["notes"])
+        assert "judge" in str(audit)
 
 
 def test_a_rare_class_that_can_be_learned_keeps_its_rows():
@@ -172,6 +165,8 @@ def test_the_encoder_exposes_a_keyword_rule_that_the_words_have_learnt():
     vectors = generator.normal(size=(600, 8)) + 3 * np.eye(8)[truth]
     audit = audit_labels(texts, labels, embeddings=vectors)
     assert average_precision_score(labels != truth, audit.scores) > 0.8
-    # A second opinion ranks rows. It neither flags them nor moves the training targets.
-    assert not audit.flagged.any()
-    np.testing.assert_array_equal(audit.probabilities.argmax(axis=1), labels)
+    assert np.mean(audit.suggested == truth) > 0.95
+    cautious = audit_labels(texts, labels, embeddings=vectors, errors="random")
+    assert average_precision_score(labels != truth, cautious.scores) > 0.8
+    np.testing.assert_array_equal(cautious.suggested, labels)
+    np.testing.assert_array_equal(cautious.probabilities.argmax(axis=1), labels)

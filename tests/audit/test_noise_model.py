@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from hf_lld.audit.noise_model import fit_noise_model, posterior, uniform_channel
+from hf_lld.audit.channels import posterior, uniform_channel
+from hf_lld.audit.noise_model import fit_noise_model
 
 SWAPPED_PAIRS = np.kron(np.eye(2), [[0.7, 0.3], [0.3, 0.7]])
 ONE_WAY = np.array([[0.7, 0.3], [0.0, 1.0]])

@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hf_lld import audit_labels
 from hf_lld.audit.error_rate import estimate_error_rate
-from hf_lld.audit.review_queue import review_queue
-from tests.tiny import topic_texts
+from hf_lld.audit.review_queue import fair_sample, review_queue
+from hf_lld.labels.reviews import Picked, Reviews
+from tests.clusters import clusters, rule_labelled
+from tests.tiny import flipped, topic_texts
 
 
 def test_reviewed_rows_correct_an_error_that_follows_the_topic():
@@ -29,32 +33,120 @@ def test_reviewed_rows_correct_classes_that_no_line_separates():
     truth, side = generator.integers(2, size=1000), generator.choice([-1, 1], size=1000)
     embeddings = generator.normal(size=(1000, 32))
     embeddings[np.arange(1000), truth] += 5 * side
-    reviewed = {row: truth[row] for row in range(100)}
-    audit = audit_labels(embeddings=embeddings, labels=(side > 0).astype(int), reviewed=reviewed)
+    labels = (side > 0).astype(int)
+    reviewed = {row: truth[row] for row in audit_labels(embeddings, labels)._queue.item[:100]}
+    audit = audit_labels(embeddings, labels, reviewed=reviewed)
     assert np.mean(audit.suggested == truth) > 0.95
 
 
-@pytest.mark.parametrize("suspect_share", [0, 0.25, 0.75, 1])
-def test_the_interval_covers_the_rate_however_many_suspects_are_reviewed(suspect_share):
+@pytest.mark.parametrize("count", [30, 100, 300])
+def test_the_interval_covers_the_rate_though_the_queue_favours_disputes(count):
     rows, covered, errors = np.arange(5000), [], []
     for seed in range(40):
-        wrong = np.random.default_rng(seed).random(5000) < 0.05 + 0.9 * np.exp(-rows / 500)
-        reviewed = np.isin(rows, review_queue(rows, rows, rows[:0], suspect_share, seed + 100).item[:200])
-        rate = estimate_error_rate(reviewed, reviewed & wrong, expected=0.14)
-        assert rate.representative == (suspect_share < 1)
+        generator = np.random.default_rng(seed)
+        disputed = generator.random(5000) < 0.2
+        wrong = generator.random(5000) < np.where(disputed, 0.7, 0.05)
+        sampled = np.isin(rows, review_queue(rows, disputed, rows).item[:count])
+        rate = estimate_error_rate(disputed, sampled, np.where(sampled, wrong, np.where(disputed, 0.5, 0.03)))
+        assert rate.representative == (count > 30)
         covered.append(rate.low <= wrong.mean() <= rate.high)
         errors.append(rate.estimate - wrong.mean())
     assert np.mean(covered) >= 0.85
-    assert abs(np.mean(errors)) < 0.03
+    assert abs(np.mean(errors)) < 0.025
 
 
 def test_a_full_review_leaves_no_doubt():
-    rate = estimate_error_rate(np.ones(200, dtype=bool), np.arange(200) % 10 == 0, expected=0.5)
-    assert (rate.low, rate.estimate, rate.high) == (0.1, 0.1, 0.1)
+    rows = np.arange(200)
+    rate = estimate_error_rate(rows < 50, rows >= 0, rows % 10 == 0)
+    assert (rate.low, rate.estimate, rate.high, rate.next_margin) == (0.1, 0.1, 0.1, 0)
 
 
-def test_the_queue_takes_every_tenth_row_from_the_top_and_each_text_once():
+def test_the_queue_opens_with_thirty_disputes_and_holds_each_text_once():
     rows = np.arange(4000)
-    queue = review_queue(rows, rows // 2, done=rows[:1]).item
-    assert queue[9:40:10].tolist() == [2, 4, 6, 8]
-    assert len(set(queue // 2)) == len(queue) == 1000
+    queue = review_queue(rows, rows % 10 < 2, rows // 2)
+    assert (queue.item[:30] % 10 < 2).all()
+    assert queue.picked[:34].tolist() == [Picked.DISPUTE] * 30 + [Picked.RANDOM, Picked.DISPUTE] * 2
+    assert len(set(queue.item // 2)) == len(queue.item) == 1000
+
+
+@pytest.mark.parametrize(
+    ("positions", "changed", "picked", "fair"),
+    [
+        (range(1, 31), range(1, 31), Picked.DISPUTE, 30),
+        ([*range(1, 31), 400], [3], Picked.RANDOM, 30),
+        ([place for place in range(1, 60) if place % 10], [3], Picked.RANDOM, 54),
+        ([place for place in range(1, 60) if place % 9], range(60), Picked.RANDOM, 0),
+        (range(1, 200, 2), [3], Picked.RANDOM, 0),
+        (range(1, 6), [3], Picked.DISPUTE, 0),
+        ([0] * 40, [], Picked.RANDOM, 40),
+        ([0] * 40, [0], Picked.RANDOM, 0),
+        ([0] * 40, [], Picked.HAND, 0),
+    ],
+)
+def test_which_reviews_are_a_fair_sample(positions, changed, picked, fair):
+    count = len(positions)
+    reviews = Reviews(np.arange(count), np.isin(positions, changed) * 1, np.full(count, picked), np.array(positions))
+    assert fair_sample(reviews, np.zeros(count, dtype=int)).sum() == fair
+
+
+@pytest.mark.parametrize("choice", ["changed", "topic", "added class"])
+def test_rows_picked_by_hand_speak_for_themselves_alone(choice):
+    texts, truth = topic_texts(600, classes=3)
+    labels = flipped(truth, 0.2)
+    before = audit_labels(texts, labels, encoder=None)
+    reviewed = {
+        "changed": {row: truth[row] for row in before._queue.item[30:230] if truth[row] != labels[row]},
+        "topic": {row: truth[row] for row in np.flatnonzero((truth == 0) & (labels != 0))},
+        "added class": {0: 3},
+    }[choice]
+    after = audit_labels(texts, labels, encoder=None, reviewed=reviewed)
+    others = np.setdiff1d(np.arange(600), list(reviewed))
+    assert after.suggested[list(reviewed)].tolist() == list(reviewed.values())
+    assert np.mean(after.suggested[others] != before.suggested[others]) <= 0.01
+    assert after.summary["estimated_noise_rate"] == pytest.approx(before.summary["estimated_noise_rate"], abs=0.02)
+    low, high = after.summary["noise_rate_interval"]
+    assert low < np.mean(labels != truth) < high and high - low > 0.15
+    assert "for themselves alone" in str(after)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["clean", "flips", "rule"]),
+    st.sampled_from(["queue", "suspects", "random", "one class"]),
+    st.sampled_from(["all", "changed", "kept", "most"]),
+    st.sampled_from([3, 12, 30, 120]),
+)
+def test_right_reviews_never_leave_fewer_labels_right(seed, noise, order, passed, count):
+    vectors, labels, truth = rule_labelled(seed, rows=450)
+    if noise != "rule":
+        vectors, truth = clusters([200, 200, 50], spread=2.5, seed=seed)
+        labels = truth if noise == "clean" else flipped(truth, 0.25)
+    before, generator = audit_labels(vectors, labels), np.random.default_rng(seed)
+    rows = {
+        "queue": before._queue.item,
+        "suspects": np.argsort(-before.scores),
+        "random": generator.permutation(450),
+        "one class": np.flatnonzero(truth == 1),
+    }[order][:count]
+    is_right = labels[rows] == truth[rows]
+    kept = {"all": rows >= 0, "changed": ~is_right, "kept": is_right, "most": generator.random(len(rows)) < 0.9}
+    after = audit_labels(vectors, labels, reviewed={row: truth[row] for row in rows[kept[passed]]})
+    assert np.mean(after.suggested == truth) >= np.mean(before.suggested == truth) - 0.02
+
+
+def test_thirty_confirmed_disputes_call_off_the_corrections():
+    vectors, labels, _ = rule_labelled()
+    first = audit_labels(vectors, labels)
+    second = audit_labels(vectors, labels, reviewed={row: labels[row] for row in first._queue.item[:30]})
+    assert first.flagged.mean() > 0.15
+    assert second.flagged.mean() < 0.02
+
+
+def test_the_classes_rates_add_up_to_the_headline():
+    vectors, labels, truth = rule_labelled()
+    reviewed = {row: truth[row] for row in audit_labels(vectors, labels)._queue.item[:25]}
+    summary = audit_labels(vectors, labels, reviewed=reviewed).summary
+    rates, rows = zip(*((entry["estimated_noise_rate"], entry["rows"]) for entry in summary["classes"]), strict=True)
+    assert np.average(rates, weights=rows) == pytest.approx(summary["estimated_noise_rate"], abs=0.001)
+    assert f"{summary['estimated_noise_rate']:.1%}" in summary["headline"]

@@ -208,3 +208,12 @@ def test_two_processes_share_the_work_write_once_and_stop_together(files, tmp_pa
     one, two = ([float(row["confidence"]) for row in read_csv(tmp_path / name)] for name in ("one.csv", "two.csv"))
     assert two == pytest.approx(one, abs=0.01)
     assert (tmp_path / "audit" / "issues.csv").read_bytes() == (tmp_path / "two" / "issues.csv").read_bytes()
+
+
+def test_class_shares_reach_the_audit_the_training_and_the_pages_commands(files, tmp_path):
+    shares = [f"{name}={share}" for name, share in zip(NAMES, (0.6, 0.2, 0.2), strict=True)]
+    assert run(*training(files, tmp_path / "model", "--epochs", 1, "--class-shares", *shares)) == 0
+    summary = json.loads((tmp_path / "model" / "summary.json").read_text())
+    assert summary["flags"][-2:] == ["--class-shares", ",".join(shares)]
+    assert "if the class shares that you gave are right" in summary["headline"]
+    assert run(*training(files, tmp_path / "plain", "--method", "plain", "--errors", "random")) == 1

@@ -60,7 +60,10 @@ def test_the_first_step_follows_the_audit(build):
 
 def test_the_head_start_fits_the_last_layer_alone(build):
     frozen = {"max_steps": 1, "learning_rate": 0.0}
-    cold, warm = (build(ConsensusTrainer, frozen | {"head_start": choice}) for choice in (False, True))
+    data = noisy_dataset(400, rate=0.2)
+    cold, warm = (
+        build(ConsensusTrainer, frozen | {"head_start": choice}, train_dataset=data) for choice in (False, True)
+    )
     cold.train()
     warm.train()
     assert accuracy(warm) > accuracy(cold) + 0.1
@@ -201,9 +204,8 @@ def test_it_says_what_it_changed_and_saves_the_audit_where_no_push_takes_it(buil
     [record] = [record for record in caplog.records if record.name.startswith("hf_lld")]
     changed = (trainer.audit.probabilities.argmax(axis=1) != noisy_dataset()["label"][:]).sum()
     assert record.levelname == "WARNING" and "\n" not in record.message
-    assert (
-        f"{trainer.audit} Training corrects {changed} labels; see {tmp_path}/out/_audit/report.html" in record.message
-    )
+    assert trainer.audit.summary["headline"] in record.message
+    assert f"Training corrects {changed} labels; see {tmp_path}/out/_audit/report.html" in record.message
     assert (tmp_path / "out/_audit/issues.csv").is_file()
 
     pushes = []

@@ -18,6 +18,9 @@ ROWS_FOR_TUNING = 10_000
 FOLDS = 5
 SOLVER_TOLERANCE = 0.02
 SOLVER_STEPS = 40
+BALANCED_PENALTY_PER_ROW = 1 / 400
+# A row weighs by this power of its class's size.
+BALANCE = -0.25
 
 
 def chunks(count: int) -> Iterator[slice]:
@@ -77,6 +80,26 @@ def sparse_view(vectors: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
             least_error, chosen, scores[held_out] = error, penalty, candidate
         penalties = [chosen]
     return scores
+
+
+class BalancedRidge:
+    """A strongly penalised regression on `targets`, in which a row weighs by its `trust` and its class's rarity."""
+
+    def __init__(self, vectors: np.ndarray, targets: np.ndarray, trust: np.ndarray | float) -> None:
+        weights = trust * (targets @ targets.sum(axis=0).clip(1) ** BALANCE)
+        weights = (weights / weights.mean()).astype(np.float32)
+        self.centre = weights @ vectors / len(vectors)
+        inputs, targets = vectors - self.centre, (targets - weights @ targets / len(targets)).astype(np.float32)
+        weighted = inputs.T * weights
+        penalty = BALANCED_PENALTY_PER_ROW * len(inputs) * np.eye(inputs.shape[1], dtype=np.float32)
+        precision = np.linalg.inv(weighted @ inputs + penalty)
+        self.weights = precision @ (weighted @ targets)
+        leverage = (weights * np.einsum("ij,ij->i", inputs @ precision, inputs))[:, None]
+        self.left_out_scores = ((inputs @ self.weights - leverage * targets) / (1 - leverage)).astype(np.float64)
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        """For vectors that it was not fitted on."""
+        return (vectors - self.centre) @ self.weights
 
 
 def tempered(scores: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ from hf_lld.audit.sources.source import Likeness, View
 
 # Neighbours are sought in a sample of the texts, which keeps the time linear.
 NEIGHBOURS, NEIGHBOUR_POOL = 10, 4_096
+ROWS_PER_SEARCH = 512
+NEIGHBOURS_WEIGHT = 0.5
 
 
 class VectorSource:
@@ -14,6 +16,8 @@ class VectorSource:
 
     def __init__(self, embeddings: np.ndarray, rows: np.ndarray) -> None:
         self.vectors = centred_unit_vectors(embeddings, rows)
+        self._neighbours = np.full((len(rows), max(min(NEIGHBOURS, len(rows) - 1), 1)), -1, dtype=np.int16)
+        self._cosines = np.empty(self._neighbours.shape, dtype=np.float32)
 
     def views(self, targets: np.ndarray) -> list[View]:
         return [
@@ -23,8 +27,34 @@ class VectorSource:
 
     def likeness(self, texts: np.ndarray) -> list[Likeness]:
         # A class made of several topics is not linear in an encoder's vectors.
-        own = self.vectors[texts]
-        return [Likeness(own, curved=True), Likeness(_surroundings(own, self.vectors[:NEIGHBOUR_POOL]), curved=True)]
+        return [Likeness(self.vectors[texts], curved=True), Likeness(_unit(self._surroundings(texts)), curved=True)]
+
+    def neighbours(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The other texts that are nearest to each of some texts, and their cosines."""
+        pool, count = self.vectors[:NEIGHBOUR_POOL], self._neighbours.shape[1]
+        new = texts[self._neighbours[texts, 0] < 0]
+        for start in range(0, len(new), ROWS_PER_SEARCH):
+            some = new[start : start + ROWS_PER_SEARCH]
+            cosines = self.vectors[some] @ pool.T
+            cosines[some < len(pool), some[some < len(pool)]] = -1
+            self._neighbours[some] = nearest = np.argpartition(cosines, -count, axis=1)[:, -count:]
+            self._cosines[some] = np.take_along_axis(cosines, nearest, axis=1)
+        return self._neighbours[texts], self._cosines[texts]
+
+    def smoothed(self, texts: np.ndarray) -> np.ndarray:
+        """Vectors drawn towards their neighbours, which brings out topics and hides the single words of a rule."""
+        return _unit(self.vectors[texts] + NEIGHBOURS_WEIGHT * self._surroundings(texts))
+
+    def _surroundings(self, texts: np.ndarray) -> np.ndarray:
+        columns = self.neighbours(texts)[0].T
+        return sum((self.vectors[column] for column in columns[1:]), self.vectors[columns[0]]) / len(columns)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale rows to unit length, in place."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    return vectors
 
 
 def centred_unit_vectors(embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -33,9 +63,7 @@ def centred_unit_vectors(embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray
     for chunk in chunks(len(rows)):
         vectors[chunk] = embeddings[rows[chunk]]
     vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    vectors /= np.where(lengths > 0, lengths, 1)[:, None]
-    return vectors
+    return _unit(vectors)
 
 
 def centroid_view(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -50,10 +78,3 @@ def centroid_view(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     squared_lengths = np.einsum("ij,ij->i", sums, sums) - targets * (2 * products - own)
     cosines = np.where(squared_lengths > 1e-3, (products - own) / np.sqrt(np.maximum(squared_lengths, 1e-3)), 0)
     return cosines - cosines.mean(axis=1, keepdims=True)
-
-
-def _surroundings(vectors: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """The direction of each vector's nearest neighbours. Through it, rows that nobody reviewed show the topics."""
-    count = min(NEIGHBOURS, len(pool))
-    total = pool[np.argpartition(vectors @ pool.T, -count, axis=1)[:, -count:]].sum(axis=1)
-    return total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-6)

@@ -1,0 +1,74 @@
+"""Checking the vectors, probabilities and shares that a user brings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from hf_lld.audit.options import Expectations
+from hf_lld.errors import InputError
+from hf_lld.labels.classes import label_ids
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import listed
+
+SUM_TOLERANCE = 0.05
+# Columns are out of order if another order agrees with this much more of the labels.
+BETTER_ORDER, ROWS_TO_TELL_ORDER = 0.2, 50
+
+
+def checked_matrix(values: ArrayLike, rows: int, name: str, columns: str) -> np.ndarray:
+    """Finite numbers with a row for each text."""
+    matrix = np.asarray(values.detach().float().cpu() if hasattr(values, "detach") else values)
+    if matrix.ndim != 2 or len(matrix) != rows or not matrix.size or matrix.dtype.kind not in "fiub":
+        raise InputError(
+            f"Expected {name} as a dense array of numbers of shape ({rows}, {columns}); got shape {matrix.shape} "
+            f"of {matrix.dtype}."
+        )
+    if not (finite := np.isfinite(matrix).all(axis=1)).all():
+        raise InputError(f"In {name}, row {finite.argmin()} holds NaN or infinity. Compute that row again.")
+    return matrix
+
+
+def checked_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Sequence[str]) -> np.ndarray:
+    """`(rows, classes)` in the order of the data's classes. `order` names the columns, if the user's table does."""
+    matrix = checked_matrix(pred_probs, len(data), "pred_probs", "classes")
+    if (wrong := (matrix < 0).any(axis=1) | (np.abs(matrix.sum(axis=1) - 1) > SUM_TOLERANCE)).any():
+        raise InputError(f"Row {wrong.argmax()} of pred_probs is not probabilities that sum to 1. Apply softmax.")
+    width = matrix.shape[1]
+    headings = [str(heading) for heading in getattr(pred_probs, "columns", ())]
+    # Class ids may have gaps, as when a test set lacks a class that the model knows.
+    for names in (headings, order, [str(column) for column in range(width)], data.classes):
+        columns = label_ids(data.classes, names)
+        if len(names) == width and (columns >= 0).all():
+            break
+    else:
+        raise InputError(
+            f"pred_probs has {width} columns, and the classes are {listed(data.classes)}. Give a column for each, in "
+            "that order, or a DataFrame whose columns are named for the classes."
+        )
+    probabilities = matrix[:, columns].astype(np.float32) + np.finfo(np.float32).tiny
+    _require_order(probabilities, data)
+    return probabilities
+
+
+def checked_shares(expectations: Expectations, classes: Sequence[str]) -> np.ndarray | None:
+    """The user's share of each class."""
+    if (by_name := expectations.share_by_name(classes)) is None:
+        return None
+    positions = label_ids(list(by_name), classes)
+    if sorted(positions) != list(range(len(classes))):
+        raise InputError(f"The class shares are for {listed(by_name)}. Give one for each of {listed(classes)}.")
+    return np.array(list(by_name.values()))[np.argsort(positions)]
+
+
+def _require_order(probabilities: np.ndarray, data: LabelledTexts) -> None:
+    rows = np.flatnonzero(data.given >= 0)
+    agreement = np.zeros((len(data.classes),) * 2)
+    np.add.at(agreement, (data.given[rows], probabilities[rows].argmax(axis=1)), 1)
+    best = agreement[linear_sum_assignment(agreement, maximize=True)].sum()
+    if len(rows) >= ROWS_TO_TELL_ORDER and best - agreement.trace() > BETTER_ORDER * len(rows):
+        raise InputError(
+            f"pred_probs agrees with {agreement.trace() / len(rows):.0%} of the labels, and with its columns in "
+            f"another order {best / len(rows):.0%}. Order them as {listed(data.classes)}, or name them in a DataFrame."
+        )
