@@ -97,7 +97,8 @@ def _changed_arrow(column: ArrowColumn, changes: Changes) -> ArrowColumn:
         numbers |= {name: number for number, name in enumerate(names)}
         values, feature = [numbers[cell_text(value)] for value in values], {**feature, "names": names}
     # Taking from the old array keeps what building a new one would lose, such as the order of categories.
-    both = pa.chunked_array([*column.arrow.chunks, pa.array(values, column.arrow.type)])
+    # The cast is for pyarrow 24, which builds ordered categories as unordered ones.
+    both = pa.chunked_array([*column.arrow.chunks, pa.array(values, column.arrow.type).cast(column.arrow.type)])
     places = np.arange(len(column))
     places[list(changes)] = len(column) + np.arange(len(changes))
     return ArrowColumn(both.take(places), feature, column.metadata)

@@ -20,7 +20,9 @@ def test_it_goes_on_from_its_checkpoint_to_the_same_weights(tmp_path, monkeypatc
     monkeypatch.setattr(ProgressBar, "on_step_end", lambda _, args, state, *rest, **kw: steps.append(state.global_step))
     assert run("train", "data.csv", "--output-dir", folder, *FLAGS.split()) == 0
     assert steps == [*range(5, 17)]
-    weights = load_file(folder / "model.safetensors"), load_file("finished.safetensors")
+    files = load_file(folder / "model.safetensors"), load_file("finished.safetensors")
+    # A key's bias has no effect, so Adam moves it by rounding errors alone, and those differ between builds of torch.
+    weights = [{name: value for name, value in file.items() if not name.endswith("key.bias")} for file in files]
     torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
 
 
