@@ -1,18 +1,14 @@
 """How well the audit finds and counts wrong labels, beside cleanlab on the same encoder."""
 
 import numpy as np
-from cleanlab.filter import find_label_issues
-from cleanlab.rank import get_label_quality_scores
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, log_loss
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.metrics import average_precision_score
 
+from benchmarks.support.cleanlab_rival import tuned_cleanlab
 from benchmarks.support.data import TITLES, clean_set, real_set
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import spread, table, where
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.audit.defaults import DEFAULT_ENCODER
-from hf_lld.audit.sources.vectors import centred_unit_vectors
 from hf_lld.features.encoder import embed_texts
 from hf_lld.labels.noise import flip_labels, symmetric_transition
 
@@ -43,27 +39,6 @@ def transition(noise, rate, classes):
     return matrix
 
 
-def tuned_cleanlab(embeddings, labels, wrong, seed):
-    """Five-fold logistic regression on the audit's own vectors, at the penalty with the best out-of-sample log loss."""
-    vectors = centred_unit_vectors(embeddings, np.arange(len(labels)))
-    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-    least_loss = np.inf
-    for strength in 3.0 ** np.arange(-4 if labels.max() < 10 else -1, 6):
-        classifier = LogisticRegression(C=strength, max_iter=300)
-        candidate = cross_val_predict(classifier, vectors, labels, cv=folds, method="predict_proba")
-        if (loss := log_loss(labels, candidate)) > least_loss:
-            break
-        least_loss, probabilities = loss, candidate
-    results = {"cleanlab_flagged": float(find_label_issues(labels, probabilities, n_jobs=1).mean())}
-    if wrong.any():
-        # cleanlab is credited with the better of its two rankings, picked with the answers in hand.
-        results["cleanlab_ap"] = max(
-            average_precision_score(wrong, -get_label_quality_scores(labels, probabilities, method=method))
-            for method in ("self_confidence", "normalized_margin")
-        )
-    return results
-
-
 def run(dataset, encoder, noise, rate, seed):
     if noise == "real":
         texts, labels, truth = real_set(dataset)
@@ -80,7 +55,8 @@ def run(dataset, encoder, noise, rate, seed):
     if wrong.any():
         results["ap"] = average_precision_score(wrong, audit.scores)
     if encoder == DEFAULT_ENCODER and noise in ("uniform", "real"):
-        results |= tuned_cleanlab(embed_texts(texts, encoder), labels, wrong, seed)
+        flagged, precision = tuned_cleanlab(embed_texts(texts, encoder), labels, wrong, seed)
+        results |= {"cleanlab_flagged": flagged.mean(), **({"cleanlab_ap": precision} if precision else {})}
     return {name: round(float(value), 4) for name, value in results.items()}
 
 

@@ -13,13 +13,17 @@ from hf_lld.labels.reading import read_rows
 
 TITLES = {
     "agnews": "AG News",
+    "arxiv": "arXiv categories",
     "banking77": "Banking77",
+    "chemprot": "ChemProt",
     "cr": "CR",
+    "goemotions": "GoEmotions",
     "imdb-rules": "IMDB",
     "mr": "MR",
     "mr-one-worker": "MR, one worker",
     "semeval-mixtral": "SemEval",
     "sms": "SMS",
+    "sst5": "SST-5",
     "subj": "Subj",
     "trec": "TREC",
     "yoruba": "Yoruba",
