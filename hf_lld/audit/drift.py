@@ -5,6 +5,7 @@ across clusters where the encoder does not see the task. So a route, from a true
 tests that those cases fail. Their limits were chosen on the development sets.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,12 +57,14 @@ FAR_APART, ONE_WAY = 7.0, 1 / 3
 class Drift:
     """
     Attributes:
-        beliefs: `(texts, classes)`: each text's cluster, before its own label is seen.
+        beliefs: Computes `(texts, classes)`: each text's cluster, before its own label is seen.
+        wrong_share: Of the labels, if all that disagree with the clusters are errors.
         channel: `channel[true, given]` between the clusters and the labels.
         routes: Marks the cells of the channel that are believed to be errors, and not hard texts. Often none.
     """
 
-    beliefs: np.ndarray
+    beliefs: Callable[[], np.ndarray]
+    wrong_share: float
     channel: np.ndarray
     routes: np.ndarray
 
@@ -101,13 +104,16 @@ def find_drift(
             search.cluster(BOLD if shares is None else None)
         routes = search.routes
 
-    beliefs = np.empty((len(source.vectors), len(learned)), dtype=np.float32)
-    others = np.setdiff1d(np.arange(len(beliefs)), texts[:MAX_ROWS], assume_unique=True)
-    beliefs[texts[:MAX_ROWS]] = softmax(search.mixture.logits(search.scores), axis=1)
-    for chunk in chunks(len(others)):
-        scores = search.ridge.scores(source.smoothed(others[chunk]))
-        beliefs[others[chunk]] = softmax(search.mixture.logits(scores), axis=1)
-    return Drift(beliefs, search.mixture.channel, routes)
+    def beliefs() -> np.ndarray:
+        scores = np.empty((len(source.vectors), len(learned)), dtype=np.float32)
+        scores[texts[:MAX_ROWS]] = search.scores
+        others = np.setdiff1d(np.arange(len(scores)), texts[:MAX_ROWS], assume_unique=True)
+        for chunk in chunks(len(others)):
+            scores[others[chunk]] = search.ridge.scores(source.smoothed(others[chunk]))
+        return softmax(search.mixture.logits(scores), axis=1).astype(np.float32)
+
+    kept = search.mixture.posterior(search.scores, search.labels) * search.given
+    return Drift(beliefs, 1 - kept.sum() / len(kept), search.mixture.channel, routes)
 
 
 class _Search:

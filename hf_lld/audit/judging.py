@@ -172,12 +172,14 @@ class _Case:
         texts_per_row = (self.text_shares + LEAST_PROBABILITY) / (self.row_shares + LEAST_PROBABILITY)
         shares_of_texts = None if shares is None else normalised(shares * texts_per_row)
         drift = find_drift(vectors, self.judged, self.drawn, learned, shares_of_texts)
-        clusters = np.maximum(drift.beliefs, LEAST_PROBABILITY)
-        random_rate = self._wrong_share(random.beliefs, random.channel)
-        if random_rate >= MOSTLY_RANDOM * self._wrong_share(clusters, drift.channel):
-            if shares is not None:
-                return self.with_shares(random, shares)
-            return replace(random, clusters=clusters) if random.finding == Finding.UNDECIDED else random
+        is_random = self._wrong_share(random.beliefs, random.channel) >= MOSTLY_RANDOM * drift.wrong_share
+        if is_random and shares is not None:
+            return self.with_shares(random, shares)
+        if is_random and random.finding == Finding.RANDOM:
+            return random
+        clusters = np.maximum(drift.beliefs(), LEAST_PROBABILITY)
+        if is_random:
+            return replace(random, clusters=clusters)
 
         by_clusters = posterior(clusters[self.groups], self.labels, drift.channel)
         suspicions = normalised((random.suspicions + LEAST_PROBABILITY) ** BY_VIEWS * by_clusters**BY_CLUSTERS)

@@ -16,6 +16,8 @@ DENSE_PENALTIES = 4.0 ** np.arange(-3, 6)
 SPARSE_PENALTIES = 3.0 ** np.arange(3, -2, -1)
 ROWS_FOR_TUNING = 10_000
 FOLDS = 5
+# The solver slows down faster than the rows grow, so the words are learned from at most this many texts.
+ROWS_FOR_WORDS = 100_000
 SOLVER_TOLERANCE = 0.02
 SOLVER_STEPS = 40
 BALANCED_PENALTY_PER_ROW = 1 / 400
@@ -59,6 +61,9 @@ def dense_view(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def sparse_view(vectors: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
     """Cross-validated scores from TF-IDF vectors. The first fold chooses the penalty."""
+    # Words that no text to learn from has would only widen the weights.
+    learned = np.flatnonzero(targets.any(axis=1))[:ROWS_FOR_WORDS]
+    vectors = vectors[:, np.flatnonzero(np.bincount(vectors[learned].indices, minlength=vectors.shape[1]))]
     labelled, centred = _centre(targets)
     # Dealing each class out in turn gives every fold its share of the rare ones.
     folds = np.empty(len(targets), dtype=np.int8)
@@ -67,7 +72,7 @@ def sparse_view(vectors: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
     weights = np.zeros((vectors.shape[1], targets.shape[1]), dtype=np.float32)
     penalties = list(SPARSE_PENALTIES)
     for fold in range(FOLDS):
-        held_out, seen = folds == fold, (folds != fold) & labelled
+        held_out, seen = folds == fold, learned[folds[learned] != fold]
         train, test, judged = vectors[seen], vectors[held_out], labelled[held_out]
         least_error = np.inf
         # Never start from another fold's weights: they have seen this fold's labels.
