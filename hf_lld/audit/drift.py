@@ -19,7 +19,10 @@ MAX_ROWS = 10_000
 # With more, the scores are far from Gaussian, and the clusters swallow neighbouring classes.
 MAX_CLASSES = 30
 MIN_ROWS_PER_CLASS = 20
-CAUTIOUS_TURNS, BOLD_TURNS = 6, 4
+CAUTIOUS_TURNS, BOLD_TURNS = 6, 8
+# Labels that are learned less well than this cannot hold the clusters in place through the bold turns.
+LEARNED_FOR_BOLD = 0.55
+CORRECTED_WEIGHT = 0.3
 # With known shares, the first turns trust the scores this far, and the label this far.
 SHARE_TURNS, SCORE_SHARPNESS, LABEL_LOGIT = 2, 3.0, 1.0
 
@@ -99,7 +102,7 @@ def find_drift(
         is_widespread = True
     if is_widespread:
         # The labels are now known to be poor, so the scores may learn from the corrected ones.
-        for _ in range(BOLD_TURNS):
+        for _ in range(BOLD_TURNS if shares is not None or learned[labels].mean() >= LEARNED_FOR_BOLD else 0):
             search.learn_from_posterior()
             search.cluster(BOLD if shares is None else None)
         routes = search.routes
@@ -142,7 +145,8 @@ class _Search:
 
     def learn_from_posterior(self) -> None:
         assert self.posterior is not None
-        self.ridge = BalancedRidge(self.vectors, self.posterior, 1)
+        kept = (self.posterior * self.given).sum(axis=1)
+        self.ridge = BalancedRidge(self.vectors, self.posterior, kept + CORRECTED_WEIGHT * (1 - kept))
         self.scores = self.ridge.left_out_scores
 
     def divide_by(self, shares: np.ndarray) -> None:

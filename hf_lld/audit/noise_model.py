@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from hf_lld.audit.channels import uniform_channel
 
@@ -18,6 +18,9 @@ MAX_ODDS = 0.95
 # Standard deviations of weak priors, which keep the fit finite on small or separable data.
 SHARPNESS_SCALE = 5.0
 BIAS_SCALE = 1.0
+# With more classes than this, free biases would learn the very labels that were flipped, and so hide the noise.
+FREELY_BIASED_CLASSES = 20
+DECISIVE_LEAD, DECISIVE_SHARE, DECISIVE_SHARPENING = 1.0, 0.97, 2.0
 # Log-likelihood, in nats, that the views must gain over class frequencies before a rate means anything.
 MIN_SIGNAL = 5.0
 # A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
@@ -59,8 +62,7 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
     With `wary`, the views may be blind to the task however sure they are.
     """
     classes = views.shape[2]
-    counts = np.bincount(labels, minlength=classes) + 0.5
-    log_frequencies = np.log(counts / counts.sum())
+    log_frequencies = _log_frequencies(labels, classes)
     limit = min(MAX_ROWS, MAX_CELLS // classes)
     views, labels = views[:, :limit], labels[:limit]
 
@@ -79,6 +81,12 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
         # Faint beliefs still rank the rows, and flag none.
         return NoiseModel(even / 10, log_frequencies, np.eye(classes), informed=False)
 
+    least_weights = np.zeros(len(views))
+    if _is_decisive(np.tensordot(uniform.view_weights, views, axes=1)):
+        least_weights = DECISIVE_SHARPENING * uniform.view_weights
+        sharp = NoiseModel(least_weights, log_frequencies, starts[-1].channel)
+        uniform, cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, sharp, least_weights)
+
     confusion = np.zeros((classes, classes))
     np.add.at(confusion, (uniform.beliefs(views).argmax(axis=1), labels), 1)
     routes = _busy_routes(confusion)
@@ -86,10 +94,29 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
         return uniform
     observed = (confusion + 1 / classes) / (confusion.sum(axis=1, keepdims=True) + 1)
     start = NoiseModel(uniform.view_weights, uniform.class_bias, np.where(routes, observed / 2, uniform.channel))
-    routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start)
+    routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start, least_weights)
     is_sure = not wary and routed.beliefs(views).max(axis=1).mean() >= SURE_ENOUGH_FOR_ROUTES
     price = max(ROUTE_PRICE * routes.sum(), 0 if is_sure else PLAIN_ROUTES * len(labels))
     return routed if cost - routed_cost > price else uniform
+
+
+def _log_frequencies(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Among many classes, differences in size that chance explains are shrunk away, for the same reason."""
+    counts = np.bincount(labels, minlength=classes) + 0.5
+    logs = np.log(counts)
+    kept = 1 - np.mean(1 / counts) / max(logs.var(), 1e-9) if classes > FREELY_BIASED_CLASSES else 1
+    return log_softmax(max(kept, 0) * logs)
+
+
+def _is_decisive(logits: np.ndarray) -> bool:
+    """Whether nearly every text has one class far ahead of all others.
+
+    The others are then level, so a blunt softmax fits as well as uniform noise does, though no text is in doubt.
+    """
+    if logits.shape[1] <= FREELY_BIASED_CLASSES:
+        return False
+    ranked = np.partition(logits, -2, axis=1)
+    return bool(np.mean(ranked[:, -1] - ranked[:, -2] > DECISIVE_LEAD * ranked[:, :-1].std(axis=1)) > DECISIVE_SHARE)
 
 
 def _spread(views: np.ndarray) -> np.ndarray:
@@ -104,14 +131,19 @@ def _busy_routes(confusion: np.ndarray) -> np.ndarray:
 
 
 def _maximise_likelihood(
-    views: np.ndarray, labels: np.ndarray, log_frequencies: np.ndarray, routes: np.ndarray, start: NoiseModel
+    views: np.ndarray,
+    labels: np.ndarray,
+    log_frequencies: np.ndarray,
+    routes: np.ndarray,
+    start: NoiseModel,
+    least_weights: np.ndarray | float = 0,
 ) -> tuple[NoiseModel, float]:
     """Return the best model with these routes, and its negative log-likelihood, priors included.
 
     The channel is held as odds against the true class: one number shared by all cells, and one for each route.
     """
     count, rows, classes = views.shape
-    spread = _spread(views)
+    spread, bias_scale = _spread(views), BIAS_SCALE * min(1, FREELY_BIASED_CLASSES / classes)
     # Class-major, since NumPy is slow to reduce over a short last axis.
     scaled = np.ascontiguousarray((views / spread[:, None, None]).transpose(0, 2, 1), dtype=np.float32)
     flat = scaled.reshape(count, -1)
@@ -135,14 +167,14 @@ def _maximise_likelihood(
 
         bias_shift = bias - log_frequencies
         cost = -np.log(evidence).sum(dtype=np.float64)
-        cost += (weights @ weights / SHARPNESS_SCALE**2 + bias_shift @ bias_shift / BIAS_SCALE**2) / 2
+        cost += (weights @ weights / SHARPNESS_SCALE**2 + bias_shift @ bias_shift / bias_scale**2) / 2
 
         by_logit = beliefs - truths
         by_channel = -(by_label @ truths.T).T / channel
         by_odds = (by_channel - (by_channel * channel).sum(axis=1, keepdims=True)) * channel.diagonal()[:, None]
         gradient = [
             flat @ by_logit.ravel() + weights / SHARPNESS_SCALE**2,
-            by_logit.sum(axis=1) + bias_shift / BIAS_SCALE**2,
+            by_logit.sum(axis=1) + bias_shift / bias_scale**2,
             [by_odds[shared].sum() / (classes - 1)],
             by_odds[routes],
         ]
@@ -153,7 +185,7 @@ def _maximise_likelihood(
         [start.view_weights * spread, start.class_bias, [odds[shared].mean() * (classes - 1)], odds[routes]]
     )
     # The true class stays each row's likeliest label; otherwise classes could swap names.
-    lower = np.concatenate([np.zeros(count), np.full(classes, -np.inf), np.full(1 + routes.sum(), MIN_ODDS)])
+    lower = np.concatenate([least_weights * spread, np.full(classes, -np.inf), np.full(1 + routes.sum(), MIN_ODDS)])
     upper = np.concatenate(
         [np.full(count + classes, np.inf), [MAX_ODDS * (classes - 1)], np.full(routes.sum(), MAX_ODDS)]
     )
@@ -162,7 +194,7 @@ def _maximise_likelihood(
     unit = np.concatenate(
         [
             np.full(count, rows**-0.5),
-            np.full(classes, 2 * class_scale),
+            np.full(classes, min(2 * class_scale, bias_scale)),
             [0.5 * rows**-0.5],
             np.full(routes.sum(), class_scale / 2),
         ]
