@@ -23,7 +23,7 @@ from hf_lld.reproduce.summaries import mean_and_spread
 SEVEN = ("agnews", "trec", "youtube", "sms", "imdb-rules", "mr-one-worker", "semeval-mixtral")
 HARD, UNSEEN = ("banking77", "chemprot", "sst5"), ("goemotions", "arxiv")
 # The method was developed on other splits.
-SEEDS = (11, 12, 13)
+SEEDS = (101, 102, 103)
 MAX_ROWS, TRAINING_SHARE, RAREST_SHARE, FLIPPED_SHARE = 4_800, 0.75, 0.15, 0.3
 CONDITIONS = {
     "Noisy": {"labels": "noisy", "skewed": False},
