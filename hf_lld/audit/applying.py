@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,8 +17,10 @@ from hf_lld.labels.answers import LabelField
 from hf_lld.labels.columns import named_labels, with_known_names
 from hf_lld.labels.exports import layout_of
 from hf_lld.labels.from_python import is_table, table_of
-from hf_lld.labels.label_lists import single_labels
+from hf_lld.labels.label_lists import items_of
+from hf_lld.labels.list_task import ListTask
 from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame
+from hf_lld.labels.texts import Origin
 from hf_lld.wording import listed
 
 if TYPE_CHECKING:
@@ -35,7 +37,8 @@ def apply_audit(audit: "LabelAudit", data: UsersTable, drop: bool, label_column:
     """What [`LabelAudit.apply`] does."""
     if not (isinstance(data, pd.DataFrame) or is_table(data)):
         raise InputError(f"apply takes a Dataset or a DataFrame, and got a {type(data).__name__}.")
-    table = table_of(data)
+    origin: Origin | None = audit._data.origin
+    table = table_of(data, [label_column or "", *(origin.options.label_column if origin else ())])
     labels = _audited_labels(audit, table, label_column)
     if isinstance(data, pd.DataFrame):
         return edited_frame(data, edits_of(audit, table, labels, list(map(str, data.columns)), drop))
@@ -43,29 +46,46 @@ def apply_audit(audit: "LabelAudit", data: UsersTable, drop: bool, label_column:
 
 
 def corrected_classes(audit: "LabelAudit") -> np.ndarray:
-    """Each row's reviewed class, or its suggested one if it is flagged. An unlabelled row is not given a guess."""
-    return np.where(audit.reviewed >= 0, audit.reviewed, np.where(audit.flagged, audit.suggested, audit.given))
+    """Each item's reviewed class, or else its suggested one. An unlabelled row is not given a guess."""
+    return np.where(audit.reviewed >= 0, audit.reviewed, np.where(audit.given >= 0, audit.suggested, -1))
 
 
 def edits_of(audit: "LabelAudit", table: Table, labels: LabelField, columns: Collection[str], drop: bool) -> Edits:
     """The edits that correct `labels` in the audited table, or `drop` the flagged rows that nobody reviewed."""
     answers = labels.answers(table).by_row(table)
-    origin = audit._data.origin
-    forms = _forms(audit, answers, by_name=bool(origin and origin.options.classes))
+    corrections = _corrected_lists if isinstance(audit._data.task, ListTask) else _corrected_labels
     typed = {name: plain_values(column) for name, column in table.columns.items()}
     changes: dict[str, dict[int, object]] = defaultdict(dict)
-    for row, (answer, class_id) in enumerate(zip(answers, corrected_classes(audit).tolist(), strict=True)):
-        if class_id in forms and cell_text(forms[class_id]) != cell_text(answer) and (class_id >= 0 or answer):
-            record = {name: cells[row] for name, cells in typed.items()}
-            for name, cell in labels.corrected(record, forms[class_id]).items():
-                changes[name][row] = cell
+    for row, label in corrections(audit, answers):
+        record = {name: cells[row] for name, cells in typed.items()}
+        for name, cell in labels.corrected(record, label).items():
+            changes[name][row] = cell
 
     original, score = (_free_name(name, columns) for name in ("original_label", "score"))
     added: dict[str, list[object]] = {score: [float(f"{value:.7g}") for value in audit.scores.tolist()]}
-    kept = np.flatnonzero(~(audit.flagged & (audit.reviewed < 0))) if drop else np.arange(len(table))
+    kept = np.flatnonzero(~(audit.flagged & ~audit._data.is_reviewed)) if drop else np.arange(len(table))
     if labels.holds_labels and not labels.field.keys:
         return Edits(changes, {original: labels.field.column}, added, kept)
-    return Edits(changes, {}, {original: single_labels(answers, table.source), **added}, kept)
+    return Edits(changes, {}, {original: list(audit.labels), **added}, kept)
+
+
+def _corrected_labels(audit: "LabelAudit", answers: Sequence[object]) -> Iterator[tuple[int, object]]:
+    """The rows that get another answer, each with that answer."""
+    origin = audit._data.origin
+    forms = _forms(audit, answers, by_name=bool(origin and origin.options.classes))
+    for row, (answer, class_id) in enumerate(zip(answers, corrected_classes(audit).tolist(), strict=True)):
+        if class_id in forms and cell_text(forms[class_id]) != cell_text(answer) and (class_id >= 0 or answer):
+            yield row, forms[class_id]
+
+
+def _corrected_lists(audit: "LabelAudit", answers: Sequence[object]) -> Iterator[tuple[int, object]]:
+    """Likewise. A list is written as the row's own was, or else as the longest is."""
+    task = audit._data.task
+    assert isinstance(task, ListTask)
+    longest = max(answers, key=lambda answer: len(cell_text(answer)))
+    for row, label in enumerate(task.typed(corrected_classes(audit), audit.classes, audit.given, audit.labels)):
+        if isinstance(label, list) and label != audit.labels[row]:
+            yield row, task.list_format.cell(label, answers[row] if len(items_of(answers[row]) or ()) > 1 else longest)
 
 
 def _forms(audit: "LabelAudit", answers: Sequence[object], by_name: bool) -> dict[int, object]:
@@ -114,8 +134,7 @@ def _audited_labels(audit: "LabelAudit", table: Table, name: str | None) -> Labe
     candidates = layout.labels if name is None else [named_labels(table, layout, name)]
     if name is None and origin and origin.labels and origin.labels.field.column in table.columns:
         candidates = [origin.labels]
-    audited = list(map(cell_text, audit.labels))
-    found = [labels for labels in candidates if _is_recoding(audited, labels, table)]
+    found = [labels for labels in candidates if _is_recoding(audit, labels, table)]
     if len(found := with_known_names(found, LABEL_NAMES) or found) > 1:
         raise InputError(f"Any of {listed(labels.name for labels in found)} may be the labels. Set label_column.")
     if not found:
@@ -123,7 +142,16 @@ def _audited_labels(audit: "LabelAudit", table: Table, name: str | None) -> Labe
     return found[0]
 
 
-def _is_recoding(audited: list[str], labels: LabelField, table: Table) -> bool:
+def _is_recoding(audit: "LabelAudit", labels: LabelField, table: Table) -> bool:
     """Whether a field has the audited labels, perhaps as names in place of numbers."""
-    own = list(map(cell_text, labels.answers(table).by_row(table)))
+    answers = labels.answers(table).by_row(table)
+    if isinstance(task := audit._data.task, ListTask):
+        try:
+            answers = [task.list_format.entries(answer, "") for answer in answers]
+        except InputError:
+            return False
+        if [len(answer or ()) for answer in answers] != [len(label or ()) for label in audit.labels]:  # type: ignore[arg-type]
+            return False
+        return len(set(map(cell_text, answers)) - {""}) == len(set(map(cell_text, audit.labels)) - {""})
+    audited, own = list(map(cell_text, audit.labels)), list(map(cell_text, answers))
     return len(set(zip(audited, own, strict=True))) == len(set(audited)) == len(set(own))

@@ -33,28 +33,61 @@ def checked_matrix(values: ArrayLike, rows: int, name: str, columns: str) -> np.
 def checked_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Sequence[str]) -> np.ndarray:
     """`(rows, classes)` in the order of the data's classes. `order` names the columns, if the user's table does."""
     matrix = checked_matrix(pred_probs, len(data), "pred_probs", "classes")
-    if (wrong := (matrix < 0).any(axis=1) | (np.abs(matrix.sum(axis=1) - 1) > SUM_TOLERANCE)).any():
-        raise InputError(f"Row {wrong.argmax()} of pred_probs is not probabilities that sum to 1. Apply softmax.")
-    width = matrix.shape[1]
-    headings = [str(heading) for heading in getattr(pred_probs, "columns", ())]
-    # Class ids may have gaps, as when a test set lacks a class that the model knows.
-    for names in (headings, order, [str(column) for column in range(width)], data.classes):
-        columns = label_ids(data.classes, names)
-        if len(names) == width and (columns >= 0).all():
-            break
-    else:
-        raise InputError(
-            f"pred_probs has {width} columns, and the classes are {listed(data.classes)}. Give a column for each, in "
-            "that order, or a DataFrame whose columns are named for the classes."
-        )
-    probabilities = matrix[:, columns].astype(np.float32) + np.finfo(np.float32).tiny
+    probabilities = _in_order(_summing_to_one(matrix), pred_probs, data.classes, order) + np.finfo(np.float32).tiny
     _require_order(probabilities, data)
     return probabilities
 
 
-def checked_shares(expectations: Expectations, classes: Sequence[str]) -> np.ndarray | None:
+def checked_tag_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Sequence[str]) -> np.ndarray:
+    """Likewise, the probability that each row has each tag."""
+    matrix = checked_matrix(pred_probs, len(data), "pred_probs", "tags")
+    if (wrong := ((matrix < 0) | (matrix > 1)).any(axis=1)).any():
+        raise InputError(f"Row {wrong.argmax()} of pred_probs is not probabilities from 0 to 1. Apply a sigmoid.")
+    return _in_order(matrix, pred_probs, data.classes, order)
+
+
+def checked_word_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Sequence[str]) -> np.ndarray:
+    """Likewise, `(words, classes)`, from such an array or from one for each row."""
+    if isinstance(pred_probs, list | tuple) and len(pred_probs) == len(data) and np.ndim(pred_probs[0]) == 2:
+        for row, (own, words) in enumerate(zip(pred_probs, np.diff(data.task.starts), strict=True)):
+            if len(own) != words:
+                raise InputError(f"Row {row} has {words} words, and {len(own)} in pred_probs. Give one line a word.")
+        pred_probs = np.concatenate([own for own in pred_probs if len(own)])
+    matrix = _summing_to_one(checked_matrix(pred_probs, data.task.items, "pred_probs", "tags"))
+    # A model need not know a tag that no word has.
+    used = np.arange(len(data.classes)) if matrix.shape[1] >= len(data.classes) else np.unique(data.annotations.label)
+    probabilities = np.zeros((len(matrix), len(data.classes)), dtype=np.float32)
+    probabilities[:, used] = _in_order(matrix, pred_probs, [data.classes[tag] for tag in used], order)
+    return probabilities
+
+
+def _summing_to_one(matrix: np.ndarray) -> np.ndarray:
+    if (wrong := (matrix < 0).any(axis=1) | (np.abs(matrix.sum(axis=1) - 1) > SUM_TOLERANCE)).any():
+        raise InputError(f"Row {wrong.argmax()} of pred_probs is not probabilities that sum to 1. Apply softmax.")
+    return matrix
+
+
+def _in_order(matrix: np.ndarray, pred_probs: ArrayLike, classes: Sequence[str], order: Sequence[str]) -> np.ndarray:
+    width = matrix.shape[1]
+    headings = [str(heading) for heading in getattr(pred_probs, "columns", ())]
+    # Class ids may have gaps, as when a test set lacks a class that the model knows.
+    for names in (headings, order, [str(column) for column in range(width)], classes):
+        columns = label_ids(classes, names)
+        if len(names) == width and (columns >= 0).all():
+            return matrix[:, columns].astype(np.float32)
+    raise InputError(
+        f"pred_probs has {width} columns, and the classes are {listed(classes)}. Give a column for each, in "
+        "that order, or a DataFrame whose columns are named for the classes."
+    )
+
+
+def checked_shares(expectations: Expectations, data: LabelledTexts) -> np.ndarray | None:
     """The user's share of each class."""
-    if (by_name := expectations.share_by_name(classes)) is None:
+    if expectations.class_shares is not None and data.task.marks_name:
+        raise InputError(
+            f"Class shares are for one class a text, and these rows have {data.task.marks_name}. Leave them out."
+        )
+    if (by_name := expectations.share_by_name(classes := data.classes)) is None:
         return None
     positions = label_ids(list(by_name), classes)
     if sorted(positions) != list(range(len(classes))):

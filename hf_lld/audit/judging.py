@@ -42,6 +42,7 @@ class Finding(StrEnum):
     RANDOM = "random errors"
     DRIFT = "drift"
     SHARES = "class shares"
+    RULES = "rules"
     UNDECIDED = "undecided"
     BLIND = "blind"
     UNINFORMED = "uninformed"

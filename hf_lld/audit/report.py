@@ -13,14 +13,14 @@ import numpy as np
 from hf_lld.audit.review_queue import Queue
 from hf_lld.io.cells import cell_text
 from hf_lld.labels.review_lines import id_heading, picked_names
-from hf_lld.labels.reviews import Reviews
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.words import WordTask
 
 if TYPE_CHECKING:
     from hf_lld.audit.result import LabelAudit
 
 SCRIPTS = (
-    *("dom", "data", "single_label", "decisions", "controls", "picker", "review", "export"),
+    *("dom", "data", "lists", "{task}", "decisions", "controls", "picker", "review", "export"),
     *("suspects", "filters", "confusion", "summary", "main"),
 )
 # The page parses a chunk of texts when it first needs one, so it opens without reading them all.
@@ -38,12 +38,15 @@ def render_report(audit: "LabelAudit", source: str | None, next_steps: Mapping[s
         source: The name of the data.
         next_steps: What the page says after an export, from `next_steps`.
     """
-    data, summary = audit._data, audit.summary
-    limit, cut_rows = _text_limit(data, np.union1d(audit._queue.item, data.reviews.item))
+    data, summary, task = audit._data, audit.summary, audit._data.task
+    reviewed_rows, entries = np.unique(task.row_of(data.reviews.item), return_index=True)
+    limit, cut_rows = _text_limit(data, np.union1d(audit._queue.item, reviewed_rows))
     duplicates = [
         {**group, "text": group["text"][:DUPLICATE_PREVIEW_CHARACTERS]} for group in summary["conflicting_duplicates"]
     ]
-    reviews = zip(_entries(data.reviews), data.reviews.label.tolist(), strict=True)
+    reviewed_task, items = task.select(reviewed_rows)
+    picks = Queue(reviewed_rows, data.reviews.picked[entries], data.reviews.position[entries])
+    reviews = zip(_entries(picks), reviewed_task.ids(data.reviewed[items], data.classes), strict=True)
     # A rate of 0 that only means "not known" is shown as a dash.
     classes = [row if summary["rate_is_known"] else {**row, "estimated_noise_rate": None} for row in summary["classes"]]
     content = {
@@ -51,25 +54,26 @@ def render_report(audit: "LabelAudit", source: str | None, next_steps: Mapping[s
         "fingerprint": _fingerprint(audit),
         "nextSteps": next_steps,
         "queue": _entries(audit._queue),
-        "reviews": [{**entry, "label": data.classes[label]} for entry, label in reviews],
+        "reviews": [{**entry, "label": label} for entry, label in reviews],
         "textColumns": list(data.columns),
         "idColumn": id_heading(data),
         "chunkRows": CHUNK_ROWS,
         "cutRows": sorted(cut_rows),
         # Rows that were reviewed already would crowd the top.
-        "ranking": np.lexsort((-audit.scores, data.reviewed >= 0)).tolist(),
+        "ranking": np.lexsort((-audit.scores, data.is_reviewed)).tolist(),
         "scorePercent": np.rint(100 * audit.scores).astype(int).tolist(),
         "flagged": audit.flagged.astype(int).tolist(),
-        "given": audit.given.tolist(),
-        "suggested": audit.suggested.tolist(),
-        "alternative": np.where(audit.suggested != audit.given, audit.suggested, audit._alternatives).tolist(),
+        "classes": data.classes,
+        "given": task.ids(audit.given, data.classes),
+        "suggested": task.ids(audit.suggested, data.classes),
+        "alternative": task.ids(audit._alternatives, data.classes),
     }
     chunks = (_json_block(f"chunk-{index}", chunk) for index, chunk in enumerate(_chunks(data, limit, cut_rows)))
     return Template(_page_file("report.html")).substitute(
         title=html.escape(f"Label audit of {source}" if source else "Label audit"),
         style=_page_file("report.css"),
         data="\n".join([_json_block("data", content), *chunks]),
-        script="\n".join(_page_file(f"{name}.js") for name in SCRIPTS),
+        script="\n".join(_page_file(f"{name.format(task=task.name)}.js") for name in SCRIPTS),
     )
 
 
@@ -84,7 +88,7 @@ def _json_block(element_id: str, content: object) -> str:
     return f'<script type="application/json" id="{element_id}">{encoded}</script>'
 
 
-def _entries(picks: Queue | Reviews) -> list[dict[str, object]]:
+def _entries(picks: Queue) -> list[dict[str, object]]:
     columns = zip(picks.item.tolist(), picked_names(picks.picked), picks.position.tolist(), strict=True)
     return [{"row": row, "picked": picked, "position": position} for row, picked, position in columns]
 
@@ -92,7 +96,7 @@ def _entries(picks: Queue | Reviews) -> list[dict[str, object]]:
 def _fingerprint(audit: "LabelAudit") -> str:
     """Identify the data, not its ranking, so that decisions carry over to a later audit of the same data."""
     digest = hashlib.sha256()
-    for text, label in zip(audit.texts or [""] * len(audit.given), map(cell_text, audit.labels), strict=True):
+    for text, label in zip(audit.texts or [""] * len(audit._data), map(cell_text, audit.labels), strict=True):
         digest.update(f"{len(text)},{len(label)},{text}{label}".encode(errors="surrogatepass"))
     return digest.hexdigest()[:32]
 
@@ -115,4 +119,5 @@ def _chunks(data: LabelledTexts, limit: int, cut_rows: set[int]) -> Iterator[dic
         yield {
             "texts": [[fitted(texts[row], row) for row in rows] for texts in data.columns.values()],
             "ids": None if data.ids is None else [data.ids[row] for row in rows],
+            "words": data.task.words[start : rows.stop] if isinstance(data.task, WordTask) else None,
         }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hf_lld.audit.applying import UsersTable, apply_audit
+from hf_lld.audit.changes import list_columns
 from hf_lld.audit.findings import Verdict
 from hf_lld.audit.options import Expectations
 from hf_lld.audit.other_columns import other_columns
@@ -22,6 +23,9 @@ from hf_lld.labels.texts import LabelledTexts
 class LabelAudit:
     """The result of [`audit_labels`]. Arrays have an entry for each row, in the order of the input.
 
+    Where labels are lists, `given`, `suggested`, `reviewed`, `item_scores` and `probabilities` have an entry for each
+    item, row by row. An item is a word, or a row and a tag, whose class is 1 if the row has the tag and else 0.
+
     Attributes:
         texts: The texts, if any were given.
         labels: The labels as they were given.
@@ -29,6 +33,7 @@ class LabelAudit:
         given: The given class.
         suggested: The likeliest other class if the row is flagged or unlabelled, and else the given one.
         scores: Above 0.5, the probability that the label is wrong. Below, how much the texts doubt it.
+        item_scores: The same for each tag of each row, or for each word.
         probabilities: `(rows, classes)`: the probability of each true class. [`ConsensusTrainer`] trains on these.
         channel: `channel[true, given]`: how often each true class gets each label, by the errors that are believed.
         reviewed: The class that a review gave.
@@ -41,6 +46,7 @@ class LabelAudit:
     given: np.ndarray
     suggested: np.ndarray
     scores: np.ndarray
+    item_scores: np.ndarray
     probabilities: np.ndarray
     channel: np.ndarray
     reviewed: np.ndarray
@@ -53,7 +59,7 @@ class LabelAudit:
     _verdict: Verdict
 
     def __len__(self) -> int:
-        return len(self.given)
+        return len(self._data)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -63,19 +69,12 @@ class LabelAudit:
     @property
     def flagged(self) -> np.ndarray:
         """Whether each label is more likely wrong than right."""
-        return (self.given >= 0) & (self.suggested != self.given)
+        return self._data.task.any_item((self.given >= 0) & (self.suggested != self.given))
 
     @property
     def suggested_labels(self) -> list[Any]:
         """`suggested` in the form of the given labels: numbers if those were numbers."""
-        classes, first_rows = np.unique(self.given, return_index=True)
-        examples = {position: self.labels[row] for position, row in zip(classes, first_rows, strict=True)}
-        # A class that only a reviewer used has no example.
-        are_numbers = not any(isinstance(example, str) for position, example in examples.items() if position >= 0)
-        unseen = [int(name) if are_numbers and name.isdecimal() else name for name in self.classes]
-        forms = [examples.get(position, form) for position, form in enumerate(unseen)]
-        forms = [name if isinstance(form, str) else form for form, name in zip(forms, self.classes, strict=True)]
-        return [forms[position] for position in self.suggested]
+        return self._data.task.typed(self.suggested, self.classes, self.given, self.labels)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -92,6 +91,7 @@ class LabelAudit:
             "suggested_label": [suggested[row] for row in order],
             "score": [float(f"{score:.7g}") for score in self.scores[order].tolist()],
             "flagged": self.flagged[order].tolist(),
+            **list_columns(self, order),
             **other_columns(self._data, order),
         }
 

@@ -15,10 +15,10 @@ MAX_GAPS = 0.15
 
 @dataclass(frozen=True)
 class Queue:
-    """Arrays with an entry for each item that is to be reviewed, in order.
+    """Arrays with an entry for each row that is to be reviewed, in order.
 
     Attributes:
-        item: The item.
+        item: The row.
         picked: How it was `Picked`.
         position: Its place, from 1, in the whole queue, which includes the items that were reviewed already.
     """

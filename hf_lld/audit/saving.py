@@ -44,15 +44,15 @@ def save_audit(
 
 def _queue_columns(audit: "LabelAudit") -> dict[str, Sequence[object]]:
     data, queue = audit._data, audit._queue
-    rows = queue.item.tolist()
+    rows, (task, items) = queue.item.tolist(), data.task.select(queue.item)
     # A dispute is about another class, whether or not the row is flagged.
     is_open_dispute = (queue.picked == Picked.DISPUTE) & ~audit.flagged[rows]
-    suggested = np.where(is_open_dispute, audit._alternatives[rows], audit.suggested[rows])
+    suggested = np.where(task.for_items(is_open_dispute), audit._alternatives[items], audit.suggested[items])
     columns: dict[str, Sequence[object]] = {
         "row": rows,
         "text": [data.texts[row] if data.columns else "" for row in rows],
         "label": [audit.labels[row] for row in rows],
-        "suggested_label": [data.classes[label] for label in suggested],
+        "suggested_label": task.names(suggested, data.classes),
         "reviewed_label": [""] * len(rows),
         "picked": picked_names(queue.picked),
         "queue_position": queue.position.tolist(),

@@ -7,9 +7,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from hf_lld.audit.changes import Changes
 from hf_lld.audit.error_rate import NEXT_ROWS
 from hf_lld.audit.judging import Finding
+from hf_lld.audit.opinion import doubts
 from hf_lld.audit.review_queue import FIRST_DISPUTES
+from hf_lld.io.cells import cell_text
 from hf_lld.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -21,33 +24,48 @@ FEW_ROWS_PER_CLASS = 25
 _ESTIMATES = {
     Finding.RANDOM: ", as if at random; only a review can count errors that follow a topic, which come on top.",
     Finding.DRIFT: ", in a pattern; without review this is a rough guess, often 5 to 10 points off.",
+    Finding.RULES: ", and more may be: the tags seem to come from rules, whose errors only a review can count.",
     Finding.SHARES: ", if the class shares that you gave are right.",
 }
 
 
 def summarise(audit: "LabelAudit") -> dict[str, Any]:
     """The content of `summary.json`."""
-    labelled = np.flatnonzero(audit.given >= 0)
-    given, flagged, classes = audit.given[labelled], audit.flagged, audit.classes
-    wrong = (1 - audit.probabilities[labelled, given].astype(np.float64)).clip(0, 1)
+    data, changes = audit._data, Changes.of(audit)
+    task, labelled, flagged = data.task, np.flatnonzero(data.is_labelled), audit.flagged
+    classes, marks = task.kinds(audit.classes), changes.given
+    doubted = doubts(audit.probabilities, audit.given)
+    wrong, wrong_marks = task.row_scores(doubted)[labelled], np.maximum(doubted[marks.first], doubted[marks.last])
     verdict, measured = audit._verdict, audit._verdict.error_rate
     rate = float(wrong.mean())
     if measured and verdict.sampled_rows:
         # Errors that were picked out by hand are known, whatever the sample says.
-        rate = max(measured.estimate, float(np.mean((audit.reviewed[labelled] >= 0) * wrong)))
-        wrong = _with_mean(wrong, audit.reviewed[labelled] < 0, rate)
+        rate = max(measured.estimate, float(np.mean(data.is_reviewed[labelled] * wrong)))
+        shift = _shift_to_mean(wrong, ~data.is_reviewed[labelled], rate)
+        wrong_marks = _shifted(wrong_marks, audit.reviewed[marks.first] < 0, shift)
     interval = [round(measured.low, 4), round(max(measured.high, rate), 4)] if measured else None
-    rows, errors, flags = (np.bincount(given, weights, len(classes)) for weights in (None, wrong, flagged[labelled]))
-    pairs = Counter(zip(audit.given[flagged].tolist(), audit.suggested[flagged].tolist(), strict=True))
+    is_changed = changes.became != marks.kind
+    rows, errors, flags = (
+        np.bincount(marks.kind, weights, len(classes)) for weights in (None, wrong_marks, is_changed)
+    )
+    missing = np.bincount(changes.missing.kind, minlength=len(classes)).tolist()
+    pairs = Counter(zip(marks.kind[is_changed].tolist(), changes.became[is_changed].tolist(), strict=True))
+    pairs.update((-1, kind) for kind in changes.missing.kind.tolist())
+    names, of_lists = (
+        [*classes, None],
+        {f"missing_{task.marks_name}": sum(missing), f"wrong_{task.marks_name}": int(flags.sum())},
+    )
     return {
         "format_version": FORMAT_VERSION,
+        "task": task.name,
         "source": None,
         "flags": [],
         "rows": len(audit),
         "labelled_rows": len(labelled),
         "unlabelled_rows": len(audit) - len(labelled),
-        "reviewed_rows": int((audit.reviewed >= 0).sum()),
+        "reviewed_rows": int(data.is_reviewed.sum()),
         "flagged_rows": int(flagged.sum()),
+        **(of_lists if task.marks_name else {}),
         "encoder": audit.encoder,
         "estimated_noise_rate": round(rate, 4),
         "noise_rate_interval": interval,
@@ -55,41 +73,44 @@ def summarise(audit: "LabelAudit") -> dict[str, Any]:
         "rate_is_known": verdict.sampled_rows > 0 or verdict.finding in _ESTIMATES,
         "disputed_rows": verdict.disputed_rows,
         "headline": _headline(audit, rate, interval, verdict.disputed_rows / len(labelled)),
-        "notes": _notes(audit, rows),
+        "notes": _notes(audit, rows, int(flags.sum()), sum(missing)),
         "classes": [
             {
                 "label": name,
                 "rows": int(rows[position]),
                 "flagged_rows": int(flags[position]),
                 "estimated_noise_rate": round(float(errors[position] / max(rows[position], 1)), 4),
+                **({"missing": missing[position]} if task.marks_name else {}),
             }
             for position, name in enumerate(classes)
         ],
         "confused_pairs": [
-            {"label": classes[label], "suggested_label": classes[suggested], "rows": count}
+            {"label": names[label], "suggested_label": names[suggested], "rows": count}
             for (label, suggested), count in sorted(pairs.items(), key=lambda pair: (-pair[1], pair[0]))
         ][:MOST_CONFUSED_PAIRS],
         "conflicting_duplicates": _conflicting_duplicates(audit, labelled),
     }
 
 
-def _with_mean(wrong: np.ndarray, is_open: np.ndarray, mean: float) -> np.ndarray:
-    """Shift the open rows' odds alike, so that the classes' rates add up to the measured one."""
-    log_odds = logit(wrong.clip(1e-6, 1 - 1e-6))
+def _shifted(wrong: np.ndarray, is_open: np.ndarray, shift: float) -> np.ndarray:
+    return np.where(is_open, expit(logit(wrong.clip(1e-6, 1 - 1e-6)) + shift), wrong)
+
+
+def _shift_to_mean(wrong: np.ndarray, is_open: np.ndarray, mean: float) -> float:
+    """How far the open rows' log odds must all move for the classes' rates to add up to the measured one."""
 
     def excess(shift: float) -> float:
-        return float(np.where(is_open, expit(log_odds + shift), wrong).mean()) - mean
+        return float(_shifted(wrong, is_open, shift).mean()) - mean
 
-    shift = -30 if excess(-30) >= 0 else 30 if excess(30) <= 0 else brentq(excess, -30, 30)
-    return np.where(is_open, expit(log_odds + shift), wrong)
+    return -30 if excess(-30) >= 0 else 30 if excess(30) <= 0 else brentq(excess, -30, 30)
 
 
 def _headline(audit: "LabelAudit", rate: float, interval: list[float] | None, disputed: float) -> str:
-    finding = audit._verdict.finding
+    finding, unit = audit._verdict.finding, audit._data.task.judged_unit
     if interval and audit._verdict.sampled_rows:
-        return f"About {rate:.1%} of labels are wrong (95% interval {interval[0]:.1%} to {interval[1]:.1%})."
+        return f"About {rate:.1%} of {unit} are wrong (95% interval {interval[0]:.1%} to {interval[1]:.1%})."
     if finding in _ESTIMATES:
-        return f"About {rate:.0%} of labels look wrong{_ESTIMATES[finding]}"
+        return f"About {rate:.0%} of {unit} look wrong{_ESTIMATES[finding]}"
     if finding == Finding.UNINFORMED:
         return "The texts predict these labels no better than chance, so no label can be judged."
     if finding == Finding.BLIND:
@@ -100,11 +121,13 @@ def _headline(audit: "LabelAudit", rate: float, interval: list[float] | None, di
     if not disputed:
         return "The texts dispute no label, though an error that follows a whole topic would not show without review."
     share = "under 1%" if disputed < 0.01 else f"{disputed:.0%}"
-    return f"The texts dispute {share} of labels; only a review can tell errors from hard cases among them."
+    return f"The texts dispute {share} of {unit}; only a review can tell errors from hard cases among them."
 
 
-def _notes(audit: "LabelAudit", class_rows: np.ndarray) -> list[str]:
-    verdict, notes = audit._verdict, []
+def _notes(audit: "LabelAudit", class_rows: np.ndarray, wrong: int, missing: int) -> list[str]:
+    verdict, data, notes = audit._verdict, audit._data, []
+    if data.task.marks_name and wrong + missing:
+        notes.append(f"Of the {data.task.marks_name}, the suggestions add {missing:,}, and change or remove {wrong:,}.")
     if verdict.error_rate is None or not verdict.sampled_rows:
         notes.append(
             f"Reviewing the first {FIRST_DISPUTES} rows of the queue settles whether to believe the texts or the "
@@ -115,7 +138,7 @@ def _notes(audit: "LabelAudit", class_rows: np.ndarray) -> list[str]:
         margin = max(100 * verdict.error_rate.next_margin, 1)
         more = counted(min(NEXT_ROWS, len(audit._queue.item)), "more row")
         notes.append(f"{guess}{more} of the queue would measure it to about ±{margin:.0f} points.")
-    if apart := int((audit.reviewed >= 0).sum()) - verdict.sampled_rows:
+    if apart := int(data.is_reviewed.sum()) - verdict.sampled_rows:
         notes.append(
             f"Trusted for themselves alone: {counted(apart, 'review')} outside an unbroken stretch of the queue. "
             "For reviews to correct other rows, follow the queue in order, and mark the right labels too."
@@ -123,25 +146,26 @@ def _notes(audit: "LabelAudit", class_rows: np.ndarray) -> list[str]:
     is_spared = verdict.unconfirmed & (class_rows > 0)
     if verdict.finding == Finding.UNINFORMED:
         return [*notes, "Add rows, or try an encoder for the texts' language."]
-    if unconfirmed := [audit.classes[position] for position in np.flatnonzero(is_spared)]:
+    if unconfirmed := [data.task.kinds(audit.classes)[position] for position in np.flatnonzero(is_spared)]:
         notes.append(f"Too rare or too hard to judge, and so left as labelled: {listed(unconfirmed)}.")
     if class_rows.sum() < FEW_ROWS_PER_CLASS * np.count_nonzero(class_rows):
-        notes.append(f"With {counted(int(class_rows.sum()), 'labelled row')}, all of these figures are rough.")
+        notes.append(f"With {counted(int(data.is_labelled.sum()), 'labelled row')}, all of these figures are rough.")
     return notes
 
 
 def _conflicting_duplicates(audit: "LabelAudit", labelled: np.ndarray) -> list[dict[str, Any]]:
-    groups, given = audit._copies[labelled], audit.given[labelled]
-    some_label = np.empty(groups.max() + 1, dtype=given.dtype)
-    some_label[groups] = given
+    repeated = labelled[np.bincount(audit._copies[labelled])[audit._copies[labelled]] > 1]
+    task, items = audit._data.task.select(repeated)
+    label_of = dict(zip(repeated.tolist(), map(cell_text, task.names(audit.given[items], audit.classes)), strict=True))
     rows_of: dict[int, list[int]] = defaultdict(list)
-    for row in labelled[np.isin(groups, groups[given != some_label[groups]])].tolist():
-        rows_of[audit._copies[row]].append(row)
+    for row, text in zip(label_of, audit._copies[repeated].tolist(), strict=True):
+        rows_of[text].append(row)
+    conflicts = [rows for rows in rows_of.values() if any(label_of[row] != label_of[rows[0]] for row in rows)]
     return [
         {
             "text": "" if audit.texts is None else audit.texts[rows[0]],
             "rows": rows,
-            "labels": dict(Counter(audit.classes[audit.given[row]] for row in rows).most_common()),
+            "labels": dict(Counter(label_of[row] for row in rows).most_common()),
         }
-        for rows in sorted(rows_of.values(), key=len, reverse=True)
+        for rows in sorted(conflicts, key=len, reverse=True)
     ]

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from hf_lld.audit.applying import corrected_classes, edits_of
 from hf_lld.audit.result import LabelAudit
+from hf_lld.io import conll
 from hf_lld.io.decoding import read_bytes
+from hf_lld.io.storage import write_text
 from hf_lld.io.table_writing import escape_formula, write_table
 from hf_lld.labels.rewriting import edited_columns
 from hf_lld.wording import counted
@@ -24,7 +26,12 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
     table = origin.table
     edits = edits_of(audit, table, origin.labels, table.columns, drop)
     columns = edited_columns(table, edits)
-    if not _DELIMITED.fullmatch(output):
+    if output.lower().endswith(conll.SUFFIXES):
+        # Whatever reads such a file takes its last column for the tags.
+        own = sorted(table.columns, key=lambda name: name == origin.label_column)
+        is_spaced = table.source.lower().endswith((*conll.SUFFIXES, ".txt")) and b"\t" not in read_bytes(table.source)
+        write_text(output, conll.conll_text({name: columns[name] for name in own}, " " if is_spaced else "\t"))
+    elif not _DELIMITED.fullmatch(output):
         write_table(output, columns)
     else:
         # A cell that came from a CSV file goes back as it was. Any other must not turn into a formula there.
@@ -32,7 +39,7 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
         write_table(output, columns, escape=escape, for_excel=not _is_bare_utf8(table.source))
         if escape and any(escape_formula(cell) != cell for column in columns.values() for cell in column):
             logger.warning(f"Texts that start like a formula got an apostrophe in {output}. No other format adds one.")
-    corrected = int((corrected_classes(audit) != audit.given)[edits.kept].sum())
+    corrected = int(audit._data.task.any_item(corrected_classes(audit) != audit.given)[edits.kept].sum())
     dropped = f" and {counted(len(audit) - len(edits.kept), 'doubtful row')} dropped" if drop else ""
     return f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {counted(corrected, 'label')} changed{dropped}."
 

@@ -10,7 +10,7 @@ import numpy as np
 from hf_lld.classification.text_columns import read_like
 from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Annotations
-from hf_lld.labels.classes import label_ids, unknown_labels
+from hf_lld.labels.classes import unknown_labels
 from hf_lld.labels.copies import group_texts, normalise
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.texts import LabelledTexts
@@ -81,7 +81,9 @@ def read_test_rows(
     test = test.select(np.flatnonzero(test.given >= 0))
     classes = [*training.classes, *unknown]
     return replace(
-        test, classes=classes, annotations=Annotations.of_one_annotator(label_ids(test.given_names, classes))
+        test,
+        classes=classes,
+        annotations=Annotations.of_one_annotator(test.task.item_classes(test.given_names, classes)),
     )
 
 

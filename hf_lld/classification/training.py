@@ -30,6 +30,7 @@ from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import Recipe
 from hf_lld.classification.scores import reported_scores
 from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
+from hf_lld.errors import InputError
 from hf_lld.io.storage import write_json, write_text
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading import read_labelled
@@ -58,6 +59,8 @@ def train_from_file(
 ) -> dict[str, Any]:
     """Fine-tune, and write the model, its card, `metrics.json` and, for consensus, the audit. Returns the metrics."""
     data = read_labelled(source, reading, reviewed)
+    if data.task.marks_name:
+        raise InputError(f"Training on {data.task.marks_name} is not supported. Give each row one label.")
     split = split_rows(data, validation_share, recipe.seed)
     scored = read_test_rows(test or source, data, reading, test_split) if test or test_split else None
     repeated = 0 if scored is None else count_repeats(scored, data)

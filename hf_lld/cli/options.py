@@ -7,7 +7,7 @@ from hf_lld.audit.defaults import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from hf_lld.audit.options import ERRORS, Expectations
 from hf_lld.labels.options import ReadingOptions
 
-DATA_HELP = "a CSV, TSV, JSON Lines, Parquet or xlsx file, a folder, or a Hub dataset id"
+DATA_HELP = "a CSV, TSV, JSON Lines, Parquet, xlsx or CoNLL file, a folder, or a Hub dataset id"
 
 
 def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = True) -> None:
@@ -15,7 +15,8 @@ def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = Tru
     found = "a name or a dotted path (default: found by name or content)"
     add("--text-column", action="append", metavar="NAME", help=f"{found}. Repeat it for pairs, or a title and a body")
     if with_labels:
-        add("--label-column", action="append", metavar="NAME", help=found)
+        add("--label-column", action="append", metavar="NAME", help=f"{found}. Repeat it for 0/1 columns of tags")
+        add("--label-separator", metavar="TEXT", help="what stands between a row's tags, as # does in good#spicy")
         add("--id-column", metavar="NAME", help="reviews follow it when rows are sorted, added or deleted")
         add(
             "--classes", nargs="+", metavar="NAME", help="the allowed classes; answers like **good** are mapped to them"

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,10 +15,16 @@ from hf_lld.io.cells import Columns, TypedColumn
 class ArrowColumn(TypedColumn):
     """A column with its Arrow array, its `datasets` feature, and what its table's schema says for other libraries."""
 
-    def __init__(self, arrow: pa.ChunkedArray, feature: dict[str, list[str]], metadata: dict[bytes, bytes]) -> None:
-        self.arrow, self.feature, self.metadata, self.class_names = arrow, feature, metadata, feature.get("names", [])
-        names = dict(enumerate(self.class_names))
-        super().__init__([names.get(number) for number in arrow.to_pylist()] if names else arrow.to_pylist())
+    def __init__(self, arrow: pa.ChunkedArray, feature: dict[str, Any], metadata: dict[bytes, bytes]) -> None:
+        self.arrow, self.feature, self.metadata = arrow, feature, metadata
+        # A list's feature holds that of its entries.
+        labels = feature.get("feature", feature)
+        self.class_names: list[str] = labels["names"] if labels.get("_type") == "ClassLabel" else []
+        name = dict(enumerate(self.class_names)).get
+        cells = arrow.to_pylist()
+        if self.class_names:
+            cells = [list(map(name, cell)) if isinstance(cell, list) else name(cell) for cell in cells]
+        super().__init__(cells)
 
 
 def read_parquet(content: bytes, source: str) -> Columns:

@@ -12,13 +12,14 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 from hf_lld.errors import InputError
+from hf_lld.io import conll
 from hf_lld.io.arrow import ArrowColumn
 from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.io.storage import PathLike, atomic_path
 
 AnyColumns = Mapping[str, Iterable[object]]
 
-_FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx")
+_FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx", *conll.SUFFIXES)
 # Apostrophes that are already there get one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\Z)(\s*[=+@-]|[\t\r])", re.ASCII)
 
@@ -36,6 +37,8 @@ def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for
         elif suffix in (".jsonl", ".json"):
             text = "\n".join(_json(columns)) if suffix == ".jsonl" else "[\n" + ",\n".join(_json(columns)) + "\n]"
             partial.write_bytes(f"{text}\n".encode())
+        elif suffix in conll.SUFFIXES:
+            partial.write_bytes(conll.conll_text(columns).encode())
         else:
             (_write_parquet if suffix == ".parquet" else _write_workbook)(partial, columns)
 

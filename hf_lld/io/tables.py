@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hf_lld.errors import InputError
+from hf_lld.io import conll
 from hf_lld.io.arrow import read_dataset, read_parquet
 from hf_lld.io.cells import Columns, text_column
 from hf_lld.io.decoding import decode, read_bytes, read_text
@@ -15,7 +16,9 @@ from hf_lld.io.sheets import read_delimited, read_workbook
 from hf_lld.io.storage import PathLike
 from hf_lld.wording import listed
 
-_TABLE_NAME = re.compile(r".*\.(csv|tsv|tab|json|jsonl|ndjson|parquet|xlsx|xls|txt)(\.gz)?", re.IGNORECASE)
+_TABLE_NAME = re.compile(
+    r".*\.(csv|tsv|tab|json|jsonl|ndjson|parquet|xlsx|xls|txt|conll|iob2?|bio)(\.gz)?", re.IGNORECASE
+)
 _DATASET_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 _NOT_TABLES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
@@ -74,6 +77,8 @@ def _read_file(path: Path, encoding: str | None) -> Columns:
         text = fenced[1]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return read_json(text, source)
+    if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
+        return conll.read_conll(text, source)
     if _FASTTEXT_START.match(text):
         return _read_fasttext(text)
     return read_delimited(text, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))

@@ -17,7 +17,7 @@ _END_OF_CLAUSE = frozenset(".,:;!?\n")
 _NEGATION = re.compile(r"not?|non|nor|neither|never|cannot|unable|unsure|whether|\w+['’]t")
 
 
-def allowed_labels(answers: Sequence[str], classes: Sequence[str]) -> list[str | None]:
+def allowed_labels(answers: Sequence[str], classes: Sequence[str], noun: str = "unlabelled row") -> list[str | None]:
     """The one class that each answer names, or `None` if it names none or several, or denies one."""
     names = _checked(classes)
     counts = Counter(answers)
@@ -36,11 +36,25 @@ def allowed_labels(answers: Sequence[str], classes: Sequence[str]) -> list[str |
             f"Found a class in {counted(sum(counts[answer] for answer in mapped), 'longer answer')}: {examples}."
         )
     if others := [answer for answer in distinct if answer not in labels]:
-        rows = counted(sum(counts[answer] for answer in others), "unlabelled row")
+        rows = counted(sum(counts[answer] for answer in others), noun)
         logger.warning(f"Set aside {rows} whose answer is not one of --classes: {listed(others, 5)}.")
     if unused := [name for name in names if name not in set(labels.values())]:
         logger.warning(f"No row has the class {listed(unused)}.")
     return [labels.get(answer) for answer in answers]
+
+
+def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[object, str]:
+    """The class of each id, if the `entries` of some lists are ids and the `classes` are names. Else nothing."""
+    if not classes or not all(isinstance(entry, int) for entry in entries):
+        return {}
+    names: dict[object, str] = dict(enumerate(_checked(classes)))
+    if all(name.isdecimal() for name in names.values()):
+        return {}
+    if beyond := [entry for entry in entries if entry not in names]:
+        raise InputError(
+            f"The labels have the id {listed(beyond)}, and --classes names {len(names)}. Name all, in order."
+        )
+    return names
 
 
 def _checked(classes: Sequence[str]) -> list[str]:

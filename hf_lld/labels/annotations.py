@@ -19,6 +19,10 @@ class Annotations:
         items = np.flatnonzero(labels >= 0)
         return cls(items, np.zeros_like(items), labels[items].astype(np.int64))
 
+    @classmethod
+    def none(cls) -> "Annotations":
+        return cls.of_one_annotator(np.empty(0, dtype=np.int64))
+
     def by_item(self, items: int) -> np.ndarray:
         """Each item's class id, or -1."""
         labels = np.full(items, -1, dtype=np.int64)

@@ -22,12 +22,15 @@ _NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "
 _MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
 
 
-def clean_labels(values: Iterable[object], *, minus_one_is_label: bool = False) -> list[str | None]:
+def clean_labels(
+    values: Iterable[object], *, minus_one_is_label: bool = False, noun: str = "unlabelled row"
+) -> list[str | None]:
     """Give each class one spelling, and mark the rows that have no label. Every change is logged.
 
     Args:
         values: Strings, numbers, booleans or `None`, from Python, NumPy, pandas or torch.
         minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
+        noun: What the notice calls a value that is set aside.
 
     Returns:
         The commonest spelling of each row's label, or `None` for a blank, -1 or -100.
@@ -47,7 +50,7 @@ def clean_labels(values: Iterable[object], *, minus_one_is_label: bool = False) 
         rows = {key: sum(counts[spelling] for spelling in spellings[key]) for key in sorted(unlabelled)}
         causes = ", ".join(f"{key or 'blank'}: {count:,}" for key, count in rows.items())
         advice = " If -1 is a class, pass --minus-one-is-label." if "-1" in unlabelled else ""
-        logger.warning(f"Set aside {counted(sum(rows.values()), 'unlabelled row')} ({causes}).{advice}")
+        logger.warning(f"Set aside {counted(sum(rows.values()), noun)} ({causes}).{advice}")
     classes = [group for key, group in spellings.items() if key not in unlabelled]
     if merged := [spelling for group in classes if len(group) > 1 for spelling in group]:
         logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")

@@ -11,6 +11,8 @@ from hf_lld.io.headers import LABEL_NAMES, TEXT_NAMES, name_key
 from hf_lld.io.tables import Table
 from hf_lld.labels.answers import LabelField, Layout
 from hf_lld.labels.fields import Field, find_field
+from hf_lld.labels.label_lists import items_of
+from hf_lld.labels.options import ReadingOptions
 from hf_lld.wording import listed
 
 logger = logging.getLogger(__name__)
@@ -25,6 +27,8 @@ _TITLES = ("title", "headline", "subject")
 _ANY_TEXT_NAME = frozenset(chain(*TEXT_NAMES, *_PAIRS, _TITLES))
 _ANY_LABEL_NAME = frozenset(chain(*LABEL_NAMES))
 _LETTERS_OF_A_TEXT = 12
+WORD_NAMES = ("tokens", "words", "text", "sentence")
+WORD_TAG_NAMES = ("ner_tags", "labels", "tags", "label", "ner")
 
 
 def require_field(table: Table, name: str, role: str) -> Field:
@@ -71,6 +75,45 @@ def find_texts(table: Table, layout: Layout, taken: Sequence[Field], *, is_label
     if others := [field.name for field in letters if field not in chosen and _holds_text(field, table)]:
         logger.warning(f"Left out the texts in {listed(others)}. To read several columns, repeat --text-column.")
     return chosen
+
+
+def find_words(table: Table, options: ReadingOptions, need_labels: bool) -> tuple[Field, LabelField | None] | None:
+    """The lists of words and of their tags, if the table has a tag for each word."""
+    if len(options.text_column) > 1 or len(options.label_column) > 1:
+        return None
+    fields = (find_field(table, name) for name in options.text_column or WORD_NAMES)
+    if not (words := next((field for field in fields if field and _holds_lists(field, table)), None)):
+        return None
+    if not need_labels:
+        return words, None
+    fields = (find_field(table, name) for name in options.label_column or WORD_TAG_NAMES)
+    if not (tags := next(filter(None, fields), None)):
+        if (
+            options.label_column
+            or not (lists := [name for name in table.columns if _holds_lists(Field(name), table)])[1:]
+        ):
+            return None
+        raise InputError(f"{table.source} could have its tags in any of {listed(lists)}. Choose with --label-column.")
+    lengths = [
+        (len(items_of(own) or ()), items_of(cell))
+        for own, cell in zip(words.sample(table), tags.sample(table), strict=True)
+    ]
+    fitting = [count == len(entries) for count, entries in lengths if entries]
+    # Texts may come with their tokens, and still have one label or a few tags.
+    has_texts = not options.text_column and table.find_column("text")
+    if not fitting or (has_texts and 2 * sum(fitting) <= len(fitting)):
+        return None
+    if not options.label_column and name_key(tags.name) not in WORD_TAG_NAMES[:2]:
+        logger.warning(f"Reading the tags of {table.source} from {tags.name!r}. Choose with --label-column.")
+    return words, LabelField(tags)
+
+
+def _holds_lists(field: Field, table: Table) -> bool:
+    """Whether most of its cells are lists of plain values."""
+    lists = [items_of(cell) for cell in field.sample(table) if cell_text(cell)]
+    return 2 * sum(
+        entries is not None and not any(isinstance(each, dict | list) for each in entries) for entries in lists
+    ) > len(lists)
 
 
 def with_known_names(candidates: Sequence[Named], tiers: Sequence[tuple[str, ...]]) -> list[Named]:

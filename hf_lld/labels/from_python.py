@@ -1,6 +1,6 @@
 """Texts and labels from Python: lists, a `DataFrame` or a `Dataset`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeGuard
 
@@ -11,11 +11,13 @@ from hf_lld.io.arrow import arrow_columns
 from hf_lld.io.cells import cell_text, plain_values, text_column
 from hf_lld.io.headers import LABEL_NAMES, name_key
 from hf_lld.io.tables import Table
-from hf_lld.labels.classes import require_classes
-from hf_lld.labels.label_lists import single_labels
+from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.columns import WORD_TAG_NAMES
 from hf_lld.labels.options import ReadingOptions
-from hf_lld.labels.reading import labelled_rows, with_classes
+from hf_lld.labels.reading import labelled_rows, require_labels, with_labels
+from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.words import unlabelled_words
 from hf_lld.wording import listed
 
 if TYPE_CHECKING:
@@ -43,13 +45,14 @@ def labelled_texts(
 ) -> LabelledTexts:
     """Rows from a table and perhaps its label column's name, or from a list of texts and one of labels."""
     if is_table(texts):
-        return _from_table(table_of(texts), labels, options)
+        return _from_table(
+            table_of(texts, [*options.label_column, labels if isinstance(labels, str) else ""]), labels, options
+        )
     if labels is None or isinstance(labels, str) or options.text_column or options.label_column or options.id_column:
         raise InputError("Pass a list of texts and one of labels, or a Dataset or DataFrame and the names of columns.")
-    typed = single_labels(plain_values(labels), "labels")
-    columns = {} if texts is None else {"text": _checked_texts(texts, len(typed))}
-    data = with_classes(columns, typed, list(map(cell_text, typed)), options)
-    require_classes(data.given_names)
+    cells = plain_values(labels)
+    data = with_labels(_unlabelled(texts, cells), cells, options, "labels")
+    require_labels(data)
     return data
 
 
@@ -57,22 +60,29 @@ def class_id_order(table: object, data: LabelledTexts) -> list[str]:
     """The classes as a `Dataset`'s `ClassLabel` numbers them, if the labels came from one."""
     if data.origin is None or isinstance(table, pd.DataFrame):
         return []
-    return list(getattr(getattr(table, "features", {}).get(data.origin.label_column), "names", ()))
+    feature = getattr(table, "features", {}).get(data.origin.label_column)
+    return list(getattr(getattr(feature, "feature", feature), "names", ()))
 
 
-def table_of(data: "pd.DataFrame | Dataset") -> Table:
-    """Its columns, apart from those of vectors, token ids or media, which would be slow to turn into text."""
+def table_of(data: "pd.DataFrame | Dataset", wanted: Collection[str] = ()) -> Table:
+    """Its columns, apart from unwanted ones of vectors, token ids or media, which would be slow to turn into text."""
     if isinstance(data, pd.DataFrame):
         names = [str(name) for name in data.columns]
         if len(set(names)) < len(names):
             raise InputError(f"The DataFrame has two columns of one name, among {listed(names, 30)}. Rename one.")
-        found = {str(name): column for name, column in data.items() if not _is_bulky(str(name), column.iloc[:20])}
+        found = {
+            str(name): column
+            for name, column in data.items()
+            if name in wanted or not _is_bulky(str(name), column.iloc[:20])
+        }
         columns = {name: text_column(plain_values(column)) for name, column in found.items()}
     elif isinstance(data, Mapping) or not hasattr(data, "__len__"):
         raise InputError(f"Got a {type(data).__name__}. Pass one split that is not streamed, such as dataset['train'].")
     else:
         dataset = data.with_format("arrow")
-        light = [name for name, cells in dataset[:20].to_pydict().items() if not _is_bulky(name, cells)]
+        light = [
+            name for name, cells in dataset[:20].to_pydict().items() if name in wanted or not _is_bulky(name, cells)
+        ]
         columns = arrow_columns(dataset.select_columns(light)[:])
     if not any(columns.values()):
         raise InputError(f"The {type(data).__name__} has no rows. Check how it was filtered.")
@@ -102,15 +112,23 @@ def _is_bulky(name: str, cells: Iterable[object]) -> bool:
             return not isinstance(cell[0], str | dict)
         return isinstance(cell, bytes)
 
-    return name_key(name) not in sum(LABEL_NAMES, ()) and any(map(is_bulky, plain_values(cells)))
+    return name_key(name) not in sum(LABEL_NAMES, WORD_TAG_NAMES) and any(map(is_bulky, plain_values(cells)))
 
 
-def _checked_texts(texts: Iterable[object], rows: int) -> list[str]:
+def _unlabelled(texts: Iterable[object] | None, labels: Sequence[object]) -> LabelledTexts:
+    if texts is None:
+        return LabelledTexts({}, Task(len(labels)), [], Annotations.none())
     if isinstance(texts, str):
         raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
-    texts = list(texts)
-    if any(isinstance(text, list | tuple | dict) or getattr(text, "ndim", 0) for text in texts):
-        raise InputError("texts holds lists or vectors. Pass one string a row, or pass vectors as embeddings=.")
-    if len(texts) != rows:
-        raise InputError(f"Got {len(texts):,} texts and {rows:,} labels. Give one label for each text.")
-    return list(map(cell_text, texts))
+    texts = plain_values(texts)
+    if len(texts) != len(labels):
+        raise InputError(f"Got {len(texts):,} texts and {len(labels):,} labels. Give one label for each text.")
+    if not (nested := [text for text in texts if isinstance(text, list | tuple | dict)]):
+        return LabelledTexts({"text": list(map(cell_text, texts))}, Task(len(texts)), [], Annotations.none())
+    are_words = not isinstance(nested[0], dict) and all(isinstance(word, str) for word in nested[0])
+    if not (are_words and any(isinstance(label, list | tuple) for label in labels)):
+        raise InputError(
+            "texts holds lists or vectors. Pass one string a row, or vectors as embeddings=, or lists of words with a "
+            "list of tags for each."
+        )
+    return unlabelled_words("tokens", texts, "texts")

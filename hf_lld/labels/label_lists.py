@@ -1,4 +1,4 @@
-"""Labels that are lists. A list of one is that label, and an empty one is none."""
+"""Labels that are lists. Unless some row has several, a list of one is that label, and an empty one is none."""
 
 import ast
 import logging
@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
-from hf_lld.io.tables import Table
-from hf_lld.labels.fields import Field, parsed
+from hf_lld.labels.fields import parsed
 from hf_lld.wording import listed
 
 logger = logging.getLogger(__name__)
@@ -34,28 +34,86 @@ def items_of(cell: object) -> list[object] | None:
     return list(value) if isinstance(value, list | tuple) else None
 
 
+@dataclass(frozen=True)
+class ListFormat:
+    """How a column writes a row's tags: as a list, joined by a `separator`, or as `width` zeros and ones."""
+
+    separator: str | None = None
+    width: int = 0
+
+    @classmethod
+    def of(cls, cells: Sequence[object], separator: str | None = None) -> "ListFormat":
+        lists = (entries for cell in cells if (entries := items_of(cell)) and not _is_hidden(entries))
+        widths = set()
+        for entries in lists:
+            widths.add(len(entries))
+            if len(widths) > 1 or len(entries) < 2 or entries.count(0) + entries.count(1) < len(entries):
+                return cls(separator)
+        return cls(separator, max(widths, default=0))
+
+    def entries(self, cell: object, where: str) -> list[object] | None:
+        """The tags as typed, or the positions of the ones. `None` is no label."""
+        if (entries := items_of(cell)) is None:
+            if self.separator:
+                return [part.strip() for part in cell_text(cell).split(self.separator) if part.strip()]
+            entries = [cell]
+        if _is_hidden(entries) or (self.width and not entries):
+            return None
+        if self.width and len(entries) == self.width:
+            return [position for position, entry in enumerate(entries) if entry]
+        if self.width or not all(isinstance(entry, str | int) or entry % 1 == 0 for entry in _flat(entries, where)):
+            raise InputError(
+                f"{where} has the label {listed([cell_text(cell)])}. Give it a list of tags, or of 0 and 1."
+            )
+        return entries
+
+    def cell(self, entries: list[object], like: object) -> object:
+        """The reverse of `entries`, in the form of another cell."""
+        if self.width:
+            if new := [entry for entry in entries if not isinstance(entry, int)]:
+                raise InputError(f"The reviews add the tag {listed(new)}, which has no place among the 0s and 1s.")
+            kind = type((items_of(like) or [0])[0])
+            entries = [kind(position in entries) for position in range(self.width)]  # type: ignore[call-arg]
+        if isinstance(like, list | tuple):
+            return entries
+        if self.separator and items_of(like) is None:
+            is_spaced = f"{self.separator} " in cell_text(like)
+            return (self.separator + " " * is_spaced).join(map(cell_text, entries))
+        if isinstance(wrapper := parsed(like), dict):
+            wrapper = {**wrapper, "choices": entries}
+            return wrapper if isinstance(like, dict) else cell_text(wrapper)
+        return repr(entries) if cell_text(like).startswith("['") else cell_text(entries)
+
+
+def _is_hidden(entries: list[object]) -> bool:
+    return bool(entries) and all(entry in (-1, -100) or not cell_text(entry).strip() for entry in entries)
+
+
+def _flat(entries: list[object], where: str) -> list[str | float]:
+    flat = [entry for entry in entries if isinstance(entry, str | int | float)]
+    if len(flat) < len(entries):
+        raise InputError(
+            f"{where} has the labels {listed([cell_text(entries)])}. Give each row a list of plain tags, or for "
+            "entities a list of words in 'tokens' and a tag for each."
+        )
+    return flat
+
+
+def has_several(cells: Sequence[object]) -> bool:
+    """Whether any row has a list of more than one label."""
+    return any(len(items_of(cell) or ()) > 1 for cell in cells)
+
+
 def single_labels(cells: Sequence[object], source: str) -> list[object]:
     """Each row's label, taken out of any list."""
     labels = list(cells)
     for row, cell in enumerate(cells):
         if (items := items_of(cell)) is None:
             continue
-        if len(items) > 1 or any(isinstance(item, list | dict) for item in items):
-            raise InputError(
-                f"Row {row} of {source} has the labels {listed([cell_text(cell)])}. Multi-label data, as lists or "
-                "split by a --label-separator, is not supported. Give each row one label."
-            )
+        if len(_flat([item for item in items if item is not None], f"Row {row} of {source}")) > 1:
+            raise InputError(f"Row {row} of {source} has the labels {listed([cell_text(cell)])}. Give each row one.")
         labels[row] = items[0] if items else None
     return labels
-
-
-def refuse_tagged_tokens(table: Table) -> None:
-    """Refuse a label for each word: lists beside `tokens`, or a CoNLL file's tags."""
-    lists = [name for name in table.columns if any(isinstance(cell, list) for cell in Field(name).sample(table))]
-    tags = set(map(cell_text, Field(list(table.columns)[-1]).sample(table)))
-    is_conll = len(tags) > 1 and "O" in tags and all(re.match("O?$|[BIES]-", tag) for tag in tags)
-    if is_conll or ("tokens" in lists and {"labels", "ner_tags", "tags"}.intersection(lists)):
-        raise InputError(f"{table.source} has a label for each word, which is not supported. Give each text one label.")
 
 
 def check_joined_labels(classes: Collection[str]) -> None:
@@ -66,11 +124,11 @@ def check_joined_labels(classes: Collection[str]) -> None:
         joined = [name for name, own in parts.items() if len(own - {""}) > 1 and any(part in parts for part in own)]
         if certain := [name for name in joined if all(uses[part] > 1 for part in parts[name])]:
             raise InputError(
-                f"Labels such as {listed(certain[:1])} look like several, joined by {separator!r}. Multi-label data "
-                "(--label-separator) is not supported. Give each row one label, or name the classes with --classes."
+                f"Labels such as {listed(certain[:1])} look like several, joined by {separator!r}. Pass "
+                f"--label-separator {separator!r} if they are tags, or else name the classes with --classes."
             )
         if joined:
             logger.warning(
                 f"The label {listed(joined, 5)} is read as one class, though it may be several joined by "
-                f"{separator!r}. Multi-label data (--label-separator) is not supported."
+                f"{separator!r}. If so, pass --label-separator {separator!r}."
             )

@@ -10,11 +10,12 @@ class ReadingOptions:
 
     Args:
         text_column: The columns of the texts, in order. If there are none, they are found by name or by content.
-        label_column: Found likewise.
+        label_column: Found likewise. Several are a column for each tag.
         id_column: The column by which reviews find their rows.
         classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
         minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row.
         encoding: Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
+        label_separator: What stands between a row's tags.
     """
 
     text_column: Sequence[str] = ()
@@ -23,6 +24,7 @@ class ReadingOptions:
     classes: Sequence[str] = ()
     minus_one_is_label: bool = False
     encoding: str | None = None
+    label_separator: str | None = None
 
     def __post_init__(self) -> None:
         # One name, or None, may stand for a list of names.

@@ -3,11 +3,9 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-
-import numpy as np
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
@@ -18,14 +16,18 @@ from hf_lld.labels.allowed_classes import allowed_labels
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.answers import LabelField
 from hf_lld.labels.classes import class_order, clean_labels, label_ids, report_stray_labels, require_classes
-from hf_lld.labels.columns import find_labels, find_texts, named_labels, require_field
+from hf_lld.labels.columns import find_labels, find_texts, find_words, named_labels, require_field
 from hf_lld.labels.exports import layout_of
 from hf_lld.labels.fields import Field, find_field
-from hf_lld.labels.label_lists import check_joined_labels, refuse_tagged_tokens, single_labels
+from hf_lld.labels.label_lists import check_joined_labels, has_several, single_labels
+from hf_lld.labels.list_task import ListTask
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.review_files import Reviewed, with_reviews
+from hf_lld.labels.tag_columns import TagColumns
+from hf_lld.labels.tags import TagTask, tagged_texts
 from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts, Origin
+from hf_lld.labels.words import WordTask, tagged_words, unlabelled_words
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -58,14 +60,32 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     """The rows of a table whose labels must be classes, with their ids if the options name any."""
     ids = None if options.id_column is None else require_field(table, options.id_column, "id")
     data = table_rows(table, options, need_labels=True)
-    require_classes(data.given_names)
+    require_labels(data)
     return data if ids is None else replace(data, ids=_checked_ids(table, ids), id_column=ids.name)
 
 
-def with_classes(
-    columns: Mapping[str, Sequence[str]], typed_labels: Sequence[object], labels: Sequence[str], options: ReadingOptions
+def require_labels(data: LabelledTexts) -> None:
+    """Refuse labels that cannot be learned from."""
+    if not isinstance(data.task, ListTask):
+        require_classes(data.classes[label] for label in data.annotations.label.tolist())
+    elif not len(data.task.marks(data.given).kind):
+        raise InputError(f"No row has any {data.task.marks_name}. Label some, or choose a column with --label-column.")
+
+
+def with_labels(
+    data: LabelledTexts, cells: Sequence[object], options: ReadingOptions, source: str, kind: type[Task] | None = None
 ) -> LabelledTexts:
-    """Rows whose `labels` are sorted into classes as the options say."""
+    """Unlabelled rows, with a label from each cell. Unless the `kind` of task is given, the rows and cells show it."""
+    if isinstance(data.task, WordTask):
+        return tagged_words(data, cells, options, source)
+    if kind is TagTask or (kind is None and (options.label_separator or has_several(cells))):
+        return tagged_texts(data, cells, options, source)
+    typed = single_labels(cells, source)
+    labels = list(map(cell_text, typed))
+    if data.origin is not None:
+        labels = _without_remarks(labels, data.texts, source)
+        if not any(map(str.strip, labels)):
+            return data
     if options.classes:
         names = allowed_labels(labels, options.classes)
     else:
@@ -74,45 +94,58 @@ def with_classes(
         check_joined_labels(class_order(names))
     classes = class_order(names)
     annotations = Annotations.of_one_annotator(label_ids(names, classes))
-    return LabelledTexts(columns, Task(len(names)), classes, annotations, typed_labels=typed_labels)
+    return replace(data, classes=classes, annotations=annotations, typed_labels=typed)
 
 
-def table_rows(table: Table, options: ReadingOptions, need_labels: bool) -> LabelledTexts:
-    """The rows of a table, whatever their labels. Without `need_labels`, every row is unlabelled."""
-    text_fields, label_field = _fields(table, options, need_labels)
-    # Copies, so that the lists are plain and changing them leaves the table as it was read.
-    columns = {field.name: list(field.texts(table)) for field in text_fields}
-    unlabelled = LabelledTexts(columns, Task(len(table)), [], Annotations.of_one_annotator(np.full(len(table), -1)))
-    origin = Origin(table, label_field, options)
-    _check_texts(unlabelled, table.source)
+def table_rows(
+    table: Table, options: ReadingOptions, need_labels: bool, kind: type[Task] | None = None
+) -> LabelledTexts:
+    """The rows of a table, whatever their labels.
+
+    Args:
+        table: What was read.
+        options: What the user said of it.
+        need_labels: Whether labels are read. If not, every row is unlabelled.
+        kind: The kind of task, for rows that must be like a model's training rows.
+    """
+    if kind in (None, WordTask) and (found := find_words(table, options, need_labels)):
+        words, label_field = found
+        data = unlabelled_words(words.name, words.values(table), table.source)
+    elif kind is WordTask and need_labels:
+        raise InputError(f"{table.source} needs lists of words in 'tokens', and of their tags in 'labels'.")
+    else:
+        text_fields, label_field = _fields(table, options, need_labels)
+        # Copies, so that the lists are plain and changing them leaves the table as it was read.
+        columns = {field.name: list(field.texts(table)) for field in text_fields}
+        data = LabelledTexts(columns, Task(len(table)), [], Annotations.none())
+    _check_texts(data, table.source)
+    data = replace(data, origin=Origin(table, label_field, options))
     if label_field is None:
-        return replace(unlabelled, origin=origin)
-    typed = _typed_labels(table, label_field, unlabelled.texts)
-    labels = _without_remarks(list(map(cell_text, typed)), unlabelled.texts, table.source)
-    if not any(map(str.strip, labels)) or not (data := with_classes(columns, typed, labels, options)).classes:
+        return data
+    cells = _answered(table, label_field, data.texts)
+    if isinstance(label_field, TagColumns):
+        data = tagged_texts(data, cells, options, table.source, label_field.tags)
+    else:
+        data = with_labels(data, cells, options, table.source, kind)
+    if not len(data.annotations.item):
         raise InputError(
             f"No row of {table.source} has a label in the column {label_field.name!r}. "
             f"Label some rows, or choose among {listed(table.columns)} with --label-column."
         )
-    return replace(data, origin=origin)
+    return data
 
 
 def _fields(table: Table, options: ReadingOptions, need_labels: bool) -> tuple[list[Field], LabelField | None]:
     """The fields that the options name, and else those that are found, which a notice then names."""
-    if len(set(options.label_column)) > 1:
-        raise InputError(
-            f"--label-column names {listed(options.label_column)}. A column for each annotator or tag is not "
-            "supported. Name one."
-        )
-    if need_labels and not options.label_column:
-        refuse_tagged_tokens(table)
     layout = layout_of(table)
     texts = list(dict.fromkeys(require_field(table, name, "text") for name in options.text_column))
-    labels = named_labels(table, layout, options.label_column[0]) if options.label_column and need_labels else None
-    if labels and labels.field in texts:
-        raise InputError(f"--text-column and --label-column both name {labels.name!r}. Name two different columns.")
-    ids = options.id_column and find_field(table, options.id_column)
-    taken = [field for field in (ids, labels and labels.field) if isinstance(field, Field)]
+    named = list(dict.fromkeys(named_labels(table, layout, name) for name in options.label_column if need_labels))
+    if both := [labels.name for labels in named if labels.field in texts]:
+        raise InputError(f"--text-column and --label-column both name {both[0]!r}. Name two different columns.")
+    taken = [labels.field for labels in named]
+    labels = TagColumns.of(table, taken) if len(named) > 1 else next(iter(named), None)
+    if options.id_column and (ids := find_field(table, options.id_column)):
+        taken.append(ids)
     guesses = {}
     if not texts:
         texts = find_texts(table, layout, taken, is_labelled=need_labels)
@@ -127,7 +160,7 @@ def _fields(table: Table, options: ReadingOptions, need_labels: bool) -> tuple[l
     return texts, labels
 
 
-def _typed_labels(table: Table, field: LabelField, texts: Sequence[str]) -> list[object]:
+def _answered(table: Table, field: LabelField, texts: Sequence[str]) -> list[object]:
     answers = field.answers(table)
     if answers.set_aside:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in answers.set_aside.most_common())
@@ -137,7 +170,7 @@ def _typed_labels(table: Table, field: LabelField, texts: Sequence[str]) -> list
             f"{table.source} has {counted(len(answers.row), 'answer')} by {annotators:,} annotators on "
             f"{counted(distinct, 'text')}. Each row is judged on its own, whoever gave its answer."
         )
-    return single_labels(answers.by_row(table), table.source)
+    return answers.by_row(table)
 
 
 def _without_remarks(labels: list[str], texts: Sequence[str], source: str) -> list[str]:

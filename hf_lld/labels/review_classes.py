@@ -1,15 +1,18 @@
 """The classes that reviewers name, and those that they add."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
 from hf_lld.errors import InputError
 from hf_lld.io.table_writing import unescape_formula
-from hf_lld.labels.classes import class_order, label_ids, marks_no_label
+from hf_lld.labels.classes import label_ids, marks_no_label
+from hf_lld.labels.list_task import ListTask
 from hf_lld.labels.review_lines import Line
+from hf_lld.labels.review_lists import written_list
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -73,6 +76,19 @@ def with_new_classes(data: LabelledTexts, labels: set[str]) -> LabelledTexts:
     if not (new := sorted(labels - set(data.classes))):
         return data
     logger.warning(f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it.")
-    classes = class_order([*data.classes, *new])
-    renumbered = label_ids(data.classes, classes)[data.annotations.label]
-    return replace(data, classes=classes, annotations=replace(data.annotations, label=renumbered))
+    return data.with_classes(data.task.class_order([*data.classes, *new]))
+
+
+def given_label_test(data: LabelledTexts) -> Callable[[str, int], bool]:
+    """A test of whether a cell of a reviewed file says what a row's given label does."""
+    if not isinstance(data.task, ListTask):
+        class_id = cache(lambda label: written_class_ids([label], data.classes)[0])
+        return lambda label, row: bool(class_id(label) == data.given[row])
+    given = data.given_names
+
+    def is_given(label: str, row: int) -> bool:
+        with suppress(InputError):
+            return given[row] == (written_list(label, row, data, data.classes) if label else None)
+        return False
+
+    return is_given

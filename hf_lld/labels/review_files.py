@@ -1,8 +1,9 @@
 """Adding the labels that people have checked to the data."""
 
+import json
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -14,9 +15,10 @@ from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, read_table
-from hf_lld.labels.classes import label_ids
-from hf_lld.labels.review_classes import with_class_names, with_new_classes, written_class_ids
+from hf_lld.labels.list_task import ListTask
+from hf_lld.labels.review_classes import given_label_test, with_class_names, with_new_classes
 from hf_lld.labels.review_lines import Line, Place, cells, lines_of_mapping, lines_of_table
+from hf_lld.labels.review_lists import with_class_lists
 from hf_lld.labels.review_rows import GONE, Recode, find_rows, has_text
 from hf_lld.labels.reviews import Picked, Reviews
 from hf_lld.labels.texts import LabelledTexts
@@ -53,15 +55,21 @@ def with_reviews(
     decided: dict[int, Line] = {}
     for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
         source, lines = _read(review, data, accept_ids, recode)
-        lines = with_class_names(lines, names, source, accept_ids)
-        _add(decided, _by_row(lines, data, source, recode), source)
-    data = with_new_classes(data, {line.label for line in decided.values()})
-    rows = sorted(decided)
+        if isinstance(data.task, ListTask):
+            by_row = with_class_lists(_by_row(lines, data, source, recode), data, names, source, accept_ids)
+        else:
+            by_row = _by_row(with_class_names(lines, names, source, accept_ids), data, source, recode)
+        _add(decided, by_row, source)
+    rows = np.array(sorted(decided), dtype=np.int64)
+    lines = [decided[row] for row in rows.tolist()]
+    labels = [json.loads(line.label) if isinstance(data.task, ListTask) else line.label for line in lines]
+    data = with_new_classes(data, {name for label in labels for name in ([label] if isinstance(label, str) else label)})
+    task, items = data.task.select(rows)
     reviews = Reviews(
-        item=np.array(rows, dtype=np.int64),
-        label=label_ids([decided[row].label for row in rows], data.classes),
-        picked=np.array([decided[row].picked for row in rows], dtype=np.int64),
-        position=np.array([decided[row].position for row in rows], dtype=np.int64),
+        item=items,
+        label=task.item_classes(labels, data.classes),
+        picked=task.for_items(np.array([line.picked for line in lines], dtype=np.int64)),
+        position=task.for_items(np.array([line.position for line in lines], dtype=np.int64)),
     )
     return replace(data, reviews=reviews)
 
@@ -74,7 +82,10 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
     """A name for messages, and the lines that hold a review."""
     if isinstance(review, Mapping):
         by_id = dict(enumerate(data.classes)) if accept_ids else {}
-        lines = lines_of_mapping({row: by_id.get(label, label) for row, label in review.items()}, len(data))
+        lines = lines_of_mapping(
+            {row: by_id.get(label, label) if isinstance(label, Hashable) else label for row, label in review.items()},
+            len(data),
+        )
         return "reviewed", [line for line in lines if line.label]
     if not isinstance(review, str | os.PathLike):
         raise InputError(
@@ -98,17 +109,16 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
 
 def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
     """The lines of `issues.csv` whose label was changed. Nothing shows that the others were even read."""
-    labels = written_class_ids([line.label for line in lines], data.classes)
-    suggested = written_class_ids(cells(table, "suggested_label") or [""] * len(lines), data.classes)
+    is_given, suggested = given_label_test(data), cells(table, "suggested_label") or [""] * len(lines)
     flagged = cells(table, "flagged") or [""] * len(lines)
     rows = find_rows([line.place._replace(given_label=line.label) for line in lines], data, recode)
     advice = "Put the right labels in a new column 'reviewed_label', or fill in queue.csv."
     edits = []
-    for line, row, label, suggestion, flag in zip(lines, rows, labels, suggested, flagged, strict=True):
-        if row == GONE or label == data.given[row] >= 0 or (label < 0 and _is_as_typed(line.label, data, row)):
+    for line, row, suggestion, flag in zip(lines, rows, suggested, flagged, strict=True):
+        if row == GONE or _is_as_typed(line.label, data, row) or (data.is_labelled[row] and is_given(line.label, row)):
             continue
         # As it was written, a line's suggestion is the data's label just when the row is not flagged.
-        if flag and data.given[row] >= 0 and (flag.lower() == "true") == (suggestion == data.given[row]):
+        if flag and data.is_labelled[row] and (flag.lower() == "true") == is_given(suggestion, row):
             raise InputError(
                 f"{table.source} does not fit the data's label of row {row}, so its edits cannot be told. {advice}"
             )

@@ -9,13 +9,16 @@ from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
 from hf_lld.io.headers import name_key
 from hf_lld.io.tables import Table
+from hf_lld.labels.label_lists import items_of
 from hf_lld.labels.reviews import Picked
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.words import WordTask
 from hf_lld.wording import listed
 
 OUR_COLUMNS = (
     *("row", "text", "label", "original_label", "suggested_label", "reviewed_label"),
     *("score", "flagged", "picked", "queue_position"),
+    *("missing_tags", "wrong_tags", "missing_entities", "wrong_entities", "word_scores"),
 )
 
 
@@ -62,7 +65,7 @@ def lines_of_table(table: Table, data: LabelledTexts) -> list[Line]:
     own_label_column = data.origin.label_column if data.origin else None
     labels, given = cells(table, "reviewed_label"), cells(table, "original_label", "label", own_label_column)
     if labels is None:
-        labels, given = cells(table, "label", own_label_column), cells(table, "original_label")
+        labels, given = cells(table, "label", own_label_column, "labels"), cells(table, "original_label")
     rows, ids, texts = cells(table, "row"), cells(table, id_heading(data)), _texts(table, data)
     if labels is None or not (rows or ids or texts):
         raise InputError(
@@ -84,6 +87,8 @@ def lines_of_table(table: Table, data: LabelledTexts) -> list[Line]:
 def _texts(table: Table, data: LabelledTexts) -> list[str] | None:
     """Our files join a row's texts in `text`. A user's own table has them under the data's names."""
     parts = [column for name in data.columns if (column := cells(table, name))]
+    if isinstance(data.task, WordTask):
+        parts = [[" ".join(map(cell_text, items_of(cell) or [cell])) for cell in column] for column in parts]
     is_ours = cells(table, "suggested_label", "queue_position") and cells(table, "text")
     if is_ours or len(parts) < len(data.columns):
         return cells(table, "text") if data.columns else None

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from hf_lld.io.table_writing import escape_formula, unescape_formula
-from hf_lld.labels.classes import label_ids
 from hf_lld.labels.copies import normalise
+from hf_lld.labels.review_classes import given_label_test
 from hf_lld.labels.review_lines import Place
 from hf_lld.labels.texts import LabelledTexts
 
@@ -133,14 +133,14 @@ def _is_cut_from(whole: str, parts: list[str]) -> bool:
 
 def _share_out(copies: dict[Place, RowSet], data: LabelledTexts, taken: set[int]) -> dict[Place, int]:
     """Give each place one copy of its text: if it can, one with the label that was reviewed, in the same row."""
-    labels = label_ids([unescape_formula(place.given_label) for place in copies], data.classes).tolist()
+    is_given = given_label_test(data)
     found: dict[Place, int] = {}
     for same_label, same_row in ((True, True), (True, False), (False, True), (False, False)):
-        for (place, rows), label in zip(copies.items(), labels, strict=True):
+        for place, rows in copies.items():
             if place in found:
                 continue
             for row in rows.keys() & {place.row} if same_row else rows:
-                if row not in taken and (not same_label or data.given[row] == label):
+                if row not in taken and (not same_label or is_given(place.given_label, row)):
                     found[place] = row
                     taken.add(row)
                     del rows[row]

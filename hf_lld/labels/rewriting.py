@@ -13,6 +13,7 @@ import pyarrow as pa
 from hf_lld.io.arrow import ArrowColumn
 from hf_lld.io.cells import Columns, cell_text, plain_values, text_column
 from hf_lld.io.tables import Table
+from hf_lld.labels.label_lists import items_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -60,15 +61,15 @@ def edited_frame(frame: pd.DataFrame, edits: Edits) -> pd.DataFrame:
 
 def edited_dataset(dataset: "Dataset", table: Table, edits: Edits) -> "Dataset":
     """`table` is the dataset as it was read."""
-    from datasets import ClassLabel
+    from datasets import Features
 
     edited = dataset
     for name, original in {**{name: name for name in edits.changes}, **edits.copied}.items():
         column, feature = _changed(table.columns[original], edits.changes.get(name, {})), dataset.features[original]
         if not isinstance(column, ArrowColumn):
             feature = None
-        elif isinstance(feature, ClassLabel):
-            feature = ClassLabel(names=column.class_names)
+        elif column.class_names:
+            feature = Features.from_dict({name: column.feature})[name]
         edited = edited.remove_columns([name]) if name in edited.column_names else edited
         edited = edited.add_column(name, getattr(column, "arrow", list(column)), feature=feature)
     for name, values in edits.added.items():
@@ -93,9 +94,14 @@ def _changed_arrow(column: ArrowColumn, changes: Changes) -> ArrowColumn:
         # An audit of a `ClassLabel`'s bare numbers knows a class that no row has by its number.
         numbers = {str(number): number for number in range(len(column.class_names))}
         numbers |= {"": -1, **{name: number for number, name in enumerate(column.class_names)}}
-        names = [*column.class_names, *sorted(set(map(cell_text, values)) - numbers.keys())]
+        used = {cell_text(entry) for value in values for entry in (value if isinstance(value, list) else [value])}
+        names = [*column.class_names, *sorted(used - numbers.keys())]
         numbers |= {name: number for number, name in enumerate(names)}
-        values, feature = [numbers[cell_text(value)] for value in values], {**feature, "names": names}
+        if "feature" in feature:
+            feature = {**feature, "feature": {**feature["feature"], "names": names}}
+            values = [[numbers[cell_text(entry)] for entry in items_of(value) or ()] for value in values]
+        else:
+            values, feature = [numbers[cell_text(value)] for value in values], {**feature, "names": names}
     # Taking from the old array keeps what building a new one would lose, such as the order of categories.
     # The cast is for pyarrow 24, which builds ordered categories as unordered ones.
     both = pa.chunked_array([*column.arrow.chunks, pa.array(values, column.arrow.type).cast(column.arrow.type)])

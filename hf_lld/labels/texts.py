@@ -12,7 +12,7 @@ from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.answers import LabelField
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reviews import Reviews
-from hf_lld.labels.task import Task
+from hf_lld.labels.task import RowLabel, Task
 
 Entries = TypeVar("Entries", Annotations, Reviews)
 
@@ -45,7 +45,7 @@ class LabelledTexts:
     Attributes:
         columns: The texts, by the name of their column. Empty if the rows are known only by their vectors.
         task: What an item is.
-        classes: The class names. Labels are positions in this list.
+        classes: The class names. An item's label is a position in this list, unless the task says otherwise.
         annotations: The labels that were given.
         reviews: The labels that were checked.
         typed_labels: Each row's label as the user wrote it, if that is known.
@@ -95,9 +95,23 @@ class LabelledTexts:
         """The reviewed class id where there is one, and else the given."""
         return np.where(self.reviewed >= 0, self.reviewed, self.given)
 
+    @cached_property
+    def is_labelled(self) -> np.ndarray:
+        """Whether each row has a given label."""
+        return self.task.any_item(self.given >= 0)
+
+    @cached_property
+    def is_reviewed(self) -> np.ndarray:
+        return self.task.any_item(self.reviewed >= 0)
+
     @property
-    def given_names(self) -> list[str | None]:
-        return [self.classes[label] if label >= 0 else None for label in self.given.tolist()]
+    def given_names(self) -> list[RowLabel]:
+        return self.task.names(self.given, self.classes)
+
+    def with_classes(self, classes: list[str]) -> "LabelledTexts":
+        """The same rows, which have no reviews yet, under a list of classes that has all of theirs."""
+        task, annotations = self.task.renumbered(self.annotations, self.classes, classes)
+        return replace(self, task=task, classes=classes, annotations=annotations)
 
     def select(self, rows: np.ndarray) -> "LabelledTexts":
         """Some distinct rows, in the order asked for."""

@@ -49,7 +49,7 @@ def test_finding_the_columns(read, header, options, expected):
         ("text,topic,sentiment\na,b,c\n", {}, "any of 'topic', 'sentiment'"),
         ("asked,said,label\nit rains,it is wet,1\n", {}, "any of 'asked', 'said'.*may be repeated"),
         ("id,description,label\n1,Rate it,a\n2,Rate it,b\n", {}, "'description' is the same in every row"),
-        ("text,a,b\nx,1,2\n", {"label_column": ["a", "b"]}, "column for each annotator or tag"),
+        ("text,a,b\nx,1,2\n", {"label_column": ["a", "b"]}, "Row 0 .* '2' in 'b'.* 0 or 1"),
         ("text,label\nx,1\n", {"text_column": "text.words"}, "no column 'text.words'"),
         ("text,label\na,\nb,-1\n", {}, "No row .* has a label"),
         ("text,label\n,1\n ,0\n", {}, "holds no text"),
@@ -129,20 +129,6 @@ def test_a_list_of_one_label_is_that_label(read, cells):
 def test_punctuation_alone_does_not_make_several_labels(read, labels, caplog):
     assert read("text,label" + "".join(f'\n{row},"{label}"' for row, label in enumerate(labels))).given_names == labels
     assert not caplog.text
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ('{"tokens": ["a", "b"], "ner_tags": [0, 1]}\n' * 2, "label for each word"),
-        ("Ann\tB-PER\nruns\tO\n\nBo\tB-PER\nsits\tO\n", "label for each word"),
-        ('{"text": "a", "labels": ["x", "y"]}', "Row 0 .* Multi-label"),
-        ("__label__x a\n__label__x __label__y b", "Row 1 .* Multi-label"),
-    ],
-)
-def test_other_tasks_are_named(read, content, message):
-    with pytest.raises(InputError, match=message):
-        read(content)
 
 
 def test_the_limit_on_text_length(read):

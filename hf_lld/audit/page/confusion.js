@@ -5,21 +5,21 @@ const MAX_PLOTTED_CLASSES = 200;
 const MAX_UPRIGHT_HEADINGS = 5;
 const shortCount = new Intl.NumberFormat("en", { notation: "compact" });
 
+const kindOf = (name) => (name === null ? NO_MARK : classNames.indexOf(name));
 const confusedPairs = summary.confused_pairs.map((pair) => ({
-  given: classNames.indexOf(pair.label),
-  suggested: classNames.indexOf(pair.suggested_label),
+  given: kindOf(pair.label),
+  suggested: kindOf(pair.suggested_label),
   rows: pair.rows,
 }));
 
-const pairKey = (given, suggested) => given * classNames.length + suggested;
+const pairKey = (given, suggested) => given * task.kindNames.length + suggested;
 const distinct = (values) => [...new Set(values)];
 
 function countPairs() {
   const counts = new Map();
   for (let row = 0; row < rowCount; row++) {
-    if (data.given[row] === NONE || data.suggested[row] === NONE) continue;
-    const key = pairKey(data.given[row], data.suggested[row]);
-    counts.set(key, (counts.get(key) ?? 0) + 1);
+    if (data.given[row] === null) continue;
+    for (const pair of task.pairs(row)) counts.set(pairKey(...pair), (counts.get(pairKey(...pair)) ?? 0) + 1);
   }
   return counts;
 }
@@ -32,14 +32,14 @@ function matrixCell(given, suggested, count) {
     tabindex: -1,
     "data-given": given,
     "data-suggested": suggested,
-    "aria-label": `${countOf(count, "row")} given ${classNames[given]}, suggested ${classNames[suggested]}`,
+    "aria-label": `${countOf(count, task.countedAs)} given ${task.kindNames[given]}, suggested ${task.kindNames[suggested]}`,
   };
   return element("td", {}, element("button", attributes, shortCount.format(count)));
 }
 
 function renderMatrix([givenClasses, suggestedClasses], counts) {
   const heading = (index, scope) =>
-    element("th", { scope, title: classNames[index] }, element("span", {}, classNames[index]));
+    element("th", { scope, title: task.kindNames[index] }, element("span", {}, task.kindNames[index]));
   const corner = element("td", { class: "corner" }, "suggested →", element("br"), "given ↓");
   const rows = givenClasses.map((given) => {
     const cells = suggestedClasses.map((other) => matrixCell(given, other, counts.get(pairKey(given, other))));
@@ -68,13 +68,15 @@ function moveInMatrix(event) {
 }
 
 function setUpConfusion() {
+  byId("confusion").hidden = !task.hasPlot;
+  if (!task.hasPlot) return;
   const counts = countPairs();
   const disagreements = new Map(counts);
-  for (const index of classNames.keys()) disagreements.delete(pairKey(index, index));
-  const hasMany = classNames.length > COMPACT_CLASSES;
+  for (const index of task.kindNames.keys()) disagreements.delete(pairKey(index, index));
+  const hasMany = task.kindNames.length > COMPACT_CLASSES;
   // Each axis has only the classes that it needs, so that every pair fits.
   const pairAxes = ["given", "suggested"].map((side) => distinct(confusedPairs.map((pair) => pair[side])));
-  const classes = distinct([...pairAxes.flat(), ...classNames.keys()]).slice(0, MAX_PLOTTED_CLASSES);
+  const classes = distinct([...pairAxes.flat(), ...task.kindNames.keys()]).slice(0, MAX_PLOTTED_CLASSES);
   for (const axis of [...pairAxes, classes]) axis.sort((first, second) => first - second);
 
   function render(isWhole) {
@@ -84,7 +86,7 @@ function setUpConfusion() {
     byId("matrix-size").onclick = () => render(!isWhole);
     byId("matrix-caption").textContent = isWhole
       ? "Off the diagonal, the audit prefers another class."
-      : `The classes of the most confused pairs, out of ${formatCount(classNames.length)}.`;
+      : `The classes of the most confused pairs, out of ${formatCount(task.kindNames.length)}.`;
   }
 
   byId("confusion").classList.toggle("wide", hasMany);

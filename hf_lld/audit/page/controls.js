@@ -13,7 +13,7 @@ const isInView = (reviewable) => [...reviewable.querySelectorAll(".must-see")].e
 
 function guardClick(event) {
   // The first click of two may have brought another row, or a dialog, under the pointer.
-  const isSecondClick = event.detail > 1 && !event.target.closest(".pager");
+  const isSecondClick = event.detail > 1 && !event.target.closest(".pager, #editor-words");
   const reviewable = event.target.closest("button")?.closest(".reviewable");
   const isBlindKey = event.detail === 0 && reviewable && !isInView(reviewable);
   if (isBlindKey) reviewable.scrollIntoView();
@@ -29,13 +29,15 @@ function guardHeldKey(event) {
   event.stopPropagation();
 }
 
+/** With another alphabet, a letter is known by its place on the keyboard. */
+const shortcutKey = (event) => (/^[ -~]/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
+
 function handleShortcut(event) {
   const isTyping = event.target.matches("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !byId("shortcuts").checked) return;
   const focused = event.target.closest(".reviewable");
   const buttons = (focused && isInView(focused) ? focused : byId("review")).querySelectorAll("[aria-keyshortcuts]");
-  // With another alphabet, a letter is known by its place on the keyboard.
-  const key = (/^[ -~]/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
+  const key = shortcutKey(event);
   const button = [...buttons].find((node) => node.getAttribute("aria-keyshortcuts") === key);
   if (!button?.checkVisibility()) return;
   event.preventDefault();

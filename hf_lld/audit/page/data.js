@@ -1,15 +1,21 @@
 // The audit's results. Arrays have an entry for each row of the user's data, and name a class by its index.
+// A label is such an index, a list of them, or null.
 
 const NONE = -1;
 const data = JSON.parse(byId("data").textContent);
 const summary = data.summary;
 const rowCount = data.ranking.length;
+// What the filters and tables count: classes, tags, or types of entity.
 const classNames = summary.classes.map((entry) => entry.label);
 
 // By row, in order: {picked, position}, and for the reviews that this audit was given also their label.
 const queue = new Map(data.queue.map((entry) => [entry.row, entry]));
 const earlierReviews = new Map(data.reviews.map((entry) => [entry.row, entry]));
-const earlierLabel = (row) => earlierReviews.get(row)?.label ?? null;
+const earlierLabel = (row) => task.label(earlierReviews.get(row)?.label ?? null);
+
+const givenLabel = (row) => task.label(data.given[row]);
+/** The likeliest label other than the given one. */
+const alternativeLabel = (row) => task.label(data.alternative[row]);
 
 const chunks = [];
 
@@ -17,9 +23,9 @@ function chunkOf(row) {
   const index = Math.floor(row / data.chunkRows);
   if (!chunks[index]) {
     const block = byId(`chunk-${index}`);
-    const { texts, ids } = JSON.parse(block.textContent);
+    const { texts, ids, words } = JSON.parse(block.textContent);
     const joined = texts.reduce((all, column) => column.map((text, at) => (all ? `${all[at]}\n${text}` : text)), null);
-    chunks[index] = { texts, ids, joined };
+    chunks[index] = { texts, ids, words, joined };
     block.remove();
   }
   return chunks[index];
@@ -28,5 +34,13 @@ function chunkOf(row) {
 /** A text for each of `data.textColumns`. */
 const textsOf = (row) => chunkOf(row).texts.map((column) => column[row % data.chunkRows]);
 const textOf = (row) => chunkOf(row).joined?.[row % data.chunkRows] ?? "";
+const wordsOf = (row) => chunkOf(row).words[row % data.chunkRows];
 const idOf = (row) => chunkOf(row).ids?.[row % data.chunkRows];
+
+const renderTexts = (row) =>
+  textsOf(row).flatMap((text, index) => [
+    data.textColumns.length > 1 ? element("p", { class: "column-name" }, data.textColumns[index]) : "",
+    element("p", { class: "text", dir: "auto" }, text),
+  ]);
+
 const rowName = (row) => `Row ${row}${data.idColumn ? ` · ${data.idColumn} ${idOf(row)}` : ""}`;

@@ -63,7 +63,7 @@ class Decisions extends EventTarget {
 
   decide(row, label) {
     this.#addStep(row, label);
-    this.#announce(`Row ${row} ${label === task.given(row) ? "kept as" : "changed to"} ${task.describe(label)}.`);
+    this.#announce(`Row ${row} ${label === givenLabel(row) ? "kept as" : "changed to"} ${task.describe(label, row)}.`);
   }
 
   skip(row) {
@@ -79,7 +79,7 @@ class Decisions extends EventTarget {
   undo(row) {
     this.#dropStep(row);
     const label = this.labelOf(row);
-    this.#announce(`Undone: row ${row} is ${label === null ? "not reviewed" : `back to ${task.describe(label)}`}.`);
+    this.#announce(`Undone: row ${row} is ${label === null ? "not reviewed" : `back to ${task.describe(label, row)}`}.`);
   }
 
   /** Remember what an export holds, to tell on a later page that a file's label is only an older decision. */

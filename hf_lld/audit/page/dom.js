@@ -14,7 +14,8 @@ function element(tag, attributes = {}, ...children) {
 
 const numberFormat = new Intl.NumberFormat("en");
 const formatCount = (count) => numberFormat.format(count);
-const countOf = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const plural = (noun) => `${noun.replace(/y$/, "ie")}s`;
+const countOf = (count, noun) => `${formatCount(count)} ${count === 1 ? noun : plural(noun)}`;
 const formatPercent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 const shorten = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 

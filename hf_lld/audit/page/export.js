@@ -16,7 +16,7 @@ function reviewedFile(rows) {
     ["label", (row) => decisions.labelOf(row)],
     // A text that was cut to fit the page would not match the data.
     ["text", (row) => (cutRows.has(row) ? "" : textOf(row))],
-    ["original_label", task.given],
+    ["original_label", givenLabel],
     ["picked", (row) => decisions.originOf(row).picked],
     ["queue_position", (row) => decisions.originOf(row).position || ""],
     ...(data.idColumn ? [[data.idColumn, idOf]] : []),

@@ -7,8 +7,8 @@ const SHOWN = {
   flagged: (row) => data.flagged[row],
   open: (row) => decisions.labelOf(row) === null,
   reviewed: (row) => decisions.labelOf(row) !== null,
-  changed: (row) => ![null, task.given(row)].includes(decisions.labelOf(row)),
-  unlabelled: (row) => task.given(row) === null,
+  changed: (row) => ![null, givenLabel(row)].includes(decisions.labelOf(row)),
+  unlabelled: (row) => givenLabel(row) === null,
 };
 
 /** A test of rows, and a pattern of what to mark. All words must occur, in any order; quotes keep a phrase whole. */
@@ -42,12 +42,9 @@ function applyFilters() {
   // Reading the texts in the data's order is several times as fast as in the ranking's.
   const isFound = new Uint8Array(rowCount).map((_, row) => finds(row));
   const found = data.ranking.filter((row) => isFound[row]);
-  const rows = found.filter(
-    (row) =>
-      (given === NONE || data.given[row] === given) &&
-      (suggested === NONE || data.suggested[row] === suggested) &&
-      SHOWN[show](row),
-  );
+  const fits = (pair) => [NONE, pair[0]].includes(given) && [NONE, pair[1]].includes(suggested);
+  const anyClass = given === NONE && suggested === NONE;
+  const rows = found.filter((row) => (anyClass || task.pairs(row).some(fits)) && SHOWN[show](row));
   const hiddenHits = search.trim() ? found.length - rows.length : 0;
   byId("more-matches").hidden = !hiddenHits;
   byId("more-matches").textContent = `Show ${countOf(hiddenHits, "matching row")} that the filters hide`;
@@ -81,7 +78,7 @@ const showRows = (rows) => showSuspects({ search: rows.map((row) => `#${row}`).j
 
 function setUpFilters() {
   for (const id of ["given-filter", "suggested-filter"]) {
-    byId(id).append(...["Any class", ...classNames].map((name) => new Option(name)));
+    byId(id).append(...["Any class", ...task.kindNames].map((name) => new Option(name)));
   }
   for (const id of ["show", "given-filter", "suggested-filter"]) byId(id).onchange = applyFilters;
   let pendingSearch;

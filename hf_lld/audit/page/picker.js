@@ -1,6 +1,7 @@
 // The dialog that picks one class among any number, or adds one.
 
-function pickClass({ title, text, names, remarks, choose }) {
+/** With a set `several`, a pick goes into it or out of it, and `choose` is called with the set when that is saved. */
+function pickClass({ title, text, names, remarks, choose, several, noun = "class" }) {
   const [dialog, search, list] = [byId("picker"), byId("picker-search"), byId("picker-options")];
   const searchable = (name) => name.toLowerCase().replaceAll(/[\s_-]+/g, " ").trim();
   let active = NONE;
@@ -13,15 +14,26 @@ function pickClass({ title, text, names, remarks, choose }) {
     search.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");
   }
 
+  function finish(choice) {
+    dialog.close();
+    choose(choice);
+  }
+
+  function toggle(name) {
+    if (!several.delete(name)) several.add(name);
+    if (!names.includes(name)) names.unshift(name);
+    search.value = "";
+    search.focus();
+    narrow();
+  }
+
   function option(name, index) {
     const isNew = !names.includes(name);
-    const onclick = () => {
-      dialog.close();
-      choose(name);
-    };
+    const onclick = () => (several ? toggle(name) : finish(name));
     const attributes = { id: `class-option-${index}`, role: "option", class: isNew && "new-class", onclick };
     const remark = element("span", { class: "muted" }, isNew ? "↓ then Enter" : (remarks.get(name) ?? ""));
-    return element("li", attributes, isNew ? `Add the class “${name}”` : name, remark);
+    const tick = several ? (several.has(name) ? "☑ " : "☐ ") : "";
+    return element("li", attributes, isNew ? `Add the ${noun} “${name}”` : tick + name, remark);
   }
 
   function narrow() {
@@ -35,6 +47,7 @@ function pickClass({ title, text, names, remarks, choose }) {
     list.replaceChildren(...[...matches, ...(couldBeNew ? [typed] : [])].map(option));
     list.scrollTop = 0;
     byId("picker-empty").hidden = matches.length > 0;
+    byId("picker-chosen").textContent = several ? [...several].join(", ") || `No ${noun}` : "";
     // Enter alone must pick neither a class that was never asked for, nor a typing slip as a new one.
     activate(typed && matches.length ? 0 : NONE);
   }
@@ -45,12 +58,16 @@ function pickClass({ title, text, names, remarks, choose }) {
     const count = list.childElementCount;
     if (event.key === "ArrowDown") activate((active + 1) % count);
     else if (event.key === "ArrowUp") activate((Math.max(active, 0) + count - 1) % count);
+    else if (event.key === "Enter" && several && active === NONE && !search.value) finish(several);
     else if (event.key === "Enter") list.children[active]?.click();
     else return;
     event.preventDefault();
   };
   byId("picker-title").textContent = title;
   byId("picker-text").textContent = shorten(text, 240);
+  byId("picker-several").hidden = !several;
+  byId("picker-save").onclick = () => finish(several);
+  search.placeholder = `Type part of a name, or a new ${noun}`;
   search.value = "";
   dialog.showModal();
   narrow();

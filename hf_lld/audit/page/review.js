@@ -22,7 +22,7 @@ function renderProgress() {
 
 function renderChoice(button, label) {
   button.disabled = label === null;
-  button.querySelector("strong").replaceChildren(...breakable(task.describe(label)));
+  button.querySelector("strong").replaceChildren(...breakable(task.describe(label, currentRow)));
 }
 
 function renderQueue() {
@@ -37,8 +37,8 @@ function renderQueue() {
   if (finished || currentRow === shownRow) return;
   byId("card-row").textContent = rowName(currentRow);
   byId("card-text").replaceChildren(...task.renderRow(currentRow));
-  renderChoice(byId("keep"), task.given(currentRow));
-  renderChoice(byId("accept"), task.alternative(currentRow));
+  renderChoice(byId("keep"), givenLabel(currentRow));
+  renderChoice(byId("accept"), alternativeLabel(currentRow));
 }
 
 /** After a long text the next one may begin above the window. */
@@ -52,8 +52,9 @@ function decideInQueue(row, label) {
 }
 
 function setUpQueue() {
-  byId("keep").onclick = () => decideInQueue(currentRow, task.given(currentRow));
-  byId("accept").onclick = () => decideInQueue(currentRow, task.alternative(currentRow));
+  byId("choose").lastChild.textContent = ` ${task.editCaption}`;
+  byId("keep").onclick = () => decideInQueue(currentRow, givenLabel(currentRow));
+  byId("accept").onclick = () => decideInQueue(currentRow, alternativeLabel(currentRow));
   byId("choose").onclick = () => task.edit(currentRow, decideInQueue.bind(null, currentRow));
   byId("skip").onclick = () => {
     decisions.skip(currentRow);

@@ -4,27 +4,32 @@
 const MAX_NUMBERED_CLASSES = 9;
 
 const task = {
-  given: (row) => classNames[data.given[row]] ?? null,
+  /** A label of the audit's data, as such a string. */
+  label: (id) => classNames[id] ?? null,
 
-  /** The likeliest label other than the given one. */
-  alternative: (row) => classNames[data.alternative[row]] ?? null,
-
-  /** A label in words. */
+  /** A row's label in words. */
   describe: (label) => label ?? "no label",
 
-  /** The nodes that show a row in the queue. */
-  renderRow: (row) =>
-    textsOf(row).flatMap((text, index) => [
-      data.textColumns.length > 1 ? element("p", { class: "column-name" }, data.textColumns[index]) : "",
-      element("p", { class: "text", dir: "auto" }, text),
-    ]),
+  /** What the audit makes of a row, as [given, suggested] indexes of `kindNames`. */
+  pairs: (row) => [[data.given[row] ?? NONE, data.suggested[row]]],
+  kindNames: classNames,
+
+  /** The nodes that show a row in the queue, and in the list. */
+  renderRow: (row) => renderTexts(row),
+  renderListed: (row) => rowText(textOf(row)),
+
+  editCaption: "Other class…",
+  hasPlot: true,
+  /** What the tables count, and what they call their lines. */
+  countedAs: "row",
+  kindsName: "classes",
 
   /** Let the reviewer make any label, and pass it to `decide`. */
   edit(row, decide) {
     const names = [...new Set([...classNames, ...decisions.pendingRows.map((other) => decisions.labelOf(other))])];
     const remarks = new Map([
-      [task.given(row), "given"],
-      [task.alternative(row), "alternative"],
+      [givenLabel(row), "given"],
+      [alternativeLabel(row), "alternative"],
     ]);
     pickClass({ title: `The class of row ${row}`, text: textOf(row), names, remarks, choose: decide });
   },

@@ -10,7 +10,7 @@ function renderHeadline() {
   byId("figures").append(
     figure(summary.flagged_rows, "flagged"),
     figure(summary.rows, "rows"),
-    figure(classNames.length, "classes"),
+    figure(classNames.length, task.kindsName),
     summary.unlabelled_rows ? figure(summary.unlabelled_rows, "without a label") : "",
     summary.reviewed_rows ? figure(summary.reviewed_rows, "reviewed before this audit") : "",
   );
@@ -43,16 +43,21 @@ function renderClasses() {
   const noisiestFirst = [...summary.classes.entries()].sort(
     ([, first], [, second]) => second.estimated_noise_rate - first.estimated_noise_rate,
   );
-  for (const [index, { rows, flagged_rows: flagged, estimated_noise_rate: rate }] of noisiestFirst) {
+  for (const [index, { rows, flagged_rows: flagged, estimated_noise_rate: rate, missing }] of noisiestFirst) {
     const name = element("td", {}, filterLink(classNames[index], { given: index }));
     const noise = element("td", {}, rate === null || !rows ? "–" : meter(rate, formatPercent(rate)));
-    byId("class-rows").append(element("tr", {}, name, numberCell(rows), numberCell(flagged), noise));
+    const counts = [rows, flagged, ...(missing === undefined ? [] : [missing])].map(numberCell);
+    byId("class-rows").append(element("tr", {}, name, ...counts, noise));
+  }
+  byId("missing-heading").hidden = summary.classes[0].missing === undefined;
+  for (const heading of document.querySelectorAll(".counted-as")) {
+    heading.textContent = plural(task.countedAs).replace(/^./, (letter) => letter.toUpperCase());
   }
 }
 
 function renderPairs() {
   for (const { given, suggested, rows } of confusedPairs) {
-    const link = filterLink(`${classNames[given]} → ${classNames[suggested]}`, { given, suggested });
+    const link = filterLink(`${task.kindNames[given]} → ${task.kindNames[suggested]}`, { given, suggested });
     byId("pair-rows").append(element("tr", {}, element("td", {}, link), numberCell(rows)));
   }
   byId("no-pairs").hidden = confusedPairs.length > 0;

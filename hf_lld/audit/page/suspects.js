@@ -30,15 +30,15 @@ function rowText(text) {
 function rowChoices(row) {
   const decide = (label) => decisions.decide(row, label);
   const choice = (key, verb, label, style = "") => {
-    const name = element("strong", {}, ...breakable(task.describe(label)));
+    const name = element("strong", {}, ...breakable(task.describe(label, row)));
     const attributes = { class: `choice ${style}`, "aria-keyshortcuts": key, disabled: label === null };
     return element("button", { ...attributes, onclick: () => decide(label) }, element("span", {}, `${verb} `), name);
   };
   return element(
     "div",
     { class: "row-choices" },
-    choice("k", "Keep", task.given(row)),
-    choice("a", "Change to", task.alternative(row), data.suggested[row] === data.given[row] ? "" : "suggestion"),
+    choice("k", "Keep", givenLabel(row)),
+    choice("a", "Change to", alternativeLabel(row), data.flagged[row] || data.given[row] === null ? "suggestion" : ""),
     element("button", { class: "small", "aria-keyshortcuts": "c", onclick: () => task.edit(row, decide) }, "Other…"),
   );
 }
@@ -53,13 +53,13 @@ function suspectRow(row) {
     "p",
     { class: "facts muted" },
     element("span", {}, rowName(row)),
-    task.given(row) === null ? "" : meter(score, `score ${score.toFixed(2)}`),
+    givenLabel(row) === null ? "" : meter(score, `score ${score.toFixed(2)}`),
     data.flagged[row] ? element("span", { class: "flag" }, "flagged") : "",
     element("span", { class: "verdict" }),
     element("button", { class: "link", "aria-keyshortcuts": "u", onclick: undo }, "Undo"),
   );
   const attributes = { class: "reviewable", "data-row": row, tabindex: -1, "aria-label": `Row ${row}` };
-  return element("li", attributes, element("div", {}, ...rowText(textOf(row)), facts), rowChoices(row));
+  return element("li", attributes, element("div", {}, ...task.renderListed(row), facts), rowChoices(row));
 }
 
 // Rows stay where they are after a decision, so that the focus and the reader's place are kept.
@@ -69,9 +69,9 @@ function renderVerdicts() {
     const label = decisions.labelOf(row);
     const button = (key) => line.querySelector(`[aria-keyshortcuts=${key}]`);
     const when = label === earlierLabel(row) ? " (earlier review)" : "";
-    line.querySelector(".verdict").textContent = label === null ? "" : `✓ ${task.describe(label)}${when}`;
-    button("k").ariaPressed = label !== null && label === task.given(row);
-    button("a").ariaPressed = label !== null && label === task.alternative(row);
+    line.querySelector(".verdict").textContent = label === null ? "" : `✓ ${task.describe(label, row)}${when}`;
+    button("k").ariaPressed = label !== null && label === givenLabel(row);
+    button("a").ariaPressed = label !== null && label === alternativeLabel(row);
     button("u").hidden = label === null || !decisions.canUndo(row);
   }
 }

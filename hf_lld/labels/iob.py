@@ -1,0 +1,63 @@
+"""IOB tags as class ids: 0 is `O`, and the entity type numbered k from 0 has `B-` at 2k + 1 and `I-` at 2k + 2."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from hf_lld.labels.classes import class_order
+
+OUTSIDE = "O"
+_TAG = re.compile(r"\s*(?:O|([BI])[-_](\S.*?))\s*", re.IGNORECASE)
+
+
+def usual_spelling(tag: str) -> str | None:
+    """`B-PER` for `b_PER`, or `None` if it is no IOB tag."""
+    if not (found := _TAG.fullmatch(tag)):
+        return None
+    return f"{found[1].upper()}-{found[2]}" if found[1] else OUTSIDE
+
+
+def tag_order(tags: Iterable[str]) -> list[str]:
+    """`O`, and both tags of each type that occurs."""
+    types = class_order(tag[2:] for tag in tags if tag != OUTSIDE)
+    return [OUTSIDE, *(prefix + name for name in types for prefix in ("B-", "I-"))]
+
+
+def type_of(tags: np.ndarray) -> np.ndarray:
+    """The type's number, or -1 outside an entity."""
+    return (np.maximum(tags, 0) - 1) // 2
+
+
+def is_begin(tags: np.ndarray) -> np.ndarray:
+    return (tags > 0) & (tags % 2 == 1)
+
+
+def is_inside(tags: np.ndarray) -> np.ndarray:
+    return (tags > 0) & (tags % 2 == 0)
+
+
+def may_follow(classes: int) -> np.ndarray:
+    """`[before, after]`: whether IOB2 allows the pair. A sentence starts as if after `O`."""
+    tags = np.arange(classes)
+    return ~is_inside(tags) | (type_of(tags)[:, None] == type_of(tags))
+
+
+def previous(tags: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+    """The tag of the word before, or `O` for the first of a sentence."""
+    return np.where(is_first, 0, np.roll(tags, 1))
+
+
+def as_iob2(tags: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+    """With `B-` at the start of every entity."""
+    return tags - (is_inside(tags) & (type_of(previous(tags, is_first)) != type_of(tags)))
+
+
+def as_iob1(tags: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+    """With `B-` only where it parts two entities of one type."""
+    return tags + (is_begin(tags) & (type_of(previous(tags, is_first)) != type_of(tags)))
+
+
+def is_iob1(tags: np.ndarray, is_first: np.ndarray) -> bool:
+    """Whether more entities start as in IOB1 than as in IOB2."""
+    return bool((as_iob1(tags, is_first) != tags).sum() < (as_iob2(tags, is_first) != tags).sum())
