@@ -1,9 +1,9 @@
 """Putting what an audit found into the user's own table."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -11,15 +11,17 @@ import pandas as pd
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text, plain_values
-from hf_lld.io.headers import LABEL_NAMES, name_key
+from hf_lld.io.headers import LABEL_NAMES
 from hf_lld.io.tables import Table
 from hf_lld.labels.answers import LabelField
 from hf_lld.labels.columns import named_labels, with_known_names
+from hf_lld.labels.crowd.tables import answer_columns, row_a_text
 from hf_lld.labels.exports import layout_of
+from hf_lld.labels.fields import Field
 from hf_lld.labels.from_python import is_table, table_of
 from hf_lld.labels.label_lists import items_of
 from hf_lld.labels.list_task import ListTask
-from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame
+from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame, free_name
 from hf_lld.labels.texts import Origin
 from hf_lld.wording import listed
 
@@ -28,9 +30,8 @@ if TYPE_CHECKING:
 
     from hf_lld.audit.result import LabelAudit
 
-logger = logging.getLogger(__name__)
-
 UsersTable = TypeVar("UsersTable", pd.DataFrame, "Dataset")
+_ADVICE = "Pass the table that was audited, with its rows in the same order."
 
 
 def apply_audit(audit: "LabelAudit", data: UsersTable, drop: bool, label_column: str | None) -> UsersTable:
@@ -38,11 +39,26 @@ def apply_audit(audit: "LabelAudit", data: UsersTable, drop: bool, label_column:
     if not (isinstance(data, pd.DataFrame) or is_table(data)):
         raise InputError(f"apply takes a Dataset or a DataFrame, and got a {type(data).__name__}.")
     origin: Origin | None = audit._data.origin
-    table = table_of(data, [label_column or "", *(origin.options.label_column if origin else ())])
-    labels = _audited_labels(audit, table, label_column)
-    if isinstance(data, pd.DataFrame):
-        return edited_frame(data, edits_of(audit, table, labels, list(map(str, data.columns)), drop))
-    return edited_dataset(data, table, edits_of(audit, table, labels, data.column_names, drop))
+    crowd = audit._data.crowd
+    wanted = [label_column or "", *(origin.options.label_column if origin else ())]
+    whole = table = table_of(data, wanted)
+    majority = None
+    if crowd and len(table) == len(crowd.text_of_row):
+        edits, majority = row_a_text(audit._data, table, _column_names(data))
+        data = _edited(data, table, edits)
+        table = table_of(data, wanted)
+    _require_same_rows(audit, table)
+    labels = LabelField(Field(majority)) if majority else _audited_labels(audit, table, label_column)
+    edits = edits_of(audit, table, labels, _column_names(data), drop)
+    return _edited(data, table, replace(edits, dropped=answer_columns(audit._data, whole, labels)))
+
+
+def _column_names(data: UsersTable) -> list[str]:
+    return list(map(str, data.columns)) if isinstance(data, pd.DataFrame) else data.column_names
+
+
+def _edited(data: UsersTable, table: Table, edits: Edits) -> UsersTable:
+    return edited_frame(data, edits) if isinstance(data, pd.DataFrame) else edited_dataset(data, table, edits)
 
 
 def corrected_classes(audit: "LabelAudit") -> np.ndarray:
@@ -61,7 +77,7 @@ def edits_of(audit: "LabelAudit", table: Table, labels: LabelField, columns: Col
         for name, cell in labels.corrected(record, label).items():
             changes[name][row] = cell
 
-    original, score = (_free_name(name, columns) for name in ("original_label", "score"))
+    original, score = (free_name(name, columns) for name in ("original_label", "score"))
     added: dict[str, list[object]] = {score: [float(f"{value:.7g}") for value in audit.scores.tolist()]}
     kept = np.flatnonzero(~(audit.flagged & ~audit._data.is_reviewed)) if drop else np.arange(len(table))
     if labels.holds_labels and not labels.field.keys:
@@ -112,24 +128,17 @@ def _like(example: object, name: str) -> object:
     return name
 
 
-def _free_name(name: str, columns: Collection[str]) -> str:
-    free, taken = name, set(map(name_key, columns))
-    while free in taken:
-        free = f"audit_{free}"
-    if free != name:
-        logger.warning(f"The table has a column {name!r} of its own, so the audit's is called {free!r}.")
-    return free
+def _require_same_rows(audit: "LabelAudit", table: Table) -> None:
+    if len(table) != len(audit):
+        raise InputError(f"The audit has {len(audit):,} rows and {table.source} has {len(table):,}. {_ADVICE}")
+    for texts in audit._data.columns.values():
+        alike = [column for column in table.columns.values() if set(column) == set(texts)]
+        if alike and list(texts) not in alike:
+            raise InputError(f"The rows of {table.source} are in another order than the audit's. {_ADVICE}")
 
 
 def _audited_labels(audit: "LabelAudit", table: Table, name: str | None) -> LabelField:
     """Where the table has the labels that were audited, in the same order."""
-    advice = "Pass the table that was audited, with its rows in the same order."
-    if len(table) != len(audit):
-        raise InputError(f"The audit has {len(audit):,} rows and {table.source} has {len(table):,}. {advice}")
-    for texts in audit._data.columns.values():
-        alike = [column for column in table.columns.values() if set(column) == set(texts)]
-        if alike and list(texts) not in alike:
-            raise InputError(f"The rows of {table.source} are in another order than the audit's. {advice}")
     layout, origin = layout_of(table), audit._data.origin
     candidates = layout.labels if name is None else [named_labels(table, layout, name)]
     if name is None and origin and origin.labels and origin.labels.field.column in table.columns:
@@ -138,7 +147,7 @@ def _audited_labels(audit: "LabelAudit", table: Table, name: str | None) -> Labe
     if len(found := with_known_names(found, LABEL_NAMES) or found) > 1:
         raise InputError(f"Any of {listed(labels.name for labels in found)} may be the labels. Set label_column.")
     if not found:
-        raise InputError(f"No column of {table.source} holds the labels that were audited. {advice}")
+        raise InputError(f"No column of {table.source} holds the labels that were audited. {_ADVICE}")
     return found[0]
 
 

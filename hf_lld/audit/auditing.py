@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.audit.examiners import EXAMINERS, Evidence
-from hf_lld.audit.given_arrays import checked_matrix, checked_shares
+from hf_lld.audit.given_arrays import as_array, by_text, checked_matrix, checked_shares
 from hf_lld.audit.options import Expectations, Shares
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
@@ -34,6 +34,7 @@ def audit_labels(
     label_separator: str | None = None,
     id_column: str | None = None,
     classes: Iterable[object] | None = None,
+    annotators: Iterable[object] | None = None,
 ) -> LabelAudit:
     """Find the labels that are probably wrong. Needs no noise rate and trains no network.
 
@@ -57,6 +58,8 @@ def audit_labels(
         label_separator: What stands between a row's tags, if they are joined in a string.
         id_column: A table's column of ids, by which a reviewed file finds its rows.
         classes: The allowed classes. Answers such as `**good**` are mapped to them, and the rest are unlabelled.
+        annotators: Who gave each label, or a table's column that says so. Or the names of columns, of a table or of
+            `labels`, that each hold one annotator's labels. The audit then has a row for each text.
 
     Example:
 
@@ -74,7 +77,9 @@ def audit_labels(
     ids = None if id_column is None else str(id_column)
     columns = as_names(text_column), as_names(label_column), ids
     options = ReadingOptions(*columns, as_names(classes), minus_one_is_label, label_separator=label_separator)
-    data = labelled_texts(texts, labels, options)
+    stand_ins = None if texts is not None or embeddings is None else as_array(embeddings)
+    data = labelled_texts(texts, labels, options, annotators, stand_ins)
+    embeddings, pred_probs = by_text(embeddings, data), by_text(pred_probs, data)
     examiner = EXAMINERS[type(data.task)]
     vectors = (
         None if embeddings is None else checked_matrix(embeddings, examiner.vectors(data.task), "embeddings", "width")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from hf_lld.audit import given_arrays
 from hf_lld.audit.class_judge import ClassJudge
+from hf_lld.audit.crowd_judge import CrowdJudge, is_cross_checked
 from hf_lld.audit.findings import Findings, examine
 from hf_lld.audit.judging import judge
 from hf_lld.audit.lists.tags import TagJudge
@@ -104,11 +105,15 @@ def _examine_classes(evidence: Evidence) -> Findings:
         groups,
         labels,
         len(order),
-        random_only=evidence.random_only,
+        # Annotators who can be compared show their errors better than the clusters do.
+        random_only=evidence.random_only or (is_cross_checked(data.annotations) and evidence.shares is None),
         shares=None if evidence.shares is None else evidence.shares[order],
         paired=are_paired(data.columns),
     )
     class_judge = ClassJudge(sources, groups, labels, judgement)
+    if data.crowd:
+        answers = replace(data.annotations, label=rank[data.annotations.label])
+        class_judge = CrowdJudge(sources, groups, labels, judgement, answers)
     return examine(class_judge, data.task, groups, copies, labels, reviews).renumbered(order)
 
 

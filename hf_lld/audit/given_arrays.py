@@ -17,9 +17,20 @@ SUM_TOLERANCE = 0.05
 BETTER_ORDER, ROWS_TO_TELL_ORDER = 0.2, 50
 
 
+def as_array(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values.detach().float().cpu() if hasattr(values, "detach") else values)
+
+
+def by_text(values: ArrayLike | None, data: LabelledTexts) -> ArrayLike | None:
+    """Where there is a row for each of several annotators' answers, one for each text."""
+    if values is None or data.crowd is None or np.shape(values)[:1] != data.crowd.text_of_row.shape:
+        return values
+    return (values.iloc if hasattr(values, "iloc") else as_array(values))[data.crowd.shown_rows]
+
+
 def checked_matrix(values: ArrayLike, rows: int, name: str, columns: str) -> np.ndarray:
     """Finite numbers with a row for each text."""
-    matrix = np.asarray(values.detach().float().cpu() if hasattr(values, "detach") else values)
+    matrix = as_array(values)
     if matrix.ndim != 2 or len(matrix) != rows or not matrix.size or matrix.dtype.kind not in "fiub":
         raise InputError(
             f"Expected {name} as a dense array of numbers of shape ({rows}, {columns}); got shape {matrix.shape} "

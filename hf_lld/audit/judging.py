@@ -43,6 +43,7 @@ class Finding(StrEnum):
     DRIFT = "drift"
     SHARES = "class shares"
     RULES = "rules"
+    CROWD = "annotators"
     UNDECIDED = "undecided"
     BLIND = "blind"
     UNINFORMED = "uninformed"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SCRIPTS = (
     *("dom", "data", "lists", "{task}", "decisions", "controls", "picker", "review", "export"),
-    *("suspects", "filters", "confusion", "summary", "main"),
+    *("suspects", "filters", "confusion", "summary", "annotators", "main"),
 )
 # The page parses a chunk of texts when it first needs one, so it opens without reading them all.
 CHUNK_ROWS = 1_000
@@ -57,6 +57,7 @@ def render_report(audit: "LabelAudit", source: str | None, next_steps: Mapping[s
         "reviews": [{**entry, "label": label} for entry, label in reviews],
         "textColumns": list(data.columns),
         "idColumn": id_heading(data),
+        "annotatorNames": list(data.crowd.names) if data.crowd else [],
         "chunkRows": CHUNK_ROWS,
         "cutRows": sorted(cut_rows),
         # Rows that were reviewed already would crowd the top.
@@ -114,10 +115,12 @@ def _chunks(data: LabelledTexts, limit: int, cut_rows: set[int]) -> Iterator[dic
     def fitted(text: str, row: int) -> str:
         return text[:limit] + "…" if row in cut_rows and len(text) > limit else text
 
+    answers = data.annotations.of_each_item(len(data)) if data.crowd else None
     for start in range(0, len(data), CHUNK_ROWS):
         rows = range(start, min(start + CHUNK_ROWS, len(data)))
         yield {
             "texts": [[fitted(texts[row], row) for row in rows] for texts in data.columns.values()],
             "ids": None if data.ids is None else [data.ids[row] for row in rows],
+            "answers": answers and answers[start : rows.stop],
             "words": data.task.words[start : rows.stop] if isinstance(data.task, WordTask) else None,
         }

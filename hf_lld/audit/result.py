@@ -106,7 +106,7 @@ class LabelAudit:
         return apply_audit(self, table, drop, label_column)
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
-        """Write `issues.csv`, `queue.csv`, `report.html` and `summary.json`.
+        """Write `issues.csv`, `queue.csv`, `report.html`, `summary.json` and, for several, `annotators.csv`.
 
         `source` and `flags` are the data's name and the flags that read it, for the commands that the page suggests.
         """

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hf_lld.audit.annotators import annotator_columns
 from hf_lld.audit.next_steps import next_steps
 from hf_lld.audit.report import render_report
 from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
@@ -38,6 +39,8 @@ def save_audit(
     with atomic_files(folder, last="summary.json") as staging:
         write_table(staging / "issues.csv", audit.issues(), for_excel=True)
         write_table(staging / "queue.csv", _queue_columns(audit), for_excel=True)
+        if annotators := audit.summary.get("annotators"):
+            write_table(staging / "annotators.csv", annotator_columns(annotators), for_excel=True)
         write_text(staging / "report.html", page)
         write_json(staging / "summary.json", {**audit.summary, "source": source, "flags": list(flags)})
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from hf_lld.audit.annotators import annotator_records, crowd_note
 from hf_lld.audit.changes import Changes
 from hf_lld.audit.error_rate import NEXT_ROWS
 from hf_lld.audit.judging import Finding
@@ -26,6 +27,7 @@ _ESTIMATES = {
     Finding.DRIFT: ", in a pattern; without review this is a rough guess, often 5 to 10 points off.",
     Finding.RULES: ", and more may be: the tags seem to come from rules, whose errors only a review can count.",
     Finding.SHARES: ", if the class shares that you gave are right.",
+    Finding.CROWD: "; only a review can count the errors that most annotators share, which come on top.",
 }
 
 
@@ -89,6 +91,7 @@ def summarise(audit: "LabelAudit") -> dict[str, Any]:
             for (label, suggested), count in sorted(pairs.items(), key=lambda pair: (-pair[1], pair[0]))
         ][:MOST_CONFUSED_PAIRS],
         "conflicting_duplicates": _conflicting_duplicates(audit, labelled),
+        **({"annotators": annotator_records(audit)} if data.crowd else {}),
     }
 
 
@@ -109,6 +112,9 @@ def _headline(audit: "LabelAudit", rate: float, interval: list[float] | None, di
     finding, unit = audit._verdict.finding, audit._data.task.judged_unit
     if interval and audit._verdict.sampled_rows:
         return f"About {rate:.1%} of {unit} are wrong (95% interval {interval[0]:.1%} to {interval[1]:.1%})."
+    if finding == Finding.CROWD:
+        share = "Under 1%" if rate < 0.01 else f"About {rate:.0%}"
+        return f"{share} of the majority's labels look wrong{_ESTIMATES[finding]}"
     if finding in _ESTIMATES:
         return f"About {rate:.0%} of {unit} look wrong{_ESTIMATES[finding]}"
     if finding == Finding.UNINFORMED:
@@ -128,6 +134,8 @@ def _notes(audit: "LabelAudit", class_rows: np.ndarray, wrong: int, missing: int
     verdict, data, notes = audit._verdict, audit._data, []
     if data.task.marks_name and wrong + missing:
         notes.append(f"Of the {data.task.marks_name}, the suggestions add {missing:,}, and change or remove {wrong:,}.")
+    if data.crowd:
+        notes.append(crowd_note(audit))
     if verdict.error_rate is None or not verdict.sampled_rows:
         notes.append(
             f"Reviewing the first {FIRST_DISPUTES} rows of the queue settles whether to believe the texts or the "
@@ -143,7 +151,7 @@ def _notes(audit: "LabelAudit", class_rows: np.ndarray, wrong: int, missing: int
             f"Trusted for themselves alone: {counted(apart, 'review')} outside an unbroken stretch of the queue. "
             "For reviews to correct other rows, follow the queue in order, and mark the right labels too."
         )
-    is_spared = verdict.unconfirmed & (class_rows > 0)
+    is_spared = verdict.unconfirmed & (class_rows > 0) & (verdict.finding != Finding.CROWD)
     if verdict.finding == Finding.UNINFORMED:
         return [*notes, "Add rows, or try an encoder for the texts' language."]
     if unconfirmed := [data.task.kinds(audit.classes)[position] for position in np.flatnonzero(is_spared)]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hf_lld.errors import InputError
 from hf_lld.io.tables import read_table
+from hf_lld.labels.crowd.columns import without_absent_annotators
 from hf_lld.labels.fields import find_field
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading import table_rows
@@ -28,7 +29,7 @@ def read_like(
             f"The model reads the columns {listed(trained_on)}, and {source} lacks {listed(missing)}. "
             "Name their counterparts in that order, with a --text-column for each."
         )
-    rows = table_rows(table, options, need_labels)
+    rows = table_rows(table, without_absent_annotators(options, table), need_labels)
     if trained_on and len(rows.columns) != len(trained_on):
         logger.warning(
             f"The model reads {counted(len(trained_on), 'text column')} ({listed(trained_on)}), and {source} gives it "

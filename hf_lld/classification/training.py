@@ -129,6 +129,8 @@ def uses_bf16(recipe: Recipe) -> bool:
 
 def _fingerprint(data: LabelledTexts) -> str:
     content = [data.texts, data.classes, data.given.tolist(), data.reviewed.tolist()]
+    if data.crowd:
+        content += [part.tolist() for part in dataclasses.astuple(data.annotations)]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 

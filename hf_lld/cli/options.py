@@ -15,7 +15,9 @@ def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = Tru
     found = "a name or a dotted path (default: found by name or content)"
     add("--text-column", action="append", metavar="NAME", help=f"{found}. Repeat it for pairs, or a title and a body")
     if with_labels:
-        add("--label-column", action="append", metavar="NAME", help=f"{found}. Repeat it for 0/1 columns of tags")
+        add("--label-column", action="append", metavar="NAME", help=f"{found}. Repeat it for tags or annotators")
+        who = "who gave each answer; a text's rows are matched by --id-column, or by their text"
+        add("--annotator-column", action="append", metavar="NAME", help=who)
         add("--label-separator", metavar="TEXT", help="what stands between a row's tags, as # does in good#spicy")
         add("--id-column", metavar="NAME", help="reviews follow it when rows are sorted, added or deleted")
         add(

@@ -1,6 +1,8 @@
 """Who gave which item which label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +26,49 @@ class Annotations:
         return cls.of_one_annotator(np.empty(0, dtype=np.int64))
 
     def by_item(self, items: int) -> np.ndarray:
-        """Each item's class id, or -1."""
-        labels = np.full(items, -1, dtype=np.int64)
-        labels[self.item] = self.label
+        """Each item's class id, or -1. Of several answers it is the commonest, and in a tie the first."""
+        labels, winners = np.full(items, -1, dtype=np.int64), self.winners() if self.overlap else slice(None)
+        labels[self.item[winners]] = self.label[winners]
         return labels
+
+    @cached_property
+    def overlap(self) -> int:
+        """How many items have several answers."""
+        return int((np.bincount(self.item) > 1).sum())
+
+    def winners(self) -> np.ndarray:
+        """For each item that has any answer, the first one with its class in `by_item`."""
+        pairs = self.item * (self.label.max(initial=0) + 1) + self.label
+        _, firsts, votes = np.unique(pairs, return_index=True, return_counts=True)
+        best_first = firsts[np.lexsort((firsts, -votes))]
+        return best_first[np.unique(self.item[best_first], return_index=True)[1]]
+
+    def of_each_item(self, items: int) -> list[list[tuple[int, int]]]:
+        """Each item's annotators, with their labels."""
+        answers: list[list[tuple[int, int]]] = [[] for _ in range(items)]
+        for item, annotator, label in zip(
+            self.item.tolist(), self.annotator.tolist(), self.label.tolist(), strict=True
+        ):
+            answers[item].append((annotator, label))
+        return answers
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Several annotators, and how the rows of their input became a row for each text.
+
+    Attributes:
+        names: The annotators.
+        text_of_row: For each row of the input, the row of its text.
+        shown_rows: For each text, a row of the input on which the majority's label was given.
+        needs_label_column: Whether those rows have no one cell that holds that label.
+    """
+
+    names: Sequence[str]
+    text_of_row: np.ndarray
+    shown_rows: np.ndarray
+    needs_label_column: bool = False
+
+    def select(self, texts: int) -> "Crowd":
+        """The crowd of that many texts, which are their own input."""
+        return Crowd(self.names, np.arange(texts), np.arange(texts), needs_label_column=True)

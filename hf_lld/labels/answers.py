@@ -47,8 +47,8 @@ class Answers:
         for row, label in zip(self.row, self.label, strict=True):
             if labels[row] is not None and labels[row] != label:
                 raise InputError(
-                    f"Row {row} of {table.source} has the answers {listed([labels[row], label])}. Several annotators "
-                    "for a row are not supported. Export a row for each answer, or keep one answer a row."
+                    f"Row {row} of {table.source} has the answers {listed([labels[row], label])}. Several answers "
+                    "a row must each be one class, by another annotator. Keep one answer a row."
                 )
             labels[row] = label
         return labels

@@ -1,9 +1,10 @@
 """Texts and labels from Python: lists, a `DataFrame` or a `Dataset`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeGuard
 
+import numpy as np
 import pandas as pd
 
 from hf_lld.errors import InputError
@@ -13,8 +14,11 @@ from hf_lld.io.headers import LABEL_NAMES, name_key
 from hf_lld.io.tables import Table
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.columns import WORD_TAG_NAMES
+from hf_lld.labels.crowd.from_python import crowd_in
+from hf_lld.labels.crowd.gathering import gathered, text_keys
+from hf_lld.labels.fields import find_field
 from hf_lld.labels.options import ReadingOptions
-from hf_lld.labels.reading import labelled_rows, require_labels, with_labels
+from hf_lld.labels.reading import each_answer, labelled_rows, require_labels, with_labels
 from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.labels.words import unlabelled_words
@@ -41,17 +45,33 @@ def as_names(names: object) -> list[str]:
 
 
 def labelled_texts(
-    texts: Iterable[object] | None, labels: Iterable[object] | None, options: ReadingOptions
+    texts: Iterable[object] | None,
+    labels: Iterable[object] | None,
+    options: ReadingOptions,
+    annotators: Iterable[object] | None = None,
+    vectors: np.ndarray | None = None,
 ) -> LabelledTexts:
-    """Rows from a table and perhaps its label column's name, or from a list of texts and one of labels."""
+    """Rows from a table and perhaps its columns' names, or from lists of texts, labels and perhaps annotators.
+
+    Where there are no texts, `vectors` tell which answers are for the same one.
+    """
     if is_table(texts):
-        return _from_table(
-            table_of(texts, [*options.label_column, labels if isinstance(labels, str) else ""]), labels, options
-        )
+        table = table_of(texts, [*options.label_column, labels if isinstance(labels, str) else ""])
+        return _from_table(table, labels, annotators, options)
+    if isinstance(annotators, str):
+        raise InputError("annotators is one name. Pass one for each label, or pass a table that has such a column.")
     if labels is None or isinstance(labels, str) or options.text_column or options.label_column or options.id_column:
         raise InputError("Pass a list of texts and one of labels, or a Dataset or DataFrame and the names of columns.")
-    cells = plain_values(labels)
-    data = with_labels(_unlabelled(texts, cells), cells, options, "labels")
+    # They are read twice.
+    labels = labels if isinstance(labels, Sized) else list(labels)
+    if crowd := crowd_in(labels, annotators, options):
+        count, found = crowd
+        rows = _unlabelled(texts, [None] * count)
+        keys = text_keys(rows, vectors) if found.is_long else None
+        data = gathered(rows, found, each_answer(rows, found.answers, options, "labels"), keys, "labels")
+    else:
+        cells = plain_values(labels)
+        data = with_labels(_unlabelled(texts, cells), cells, options, "labels")
     require_labels(data)
     return data
 
@@ -89,19 +109,32 @@ def table_of(data: "pd.DataFrame | Dataset", wanted: Collection[str] = ()) -> Ta
     return Table(f"the {type(data).__name__}", columns)
 
 
-def _from_table(table: Table, labels: Iterable[object] | None, options: ReadingOptions) -> LabelledTexts:
+def _from_table(
+    table: Table, labels: Iterable[object] | None, annotators: Iterable[object] | None, options: ReadingOptions
+) -> LabelledTexts:
     if labels is not None and options.label_column:
         raise InputError("Got both labels and label_column. Pass one of them.")
-    if isinstance(labels, str | int):
-        options = replace(options, label_column=as_names(labels))
-    elif labels is not None:
-        column = text_column(plain_values(labels))
-        if len(column) != len(table):
-            raise InputError(f"Got {len(table):,} rows and {len(column):,} labels. Give one label for each row.")
-        name = next((name for name in table.columns if table.columns[name] == column), "labels=")
-        table, options = Table(table.source, {**table.columns, name: column}), replace(options, label_column=name)
+    table, label_columns = _with_columns(table, labels, "label")
+    table, annotator_columns = _with_columns(table, annotators, "annotator")
+    options = replace(options, label_column=label_columns or options.label_column, annotator_column=annotator_columns)
     data = labelled_rows(table, options)
     return replace(data, origin=data.origin and replace(data.origin, is_stored=False))
+
+
+def _with_columns(table: Table, given: Iterable[object] | None, noun: str) -> tuple[Table, list[str]]:
+    """The table and the names of the columns that are `given`: by their names, or as a value for each row."""
+    if given is None or isinstance(given, str | int):
+        return table, as_names(given)
+    column = text_column(plain_values(given))
+    if len(column) != len(table):
+        if column and all(find_field(table, name) for name in column):
+            return table, list(column)
+        raise InputError(
+            f"Got {len(table):,} rows and {len(column):,} {noun}s. Give one {noun} for each row, or names among "
+            f"{listed(table.columns)}."
+        )
+    name = next((name for name in table.columns if table.columns[name] == column), f"{noun}s=")
+    return Table(table.source, {**table.columns, name: column}), [name]
 
 
 def _is_bulky(name: str, cells: Iterable[object]) -> bool:

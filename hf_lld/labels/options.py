@@ -10,12 +10,13 @@ class ReadingOptions:
 
     Args:
         text_column: The columns of the texts, in order. If there are none, they are found by name or by content.
-        label_column: Found likewise. Several are a column for each tag.
-        id_column: The column by which reviews find their rows.
+        label_column: Found likewise. Several are a column for each tag or annotator.
+        id_column: The column by which reviews find their rows, and annotators' answers their text.
         classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
         minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row.
         encoding: Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
         label_separator: What stands between a row's tags.
+        annotator_column: The column that says who gave each label. Several are each annotator's column of labels.
     """
 
     text_column: Sequence[str] = ()
@@ -25,10 +26,11 @@ class ReadingOptions:
     minus_one_is_label: bool = False
     encoding: str | None = None
     label_separator: str | None = None
+    annotator_column: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         # One name, or None, may stand for a list of names.
-        for field in ("text_column", "label_column", "classes"):
+        for field in ("text_column", "label_column", "classes", "annotator_column"):
             names = getattr(self, field)
             object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names or ()))
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
+import numpy as np
+
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
 from hf_lld.io.headers import name_key
@@ -14,9 +16,17 @@ from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
 from hf_lld.labels.allowed_classes import allowed_labels
 from hf_lld.labels.annotations import Annotations
-from hf_lld.labels.answers import LabelField
+from hf_lld.labels.answers import Answers, LabelField
 from hf_lld.labels.classes import class_order, clean_labels, label_ids, report_stray_labels, require_classes
 from hf_lld.labels.columns import find_labels, find_texts, find_words, named_labels, require_field
+from hf_lld.labels.crowd.columns import (
+    CrowdLabels,
+    crowd_labels,
+    label_columns,
+    lists_refused,
+    suggest_annotator_column,
+)
+from hf_lld.labels.crowd.tables import table_of_texts
 from hf_lld.labels.exports import layout_of
 from hf_lld.labels.fields import Field, find_field
 from hf_lld.labels.label_lists import check_joined_labels, has_several, single_labels
@@ -61,7 +71,8 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     ids = None if options.id_column is None else require_field(table, options.id_column, "id")
     data = table_rows(table, options, need_labels=True)
     require_labels(data)
-    return data if ids is None else replace(data, ids=_checked_ids(table, ids), id_column=ids.name)
+    assert data.origin is not None
+    return data if ids is None else replace(data, ids=_checked_ids(data.origin.table, ids), id_column=ids.name)
 
 
 def require_labels(data: LabelledTexts) -> None:
@@ -108,7 +119,10 @@ def table_rows(
         need_labels: Whether labels are read. If not, every row is unlabelled.
         kind: The kind of task, for rows that must be like a model's training rows.
     """
+    label_field: LabelField | CrowdLabels | None
     if kind in (None, WordTask) and (found := find_words(table, options, need_labels)):
+        if options.annotator_column and need_labels:
+            raise lists_refused()
         words, label_field = found
         data = unlabelled_words(words.name, words.values(table), table.source)
     elif kind is WordTask and need_labels:
@@ -119,6 +133,9 @@ def table_rows(
         columns = {field.name: list(field.texts(table)) for field in text_fields}
         data = LabelledTexts(columns, Task(len(table)), [], Annotations.none())
     _check_texts(data, table.source)
+    if isinstance(label_field, CrowdLabels):
+        data = replace(data, origin=Origin(table, None, options))
+        return table_of_texts(data, label_field, each_answer(data, label_field.answers, options, table.source))
     data = replace(data, origin=Origin(table, label_field, options))
     if label_field is None:
         return data
@@ -135,42 +152,54 @@ def table_rows(
     return data
 
 
-def _fields(table: Table, options: ReadingOptions, need_labels: bool) -> tuple[list[Field], LabelField | None]:
+def each_answer(data: LabelledTexts, answers: Answers, options: ReadingOptions, source: str) -> LabelledTexts:
+    """A row for each of several annotators' answers on the unlabelled rows, with its class."""
+    _report_set_aside(answers, source)
+    rows = replace(data.select(np.array(answers.row, dtype=np.int64)), origin=data.origin)
+    if not answers.row or not (said := with_labels(rows, answers.label, options, source, Task)).classes:
+        raise InputError(f"No annotator in {source} has given a label. Choose their columns with --label-column.")
+    return said
+
+
+def _fields(
+    table: Table, options: ReadingOptions, need_labels: bool
+) -> tuple[list[Field], LabelField | CrowdLabels | None]:
     """The fields that the options name, and else those that are found, which a notice then names."""
     layout = layout_of(table)
     texts = list(dict.fromkeys(require_field(table, name, "text") for name in options.text_column))
-    named = list(dict.fromkeys(named_labels(table, layout, name) for name in options.label_column if need_labels))
+    named = list(dict.fromkeys(named_labels(table, layout, name) for name in label_columns(options) if need_labels))
     if both := [labels.name for labels in named if labels.field in texts]:
         raise InputError(f"--text-column and --label-column both name {both[0]!r}. Name two different columns.")
     taken = [labels.field for labels in named]
-    labels = TagColumns.of(table, taken) if len(named) > 1 else next(iter(named), None)
-    if options.id_column and (ids := find_field(table, options.id_column)):
-        taken.append(ids)
+    taken += filter(None, (find_field(table, name) for name in (options.id_column, *options.annotator_column) if name))
     guesses = {}
     if not texts:
         texts = find_texts(table, layout, taken, is_labelled=need_labels)
         guesses["text"] = [field.name for field in texts]
-    if need_labels and not labels:
-        labels = find_labels(table, layout, [*taken, *texts])
-        guesses["label"] = [labels.name]
+    if need_labels and not named:
+        named = [find_labels(table, layout, [*taken, *texts])]
+        guesses["label"] = [named[0].name]
     for role, names in guesses.items():
         if list(map(name_key, names)) != [role]:
             source = table.source + (f", an export of {layout.tool}," if layout.tool else "")
             logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with --{role}-column.")
-    return texts, labels
+    if named and (crowd := crowd_labels(table, layout, named, options)):
+        return texts, crowd
+    return texts, TagColumns.of(table, [labels.field for labels in named]) if named[1:] else next(iter(named), None)
 
 
 def _answered(table: Table, field: LabelField, texts: Sequence[str]) -> list[object]:
     answers = field.answers(table)
+    _report_set_aside(answers, table.source)
+    cells = answers.by_row(table)
+    suggest_annotator_column(table, texts, cells)
+    return cells
+
+
+def _report_set_aside(answers: Answers, source: str) -> None:
     if answers.set_aside:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in answers.set_aside.most_common())
-        logger.warning(f"{table.source} marks {counted(answers.set_aside.total(), 'answer')} as no label ({reasons}).")
-    if (annotators := len(set(answers.annotator))) > 1 and (distinct := len(set(texts))) < len(texts):
-        logger.warning(
-            f"{table.source} has {counted(len(answers.row), 'answer')} by {annotators:,} annotators on "
-            f"{counted(distinct, 'text')}. Each row is judged on its own, whoever gave its answer."
-        )
-    return answers.by_row(table)
+        logger.warning(f"{source} marks {counted(answers.set_aside.total(), 'answer')} as no label ({reasons}).")
 
 
 def _without_remarks(labels: list[str], texts: Sequence[str], source: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Making edits to a table's columns, a `DataFrame` or a `Dataset`, while each column keeps its type."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from hf_lld.io.arrow import ArrowColumn
 from hf_lld.io.cells import Columns, cell_text, plain_values, text_column
+from hf_lld.io.headers import name_key
 from hf_lld.io.tables import Table
 from hf_lld.labels.label_lists import items_of
 
@@ -32,16 +33,29 @@ class Edits:
         copied: New columns, each a copy of the one that it names, as that was before the changes.
         added: Further new columns.
         kept: The rows that stay, in order.
+        dropped: The columns that go. An added one may take the name of one.
     """
 
     changes: Mapping[str, Changes]
     copied: Mapping[str, str]
     added: Mapping[str, list[object]]
     kept: np.ndarray
+    dropped: Collection[str] = ()
+
+
+def free_name(name: str, columns: Collection[str]) -> str:
+    """A name for a column of ours that none of the table's has."""
+    free, taken = name, set(map(name_key, columns))
+    while free in taken:
+        free = f"audit_{free}"
+    if free != name:
+        logger.warning(f"The table has a column {name!r} of its own, so the audit's is called {free!r}.")
+    return free
 
 
 def edited_columns(table: Table, edits: Edits) -> Columns:
-    columns = {name: _changed(column, edits.changes.get(name, {})) for name, column in table.columns.items()}
+    own = [name for name in table.columns if name not in edits.dropped]
+    columns = {name: _changed(table.columns[name], edits.changes.get(name, {})) for name in own}
     columns |= {name: table.columns[original] for name, original in edits.copied.items()}
     columns |= {name: text_column(values) for name, values in edits.added.items()}
     return {name: _some_rows(column, edits.kept) for name, column in columns.items()}
@@ -49,7 +63,7 @@ def edited_columns(table: Table, edits: Edits) -> Columns:
 
 def edited_frame(frame: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     own_names = {str(name): name for name in frame.columns}
-    edited = frame.copy()
+    edited = frame.drop(columns=[own_names[name] for name in edits.dropped])
     for name, changes in edits.changes.items():
         edited[own_names[name]] = _changed_series(frame[own_names[name]], changes)
     for name, original in edits.copied.items():
@@ -63,7 +77,8 @@ def edited_dataset(dataset: "Dataset", table: Table, edits: Edits) -> "Dataset":
     """`table` is the dataset as it was read."""
     from datasets import Features
 
-    edited = dataset
+    edited = dataset.remove_columns(list(edits.dropped)) if edits.dropped else dataset
+    own = edited.column_names
     for name, original in {**{name: name for name in edits.changes}, **edits.copied}.items():
         column, feature = _changed(table.columns[original], edits.changes.get(name, {})), dataset.features[original]
         if not isinstance(column, ArrowColumn):
@@ -74,7 +89,7 @@ def edited_dataset(dataset: "Dataset", table: Table, edits: Edits) -> "Dataset":
         edited = edited.add_column(name, getattr(column, "arrow", list(column)), feature=feature)
     for name, values in edits.added.items():
         edited = edited.add_column(name, values)
-    edited = edited.select_columns([*dataset.column_names, *edits.copied, *edits.added])
+    edited = edited.select_columns([*own, *edits.copied, *edits.added])
     return edited.select(edits.kept) if len(edits.kept) < len(dataset) else edited
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from hf_lld.io.tables import Table
-from hf_lld.labels.annotations import Annotations
+from hf_lld.labels.annotations import Annotations, Crowd
 from hf_lld.labels.answers import LabelField
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reviews import Reviews
@@ -52,6 +52,7 @@ class LabelledTexts:
         origin: The table, if there was one.
         ids: Each row's id, if the user named a column of them. None is blank or occurs twice.
         id_column: The name of that column.
+        crowd: Who gave the annotations, if the data says so. Each row is then one text.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -63,6 +64,7 @@ class LabelledTexts:
     origin: Origin | None = None
     ids: Sequence[str] | None = None
     id_column: str | None = None
+    crowd: Crowd | None = None
 
     @classmethod
     def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":
@@ -127,6 +129,7 @@ class LabelledTexts:
             None if self.typed_labels is None else [self.typed_labels[row] for row in rows],
             ids=None if self.ids is None else [self.ids[row] for row in rows],
             id_column=self.id_column,
+            crowd=self.crowd and self.crowd.select(len(rows)),
         )
 
 

@@ -12,6 +12,7 @@ from accelerate.utils import broadcast
 from transformers.trainer_utils import TrainOutput
 
 from hf_lld.audit.auditing import run_audit
+from hf_lld.audit.judging import Finding
 from hf_lld.audit.options import Expectations
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
@@ -22,6 +23,7 @@ from hf_lld.trainers.announcement import announce
 from hf_lld.trainers.base import NoisyLabelTrainer, Step
 from hf_lld.trainers.batches import TokenRows, decode, to_device, token_rows, with_labels, without_labels
 from hf_lld.trainers.consensus_config import ConsensusConfig
+from hf_lld.trainers.crowd_rows import are_answers, audited_rows
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
 from hf_lld.trainers.row_texts import original_texts, token_columns
 from hf_lld.trainers.targets import Beliefs, fixed_targets, mixed_targets
@@ -48,7 +50,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
     Args:
         reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. Rows count from
             0 in `train_dataset`; a label is a class id or a name from the model's `id2label`.
-        audit: A finished audit of `train_dataset`, row for row, to use in place of a new one.
+        audit: A finished audit of `train_dataset`, row for row, to use in place of a new one. With annotators,
+            `train_dataset` may have a row for each text or for each answer.
 
     Attributes:
         audit: The [`LabelAudit`] of the training rows, once training has begun.
@@ -91,23 +94,26 @@ class ConsensusTrainer(NoisyLabelTrainer):
         labels = np.maximum(labels, -1)
         classes = self._model_setting("num_labels") or int(labels.max()) + 1
         self.audit = audit = self._given_audit or self._audit(token_ids, labels, classes)
-        if len(audit) != len(labels) or audit.probabilities.shape[1] != classes:
+        rows = audited_rows(audit, len(labels))
+        if len(rows) != len(labels) or audit.probabilities.shape[1] != classes:
             raise InputError(
                 f"The audit has {len(audit)} rows and {audit.probabilities.shape[1]} classes, and the training set "
                 f"{len(labels)} and {classes}. Audit the training set itself."
             )
-        trusted = audit.reviewed >= 0
+        trusted = audit.reviewed[rows] >= 0
         if (trusted & (labels < 0)).any():
             self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
-        if (differs := ~trusted & (labels >= 0) & (audit.given != labels)).any():
+        fits = are_answers(audit, rows, labels) if audit._data.crowd else audit.given == labels
+        if (differs := ~trusted & (labels >= 0) & ~fits).any():
             raise InputError(
                 f"Training row {differs.argmax()} has another class id than in the audit. Audit the same rows in the "
                 "same order, with class ids as labels."
             )
-        self._beliefs = Beliefs(token_ids, labels, audit.probabilities, trusted)
+        self._beliefs = Beliefs(token_ids, labels, audit.probabilities[rows], trusted)
         self._channel = torch.from_numpy(audit.channel).float().to(self.args.device)
-        self._fades = not audit._verdict.sampled_rows
-        self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed, labels))
+        # The model sees one label of a row, and so cannot judge it as reviews or all of its answers do.
+        self._fades = not audit._verdict.sampled_rows and audit._verdict.finding != Finding.CROWD
+        self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed[rows], labels))
         if self._announces and self.is_world_process_zero():
             announce(audit, self.args.output_dir, self._reviewed)
 

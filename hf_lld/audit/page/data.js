@@ -23,9 +23,9 @@ function chunkOf(row) {
   const index = Math.floor(row / data.chunkRows);
   if (!chunks[index]) {
     const block = byId(`chunk-${index}`);
-    const { texts, ids, words } = JSON.parse(block.textContent);
+    const { texts, ids, words, answers } = JSON.parse(block.textContent);
     const joined = texts.reduce((all, column) => column.map((text, at) => (all ? `${all[at]}\n${text}` : text)), null);
-    chunks[index] = { texts, ids, words, joined };
+    chunks[index] = { texts, ids, words, answers, joined };
     block.remove();
   }
   return chunks[index];
@@ -34,6 +34,8 @@ function chunkOf(row) {
 /** A text for each of `data.textColumns`. */
 const textsOf = (row) => chunkOf(row).texts.map((column) => column[row % data.chunkRows]);
 const textOf = (row) => chunkOf(row).joined?.[row % data.chunkRows] ?? "";
+/** [annotator, class] for each of several annotators' answers. */
+const answersOf = (row) => chunkOf(row).answers?.[row % data.chunkRows] ?? [];
 const wordsOf = (row) => chunkOf(row).words[row % data.chunkRows];
 const idOf = (row) => chunkOf(row).ids?.[row % data.chunkRows];
 

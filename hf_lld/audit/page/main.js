@@ -3,6 +3,7 @@
 decisions.load();
 setUpControls();
 setUpSummary();
+setUpAnnotators();
 setUpQueue();
 setUpConfusion();
 setUpSuspects();

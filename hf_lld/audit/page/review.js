@@ -37,6 +37,7 @@ function renderQueue() {
   if (finished || currentRow === shownRow) return;
   byId("card-row").textContent = rowName(currentRow);
   byId("card-text").replaceChildren(...task.renderRow(currentRow));
+  byId("card-votes").replaceChildren(...renderVotes(currentRow));
   renderChoice(byId("keep"), givenLabel(currentRow));
   renderChoice(byId("accept"), alternativeLabel(currentRow));
 }

@@ -55,6 +55,7 @@ function suspectRow(row) {
     element("span", {}, rowName(row)),
     givenLabel(row) === null ? "" : meter(score, `score ${score.toFixed(2)}`),
     data.flagged[row] ? element("span", { class: "flag" }, "flagged") : "",
+    ...renderVoteCounts(row),
     element("span", { class: "verdict" }),
     element("button", { class: "link", "aria-keyshortcuts": "u", onclick: undo }, "Undo"),
   );

@@ -3,7 +3,7 @@
 from hf_lld.io.tables import Table
 from hf_lld.labels.answers import LabelField, Layout
 from hf_lld.labels.exports import argilla, label_studio, mturk, prodigy
-from hf_lld.labels.fields import all_fields, find_field
+from hf_lld.labels.fields import all_fields
 
 
 def layout_of(table: Table) -> Layout:
@@ -12,5 +12,4 @@ def layout_of(table: Table) -> Layout:
     for tool in (label_studio, prodigy, argilla, mturk):
         if (layout := tool.layout(table, fields)) and layout.texts and layout.labels:
             return layout
-    annotator = find_field(table, "annotator")
-    return Layout(None, fields, [LabelField(field, annotator) for field in fields])
+    return Layout(None, fields, [LabelField(field) for field in fields])

@@ -50,7 +50,7 @@ class _Control(LabelField):
     def answers(self, table: Table) -> Answers:
         return Answers.of(
             [
-                (row, annotation.get("completed_by"), value.get(self.kind), _skipped(annotation))
+                (row, _author(annotation), value.get(self.kind), _skipped(annotation))
                 for row, cell in enumerate(self.field.values(table))
                 for annotation, value in self._values(objects_in(cell))
             ]
@@ -71,6 +71,11 @@ class _Control(LabelField):
             for result in objects_in(annotation.get("result")):
                 if result.get("from_name") == self.control and isinstance(value := result.get("value"), dict):
                     yield annotation, value
+
+
+def _author(annotation: Record) -> object:
+    author = annotation.get("completed_by")
+    return author.get("email") or author.get("id") if isinstance(author, dict) else author
 
 
 def _skipped(annotation: Record) -> str | None:

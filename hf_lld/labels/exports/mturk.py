@@ -13,7 +13,9 @@ def layout(table: Table, fields: list[Field]) -> Layout | None:
         answers = list(leaves(form, form.sample(table)))
     worker, status = find_field(table, "WorkerId"), find_field(table, "AssignmentStatus")
     labels = [
-        VettedLabelField(field, worker, verdict=status, rejections=("Rejected",)) if status else LabelField(field)
+        VettedLabelField(field, worker, verdict=status, rejections=("Rejected",))
+        if status
+        else LabelField(field, worker)
         for field in answers
     ]
     return Layout("MTurk", [field for field in fields if field.column.startswith("Input.")], labels)

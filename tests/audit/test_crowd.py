@@ -1,0 +1,138 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from datasets import Dataset
+
+from hf_lld.audit.auditing import audit_labels
+from hf_lld.audit.crowd_model import fit_crowd
+from hf_lld.errors import InputError
+from hf_lld.labels.annotations import Annotations
+from tests.clusters import clusters
+from tests.crowds import ACCURACIES, answers_on, long_frame, wide_frame
+from tests.plain_mistakes import LABELS, TEXTS
+
+MIXED = [0.95, 0.9, 0.85, 0.8, 0.6, 0.5, 0.35, 0.35]
+
+
+def audit_of(vectors, item, annotator, label, **options):
+    return audit_labels(vectors[item], label, annotators=annotator, **options)
+
+
+def accuracies(audit):
+    return {record["annotator"]: record["estimated_accuracy"] for record in audit.summary["annotators"]}
+
+
+def test_with_many_answers_the_posterior_is_bayes_rule_with_the_true_error_rates():
+    truth = np.arange(20_000) % 2
+    rates = np.array([0.9, 0.75, 0.6, 0.8])
+    item, annotator, label = answers_on(truth, rates, 3)
+    log_odds = np.bincount(item, (2 * label - 1) * np.log(rates / (1 - rates))[annotator])
+    even, unknown = np.full((len(truth), 2), 0.5, dtype=np.float32), np.full(len(truth), -1)
+    fit = fit_crowd(Annotations(item, annotator, label), even, np.eye(2), unknown)
+    np.testing.assert_allclose(fit.believed[:, 1], 1 / (1 + np.exp(-log_odds)), atol=0.04)
+
+
+@pytest.mark.parametrize(("each", "spread", "gain"), [(1, 3.0, 0.2), (3, 3.0, 0.15), (3, 0.0, 0.07)])
+def test_it_beats_the_majority_and_measures_each_annotator(each, spread, gain):
+    vectors, truth = clusters([400] * 3, spread)
+    audit = audit_of(vectors, *answers_on(truth, MIXED, each))
+    assert np.mean(audit.suggested == truth) > np.mean(audit.given == truth) + gain
+    np.testing.assert_allclose([accuracies(audit)[str(who)] for who in range(8)], MIXED, atol=0.09)
+    assert np.array_equal(audit.flagged, audit.probabilities[np.arange(len(truth)), audit.given] < 0.5)
+    assert audit.summary["estimated_noise_rate"] == pytest.approx(np.mean(audit.given != truth), abs=0.04)
+
+
+def test_an_annotators_confusion_is_named():
+    vectors, truth = clusters([200] * 3, 2.0)
+    item, annotator, label = answers_on(truth, [0.95] * 3, 3)
+    label[(annotator == 1) & (truth[item] == 2) & (item % 2 == 0)] = 0
+    worst = audit_of(vectors, item, annotator, label).summary["annotators"][0]
+    assert (worst["annotator"], worst["answers"]) == ("1", 600)
+    assert worst["usual_confusions"][0] == {"true_label": "2", "label": "0", "share": pytest.approx(0.5, abs=0.08)}
+
+
+@pytest.mark.parametrize("spread", [0.0, 1.5, 4.0])
+@pytest.mark.parametrize("form", ["one answer", "two answers", "batches of one class"])
+def test_right_answers_are_left_alone(form, spread):
+    vectors, truth = clusters([400, 300, 100, 4], spread)
+    item, annotator, label = answers_on(truth, [1.0] * 6, 2 if form == "two answers" else 1)
+    audit = audit_of(vectors, item, truth if form == "batches of one class" else annotator, label)
+    assert audit.flagged.mean() <= 0.01
+    assert not audit.flagged[truth == 3].any()
+
+
+def test_a_rule_that_fires_for_one_class_is_a_witness():
+    vectors, truth = clusters([500, 500], 0.0)
+    item, annotator, label = answers_on(truth, [0.75, 0.75], 2)
+    fired = np.flatnonzero(np.random.default_rng(1).random(len(truth)) < np.where(truth == 1, 0.5, 0.02))
+    audit = audit_of(vectors, np.r_[item, fired], np.r_[annotator, fired * 0 + 2], np.r_[label, fired * 0 + 1])
+    assert np.mean(audit.suggested[fired] == truth[fired]) > 0.92
+    assert audit.summary["annotators"][-1]["annotator"] == "2"
+
+
+def test_names_change_nothing():
+    vectors, truth = clusters([150] * 3, 2.0)
+    item, annotator, label = answers_on(truth, MIXED, 2)
+    first = audit_of(vectors, item, annotator, label)
+    second = audit_of(vectors, item, 7 - annotator, np.array(["z", "a", "m"])[label])
+    np.testing.assert_array_equal(first.scores, second.scores)
+    assert list(accuracies(first).values()) == list(accuracies(second).values())
+
+
+def test_a_fair_sample_shows_whom_to_believe_and_picked_rows_count_for_themselves():
+    vectors, truth = clusters([300, 300], 0.0)
+    answers = answers_on(truth, [0.97, 0.6], 2)
+    blind = audit_of(vectors, *answers)
+    reviewed = audit_of(vectors, *answers, reviewed={row: truth[row] for row in blind._queue.item[:40].tolist()})
+    assert np.mean(reviewed.suggested == truth) > max(0.94, np.mean(blind.suggested == truth))
+    assert accuracies(reviewed)["0"] > accuracies(reviewed)["1"] + 0.25
+
+    wrong = np.flatnonzero(blind.given != truth)[:60]
+    picked = audit_of(vectors, *answers, reviewed={row: truth[row] for row in wrong.tolist()})
+    np.testing.assert_array_equal(np.delete(picked.scores, wrong), np.delete(blind.scores, wrong))
+    assert np.array_equal(picked.suggested[wrong], truth[wrong])
+
+
+def test_nothing_is_dense_in_rows_and_annotators(tmp_path):
+    rows = 6_000
+    vectors, truth = clusters([rows // 2] * 2, width=4)
+    item, _, label = answers_on(truth, [0.8] * 2, 2)
+    tracemalloc.start()
+    audit_of(vectors, item, np.arange(len(item)) // 2 + np.arange(len(item)) % 2, label).save(tmp_path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * rows * rows
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, Dataset.from_pandas])
+@pytest.mark.parametrize("from_lists", [False, True])
+def test_apply_gives_a_row_for_each_text(kind, from_lists, caplog):
+    frame = long_frame()
+    arguments = (frame.text, frame.label) if from_lists else (kind(frame),)
+    audit = audit_labels(*arguments, annotators=frame.who if from_lists else "who", encoder=None)
+    applied = audit.apply(kind(frame))
+    assert type(applied) is type(kind(frame))
+    applied = pd.DataFrame(applied)
+    assert list(applied.columns) == ["id", "text", "label", "answers", "original_label", "score"]
+    assert (list(applied.text), list(applied.original_label)) == (TEXTS, audit.labels)
+    assert np.mean(applied.label == LABELS) >= 0.99 > np.mean(applied.original_label == LABELS)
+    assert json.loads(applied.answers.iloc[0]) == frame[:3].groupby("label").who.agg(list).to_dict()
+    assert "Left 'seconds' out" in caplog.text
+    assert len(audit.apply(kind(frame), drop=True)) == len(TEXTS) - audit.flagged.sum() < len(TEXTS)
+    with pytest.raises(InputError, match="same order"):
+        audit.apply(kind(frame.sort_values("who", ignore_index=True)))
+
+
+@pytest.mark.parametrize("first", ["ann", "label"])
+def test_apply_adds_a_column_of_class_ids_to_the_annotators(first):
+    frame = wide_frame()
+    frame = frame.assign(**{name: frame[name].map({"bad": 0, "good": 1}) for name in ACCURACIES})
+    frame = frame.rename(columns={"ann": first})
+    applied = audit_labels(frame, annotators=frame.columns[1:], encoder=None).apply(frame)
+    assert applied.label.dtype == np.int64
+    assert np.mean(applied.label == [label == "good" for label in LABELS]) >= 0.99
+    others = frame.columns.drop("label", errors="ignore")
+    pd.testing.assert_frame_equal(applied[others], frame[others])
