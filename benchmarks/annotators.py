@@ -97,7 +97,11 @@ def run(dataset, answers, seed):
         "dawid_skene_encoder": [
             dawid_skene(arrays, each, priors) for each in SMOOTHINGS for priors in (first, retrained)
         ],
-        "crowdlab": [consensus, crowdlab(arrays, first, True), *(crowdlab(arrays, retrained, on) for on in (False, True))],
+        "crowdlab": [
+            consensus,
+            crowdlab(arrays, first, True),
+            *(crowdlab(arrays, retrained, on) for on in (False, True)),
+        ],
         "audit": [(audit.suggested, np.array([accuracies[name] for name in names]))],
     }
     true_accuracy, ranked = np.bincount(annotator, label == right[item]) / counts, counts >= RANKED_FROM

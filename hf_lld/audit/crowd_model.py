@@ -16,7 +16,7 @@ from hf_lld.audit.channels import LEAST_PROBABILITY, normalised, uniform_channel
 from hf_lld.labels.annotations import Annotations
 
 MAX_STEPS, TOLERANCE = 30, 2e-4
-CELLS_PER_CHUNK = 1_000_000
+CELLS_PER_CHUNK, CELLS_TO_FIT_TEXT = 1_000_000, 200_000
 # The weights of the priors, in answers: on an annotator's error rate, on what they say for one true class, on what
 # the crowd says for it, and on how often that class comes to them.
 RATE_PRIOR, CONFUSION_PRIOR, CROWD_PRIOR, MIX_PRIOR = 5.0, 8.0, 2.0, 2.0
@@ -26,8 +26,8 @@ CHANNEL_PRIOR = 20.0
 # An annotator is selective if their labels' shares are this far from the crowd's, in nats an answer and in standard
 # deviations. Each of their answers then counts this much as a sign of which texts they get.
 SELECTIVE_NATS, SELECTIVE_DEVIATIONS, OWN_WORD = 0.15, 8.0, 0.2
-# However sure the text is, this share of its belief is that it tells nothing.
-TEXT_DOUBT = 0.04
+# However sure the text is, one of these shares of its belief is that it tells nothing. Each step costs nats.
+TEXT_DOUBTS, DOUBT_PRICE = (0.04, 0.004, 0.0004), 0.5
 # The views were taught by these annotators, and repeat some of their errors. Beside several answers they count less.
 TEXT_DISCOUNT = 0.7
 TEXT_WEIGHT_SCALE, MAX_TEXT_WEIGHT, STEPS_PER_TEXT_WEIGHT = 0.5, 3.0, 5
@@ -60,24 +60,24 @@ def fit_crowd(
     """
     crowd = _Crowd(answers, *beliefs.shape)
     shares = normalised(beliefs[crowd.is_answered].sum(axis=0, dtype=np.float64) + 0.5).astype(np.float32)
-    by_text = np.log((1 - TEXT_DOUBT) * beliefs / shares + TEXT_DOUBT)
-    checked = np.flatnonzero(known >= 0)
+    ratios, checked = beliefs / shares, np.flatnonzero(known >= 0)
+    # With one answer, a hard text cannot be told from a wrong label.
+    shared = np.flatnonzero(crowd.is_shared)[: CELLS_TO_FIT_TEXT // len(shares)]
 
     def joined(by_answers: np.ndarray) -> np.ndarray:
-        return softmax(np.log(shares) + weight * by_text + by_answers, axis=1).astype(np.float32)
+        return softmax(np.log(shares) + by_text + by_answers, axis=1).astype(np.float32)
 
-    weight = np.array(text_weight, dtype=np.float32)
+    by_text = _weighed(ratios, text_weight, TEXT_DOUBTS[0])
     posterior = normalised(crowd.votes() + PRIOR_NOISE * beliefs)
     for step in range(MAX_STEPS):
         truths = posterior.copy()
         truths[checked] = np.arange(len(shares)) == known[checked, None]
         tally = _Tally(crowd, truths)
         by_answers = tally.evidence()
-        # With one answer, a hard text cannot be told from a wrong label.
-        if is_refitted := step % STEPS_PER_TEXT_WEIGHT == 2:
-            some = np.flatnonzero(crowd.is_shared)[: CELLS_PER_CHUNK // len(shares)]
-            fitted = _text_weight(np.log(shares), by_text[some], by_answers[some], text_weight)
-            weight = np.where(crowd.is_shared, TEXT_DISCOUNT * fitted, fitted).astype(np.float32)[:, None]
+        if is_refitted := step % STEPS_PER_TEXT_WEIGHT == 2 and len(shared):
+            weight, doubt = _fit_text(shares, ratios[shared], by_answers[shared], text_weight)
+            by_text = _weighed(ratios, weight, doubt)
+            by_text[crowd.is_shared] *= TEXT_DISCOUNT
         posterior, last = joined(by_answers), posterior
         if not is_refitted and step > 2 and np.abs(posterior - last).sum(axis=1).mean() < TOLERANCE:
             break
@@ -182,13 +182,20 @@ def _selective(said: np.ndarray) -> np.ndarray:
     return (nats > SELECTIVE_NATS * sizes) & (2 * nats > freedom + SELECTIVE_DEVIATIONS * np.sqrt(2 * freedom))
 
 
-def _text_weight(prior: np.ndarray, by_text: np.ndarray, by_answers: np.ndarray, expected: float) -> float:
-    """The weight with which the texts best foretell the answers. An encoder that is blind to the task gets none."""
+def _weighed(ratios: np.ndarray, weight: float, doubt: float) -> np.ndarray:
+    """The text's evidence, from the `ratios` of its beliefs to the classes' shares."""
+    return weight * np.log((1 - doubt) * ratios + doubt)
 
-    def cost(weight: float) -> float:
-        likelihoods = logsumexp(log_softmax(prior + weight * by_text, axis=1) + by_answers, axis=1)
-        return ((weight - expected) / TEXT_WEIGHT_SCALE) ** 2 / 2 - likelihoods.sum(dtype=np.float64)
 
-    if not len(by_text):
-        return expected
-    return float(minimize_scalar(cost, bounds=(0, MAX_TEXT_WEIGHT), options={"xatol": 0.01}).x)
+def _fit_text(shares: np.ndarray, ratios: np.ndarray, by_answers: np.ndarray, expected: float) -> tuple[float, float]:
+    """The weight and the doubt with which the texts best foretell the answers. A blind encoder gets no weight."""
+
+    def cost(weight: float, doubt: float) -> float:
+        beliefs = log_softmax(np.log(shares) + _weighed(ratios, weight, doubt), axis=1)
+        strayed = ((weight - expected) / TEXT_WEIGHT_SCALE) ** 2 / 2 + DOUBT_PRICE * TEXT_DOUBTS.index(doubt)
+        return strayed - logsumexp(beliefs + by_answers, axis=1).sum(dtype=np.float64)
+
+    options = {"bounds": (0, MAX_TEXT_WEIGHT), "options": {"xatol": 0.01}}
+    fits = {doubt: minimize_scalar(cost, args=(doubt,), **options) for doubt in TEXT_DOUBTS}
+    doubt = min(fits, key=lambda doubt: fits[doubt].fun)
+    return float(fits[doubt].x), doubt

@@ -148,7 +148,7 @@ def test_without_the_flag_each_row_stands_alone_and_a_notice_names_it(tmp_path, 
     ],
 )
 def test_columns_of_0_and_1_are_told_from_tags(tmp_path, columns, options, is_crowd):
-    frame = pd.DataFrame({"text": TEXTS[:8], **{name: list(cells) for name, cells in columns.items()}})
+    frame = pd.DataFrame({"text": TEXTS[:24], **{name: list(3 * cells) for name, cells in columns.items()}})
     assert bool(read(tmp_path, frame, label_column=list(columns), **options).crowd) == is_crowd
 
 

@@ -29,7 +29,7 @@ _TICKS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "y": 1, "x": 1, "0": 0, "0.0": 
 # Columns of 0 and 1 are annotators and not tags if this share of their cells are gaps, or if most are this correlated
 # and none has this many times as many ones as another.
 MANY_GAPS, ALIKE_CORRELATION, ALIKE_SHARES = 0.1, 0.2, 2.5
-_ROWS_TO_TELL = 5_000
+_FEWEST_ROWS, _ROWS_TO_TELL = 20, 5_000
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def are_annotators(table: Table, fields: Sequence[LabelField], options: ReadingO
     marks = pd.DataFrame([list(map(ticks.get, column[::step])) for column in columns], dtype=float).T.dropna(how="all")
     correlation = pd.Series(marks.corr().to_numpy()[np.triu_indices(len(names), 1)]).dropna().median()
     are_alike = correlation >= ALIKE_CORRELATION and marks.mean().max() <= ALIKE_SHARES * marks.mean().min()
-    if is_crowd := bool(are_alike or marks.isna().to_numpy().mean() >= MANY_GAPS):
+    if is_crowd := len(marks) >= _FEWEST_ROWS and bool(are_alike or marks.isna().to_numpy().mean() >= MANY_GAPS):
         logger.warning(f"Reading {listed(names, 5)} as annotators. If they are tags, name them after --classes too.")
     else:
         logger.warning(f"Reading {listed(names, 5)} as tags. If they are annotators, use --annotator-column for each.")

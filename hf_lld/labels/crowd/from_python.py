@@ -32,7 +32,8 @@ def crowd_in(
         names = list(range(labels.shape[1]))
     cells = plain_values(labels)
     if names is None:
-        return (answers := mapped_answers(cells)) and (len(cells), CrowdLabels(answers))
+        answers = mapped_answers(cells)
+        return None if answers is None else (len(cells), CrowdLabels(answers))
     if not holds_lists(names) and all(isinstance(cell, list | tuple) and len(cell) == len(names) for cell in cells):
         return _columns(dict(zip(map(cell_text, names), zip(*cells, strict=True), strict=False)), names, options)
     if len(names) != len(cells):
