@@ -81,7 +81,7 @@ def _recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
 def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode | None) -> tuple[str, list[Line]]:
     """A name for messages, and the lines that hold a review."""
     if isinstance(review, Mapping):
-        by_id = dict(enumerate(data.classes)) if accept_ids else {}
+        by_id: dict[object, str] = dict(enumerate(data.classes)) if accept_ids else {}
         lines = lines_of_mapping(
             {row: by_id.get(label, label) if isinstance(label, Hashable) else label for row, label in review.items()},
             len(data),

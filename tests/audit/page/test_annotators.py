@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from hf_lld.audit.auditing import audit_labels
 from tests.audit.page.browsing import listed_rows
 from tests.crowds import long_frame
-from tests.plain_mistakes import LABELS, NOISY, TEXTS
+from tests.plain_mistakes import NOISY, TEXTS
 
 MARKUP = "<img src=x>"
 
@@ -21,7 +21,9 @@ def test_the_page_shows_each_annotator_and_a_rows_answers(show):
 
     page.get_by_role("button", name=MARKUP).click()
     own = frame[frame.who == MARKUP]
-    overruled = {id_ - 100 for id_, label in zip(own.id, own.label, strict=True) if label != LABELS[id_ - 100]}
+    rows = own.id.to_numpy() - 100
+    overruled = set(rows[own.label != [audit.classes[label] for label in audit.suggested[rows]]].tolist())
+    assert len(overruled) > 10
     assert set(listed_rows(page)) == overruled
 
 
