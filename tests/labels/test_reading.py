@@ -49,7 +49,10 @@ def test_finding_the_columns(read, header, options, expected):
         ("text,topic,sentiment\na,b,c\n", {}, "any of 'topic', 'sentiment'"),
         ("asked,said,label\nit rains,it is wet,1\n", {}, "any of 'asked', 'said'.*may be repeated"),
         ("id,description,label\n1,Rate it,a\n2,Rate it,b\n", {}, "'description' is the same in every row"),
-        ("text,a,b\nx,1,2\n", {"label_column": ["a", "b"]}, "Row 0 .* '2' in 'b'.* 0 or 1"),
+        ("text,a,b\nx,1,2\n", {"label_column": ["a", "b"], "classes": ["a", "b"]}, "Row 0 .* '2' in 'b'.* 0 or 1"),
+        pytest.param(
+            "text,a,b\nx,1,2\n" + 40 * "y,0,1\nz,1,0\n", {"label_column": ["a", "b"]}, "Row 0 .* '2' in 'b'", id="slip"
+        ),
         ("text,label\nx,1\n", {"text_column": "text.words"}, "no column 'text.words'"),
         ("text,label\na,\nb,-1\n", {}, "No row .* has a label"),
         ("text,label\n,1\n ,0\n", {}, "holds no text"),

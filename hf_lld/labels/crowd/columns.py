@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,8 @@ _TICKS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "y": 1, "x": 1, "0": 0, "0.0": 
 # Columns of 0 and 1 are annotators and not tags if this share of their cells are gaps, or if most are this correlated
 # and none has this many times as many ones as another.
 MANY_GAPS, ALIKE_CORRELATION, ALIKE_SHARES = 0.1, 0.2, 2.5
+# Up to this share of other cells may be slips among the ticks of tags, and is not taken for further classes.
+TYPOS = 0.01
 _FEWEST_ROWS, _ROWS_TO_TELL = 20, 5_000
 
 
@@ -149,11 +152,13 @@ def _is_gap(cell: str) -> bool:
 def are_annotators(table: Table, fields: Sequence[LabelField], options: ReadingOptions) -> bool:
     """Whether several label columns are annotators. Those of 0 and 1 or the like may be tags instead."""
     names, columns = [labels.name for labels in fields], [labels.field.texts(table) for labels in fields]
-    ticks = {cell: _TICKS.get(cell.strip().casefold()) for cell in set().union(*columns) if not _is_gap(cell)}
-    if None in ticks.values():
-        return True
     if options.classes:
         return not set(options.classes) & set(names)
+    counts = Counter(chain.from_iterable(columns))
+    ticks = {cell: _TICKS.get(cell.strip().casefold()) for cell in counts if not _is_gap(cell)}
+    others = sum(counts[cell] for cell, tick in ticks.items() if tick is None)
+    if others > TYPOS * sum(map(counts.__getitem__, ticks)):
+        return True
     if 0 not in ticks.values():
         return False
     if all(re.search(_PERSON, name_key(name)) for name in names):
