@@ -1,10 +1,12 @@
 """Fine-tuning through `hf-lld train` on real noise and on clean labels, beside `--method plain`."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
+from unittest import mock
 
-import torch
+import pandas as pd
 
 from benchmarks.support.data import TITLES, data_path
 from benchmarks.support.runner import grid
@@ -13,31 +15,35 @@ from hf_lld import load_dataset
 from hf_lld.cli.main import main
 from hf_lld.reproduce.summaries import mean_and_spread
 
-FRESH_PROCESS = True
-NOISY = ("agnews", "trec", "youtube", "mr-one-worker", "chemprot", "yoruba")
-BOTH = {"seed": [1, 2, 3], "method": ["plain", "consensus"]}
-PLANS = [*grid(dataset=NOISY, labels=["noisy"], **BOTH), *grid(dataset=["sst5", "trec"], labels=["clean"], **BOTH)]
+# A model and sizes that one core can train on in an hour. The audit has its default encoder.
+MODEL, EPOCHS, MAX_ROWS = "sentence-transformers/all-MiniLM-L6-v2", 2, {"train": 4_000, "test": 2_000}
+BOTH = {"seed": [1, 2], "method": ["plain", "consensus"]}
+PLANS = [
+    *grid(dataset=["trec", "youtube", "agnews", "mr-one-worker"], labels=["noisy"], **BOTH),
+    *grid(dataset=["trec", "sst5"], labels=["clean"], **BOTH),
+    *grid(dataset=["chemprot", "yoruba"], labels=["noisy"], **BOTH | {"seed": [1]}),
+]
+
+
+def rows_of(dataset, split):
+    if dataset == "sst5":
+        rows = load_dataset("sst1", phrases=False)[split].to_pandas()
+        return rows.assign(gold=rows["label"])
+    return pd.read_csv(data_path(f"noisy/{dataset}/{split}.csv"), keep_default_na=False)
 
 
 def run(dataset, labels, seed, method):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        if dataset == "sst5":
-            for split, rows in load_dataset("sst1", phrases=False).items():
-                rows.select_columns(["text", "label"]).to_csv(folder / f"{split}.csv")
-            source, column = folder, "label"
-        else:
-            source, column = data_path(f"noisy/{dataset}"), "gold" if labels == "clean" else "label"
-        flags = ["--test", source / "test.csv", "--label-column", column, "--method", method, "--seed", seed]
-        if main([str(word) for word in ("train", source / "train.csv", "--output-dir", folder / "model", *flags)]):
+    with tempfile.TemporaryDirectory() as name, mock.patch.dict(os.environ, ACCELERATE_MIXED_PRECISION="bf16"):
+        folder, column = Path(name), "gold" if labels == "clean" else "label"
+        for split, most in MAX_ROWS.items():
+            rows = rows_of(dataset, split).sample(frac=1, random_state=0)[:most]
+            rows[["text", column]].to_csv(folder / f"{split}.csv", header=["text", "label"], index=False)
+        flags = ["--test", folder / "test.csv", "--model", MODEL, "--epochs", EPOCHS, "--method", method]
+        command = ["train", folder / "train.csv", "--output-dir", folder / "model", "--seed", seed, *flags]
+        if main(list(map(str, command))):
             raise RuntimeError("Training failed.")
         metrics = json.loads((folder / "model" / "metrics.json").read_text())
-    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
-    return {
-        "accuracy": round(100 * metrics["test_accuracy"], 2),
-        "flagged": metrics.get("flagged_rows"),
-        "device": device,
-    }
+    return {"accuracy": round(100 * metrics["test_accuracy"], 2), "flagged": metrics.get("flagged_rows")}
 
 
 def _paired_gain(runs):

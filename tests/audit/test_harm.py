@@ -16,9 +16,9 @@ def test_a_clean_class_of_two_in_a_hundred_is_kept(spread):
         assert np.mean(audit_labels(vectors, truth, reviewed=reviewed).suggested[truth == 1] == 1) >= 0.9
 
 
-@pytest.mark.parametrize(("classes", "rows"), [(100, 30), (500, 12)])
-def test_flips_are_counted_among_many_classes(classes, rows):
-    vectors, truth = clusters([rows] * classes, spread=12, width=64)
+@pytest.mark.parametrize(("classes", "rows", "width"), [(100, 30, 64), (100, 10, 384), (500, 12, 64)])
+def test_flips_are_counted_among_many_classes(classes, rows, width):
+    vectors, truth = clusters([rows] * classes, spread=12, width=width)
     labels = flipped(truth, 0.1)
     rate = audit_labels(vectors, labels).summary["estimated_noise_rate"]
     assert rate == pytest.approx(np.mean(labels != truth), abs=0.015)
