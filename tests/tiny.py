@@ -39,12 +39,12 @@ def tiny_tokenizer():
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, model_max_length=32, **special)
 
 
-def tiny_bert(num_labels=2, dropout=0.0, name_or_path="tiny", **config):
+def tiny_bert(num_labels=2, dropout=0.0, name_or_path="tiny", head=BertForSequenceClassification, **config):
     """Having a name, it counts as pretrained."""
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     dropouts = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
-    return BertForSequenceClassification(
+    return head(
         BertConfig(
             name_or_path=name_or_path,
             vocab_size=64,

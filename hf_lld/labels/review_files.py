@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,7 +37,7 @@ def with_reviews(
     reviewed: Reviewed | None,
     *,
     accept_ids: bool = False,
-    tokenizer: "PreTrainedTokenizerBase | None" = None,
+    recode: Recode | None = None,
 ) -> LabelledTexts:
     """The data with some labels checked, and with any class that a reviewer added.
 
@@ -47,11 +46,11 @@ def with_reviews(
         reviewed: A reviewed file, `{row: label}`, or a list of those, in which the later wins.
         accept_ids: Whether the classes are a model's outputs. None can then be added, and a label may be a class id.
             An integer in a mapping always is.
-        tokenizer: The tokenizer that the texts were decoded with, if they are not the originals.
+        recode: What became of each text, if the data has them only as decoded tokens or cut short.
     """
     if reviewed is None:
         return data
-    names, recode = list(data.classes), None if tokenizer is None else partial(_recoded, tokenizer)
+    names = list(data.classes)
     decided: dict[int, Line] = {}
     for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
         source, lines = _read(review, data, accept_ids, recode)
@@ -74,7 +73,8 @@ def with_reviews(
     return replace(data, reviews=reviews)
 
 
-def _recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
+def recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
+    """What decoding leaves of a text."""
     return tokenizer.decode(tokenizer(unescape_formula(text), verbose=False)["input_ids"], skip_special_tokens=True)
 
 

@@ -36,6 +36,7 @@ class WordTask(ListTask):
     Attributes:
         words: Each row's words.
         is_iob1: Whether the user writes IOB1.
+        cut_rows: Those that may lack their last words, as a model's input does. A review of one may have more tags.
     """
 
     name = "tokens"
@@ -44,6 +45,7 @@ class WordTask(ListTask):
 
     words: Sequence[Sequence[str]]
     is_iob1: bool = False
+    cut_rows: frozenset[int] = frozenset()
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -55,7 +57,9 @@ class WordTask(ListTask):
         return np.bincount(self.starts, minlength=self.items + 1)[:-1] > 0
 
     def select(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
-        return replace(self, rows=len(rows), words=[self.words[row] for row in rows]), self.items_of(rows)
+        return replace(
+            self, rows=len(rows), words=[self.words[row] for row in rows], cut_rows=frozenset()
+        ), self.items_of(rows)
 
     def row_scores(self, item_scores: np.ndarray) -> np.ndarray:
         # The words of an entity are wrong together, so only a rise in doubt is another chance of an error.
@@ -97,6 +101,8 @@ class WordTask(ListTask):
 
     def row_label(self, text: str, row: int, classes: Sequence[str]) -> list[str]:
         entries = self._named(items_of(text) or text.split(self.list_format.separator))
+        if row in self.cut_rows:
+            entries = entries[: len(self.words[row])]
         if len(entries) != len(self.words[row]):
             raise InputError(f"It has {counted(len(entries), 'tag')} for {counted(len(self.words[row]), 'word')}.")
         tags = [iob.usual_spelling(entry) or "" for entry in entries]

@@ -18,10 +18,12 @@ def announce(audit: LabelAudit, output_dir: str, reviewed: object) -> None:
     """Save the audit, and say in one line what training will do with it."""
     folder = _free_folder(Path(output_dir), reviewed)
     audit.save(folder)
-    changed = int(((audit.given >= 0) & (audit.probabilities.argmax(axis=-1) != audit.given)).sum())
+    task = audit._data.task
+    corrected = audit.suggested if task.marks_name else audit.probabilities.argmax(axis=-1)
+    changed = counted(int(task.any_item((audit.given >= 0) & (corrected != audit.given)).sum()), task.judged_unit[:-1])
     headline = audit.summary["headline"]
     # A warning, since Python shows nothing milder unless a script sets up logging.
-    logger.warning(f"hf_lld: {headline} Training corrects {counted(changed, 'label')}; see {folder / 'report.html'}")
+    logger.warning(f"hf_lld: {headline} Training corrects {changed}; see {folder / 'report.html'}")
 
 
 def _free_folder(output_dir: Path, reviewed: object) -> Path:

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,12 +20,12 @@ from transformers.utils import ModelOutput
 from hf_lld.distributed import sharing_work
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_text
-from hf_lld.mended_trainer import IGNORED, Batch, MendedTrainer
+from hf_lld.mended_trainer import Batch, MendedTrainer
 from hf_lld.trainers.batches import TokenRows, to_device, token_rows, with_labels, without_labels
 from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.model_card import method_section, with_section
 from hf_lld.trainers.pair_term import PairTerm
-from hf_lld.trainers.tasks import task_of
+from hf_lld.trainers.tasks import SingleLabel, task_of
 from hf_lld.trainers.training_rows import (
     collated_batches,
     random_state_restored,
@@ -47,19 +48,21 @@ class Step:
         token_ids: On the host. The tensors are on the model's device.
         labels: The labels as given.
         batch_labels: Those that the batch carries on to the loss.
+        own_cells: On the host. Marks the cells of the labels that are not padding.
         beliefs: What the method holds the true classes to be, if anything.
     """
 
     token_ids: TokenRows
     labels: torch.Tensor
     batch_labels: torch.Tensor
+    own_cells: np.ndarray
     beliefs: torch.Tensor = dataclasses.field(default_factory=torch.Tensor)
 
 
 class NoisyLabelTrainer(MendedTrainer):
     """A `Trainer` for text classification whose subclasses change the training loss alone.
 
-    Every loss is a mean over the labelled rows of all processes, and gradient accumulation averages those means.
+    Every loss is a mean over the labels of all processes, and gradient accumulation averages those means.
     A batch is looked at while it is still on the host, so that a step never waits for the device.
     Subclasses fill in `_fit`, `_judge`, `_label_loss` and `_pair_term`.
     """
@@ -84,14 +87,22 @@ class NoisyLabelTrainer(MendedTrainer):
         self._lld_term: PairTerm | None = None
         self._step: Step | None = None
         self._loss_is_replaced = False
-        self._task = task_of(self._model_setting("num_labels"), self._model_setting("problem_type"))
+        self._take_task(task_of(self.model))
         if self.args.world_size == 1 and self.accelerator.dispatch_batches is None:
             # A lone process has nobody to dispatch a stream's batches to, and that would put them on the device.
             self.accelerator.dataloader_config.dispatch_batches = False
         self.add_callback(_Beginning(self))
 
     def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
-        """Learn what the loss needs from the whole training set. A row without a label has a negative one."""
+        """Learn what the loss needs from all that `read_batches` gives. A missing label is negative."""
+
+    def _take_task(self, task: SingleLabel) -> None:
+        if type(task) is not SingleLabel and getattr(self.args, "guidance_weight", None):
+            raise InputError(
+                f"The LLD term is for {SingleLabel.title}, and this is {task.title}. Use ConsensusTrainer, "
+                "and leave guidance_weight at 0."
+            )
+        self._task = task
 
     def _hold_pair_term(self, token_ids: TokenRows, labels: np.ndarray) -> None:
         """Add the LLD term to the loss, if the config gives it any weight."""
@@ -178,12 +189,16 @@ class NoisyLabelTrainer(MendedTrainer):
         labels = self._task.labels_of(inputs).cpu()
         if (labelled := self._task.is_labelled(labels)).any():
             inputs = with_labels(inputs, labels, labelled)
-            step = self._judge(Step(token_rows(inputs, self._pad_token_id), inputs["labels"], inputs["labels"]))
+            step = self._judge(self._step_of(inputs))
         else:
-            step = Step([], labels[:0], labels)
-        tensors = to_device((step.labels, step.batch_labels, step.beliefs), self.args.device)
-        self._step = step = Step(step.token_ids, *tensors)
+            step = Step([], labels[:0], labels, np.empty(0, dtype=bool))
+        tensors = {name: getattr(step, name) for name in ("labels", "batch_labels", "beliefs")}
+        self._step = step = dataclasses.replace(step, **to_device(tensors, self.args.device))
         return to_device(with_labels(inputs, step.batch_labels), self.args.device), step
+
+    def _step_of(self, batch: Batch) -> Step:
+        labels, own_cells = batch["labels"], self._task.own_cells(batch, self._pad_token_id)
+        return Step(token_rows(batch, self._pad_token_id), labels, labels, own_cells)
 
     def _without_filler(self, batch: Batch) -> Batch:
         # A subclass's own loss may not expect a batch without any label.
@@ -255,16 +270,20 @@ class NoisyLabelTrainer(MendedTrainer):
         self._pad_token_id = tokenizer.pad_token_id if tokenizer is not None else self._model_setting("pad_token_id")
         with random_state_restored(), sharing_work():
             token_ids, labels = self._read_training_rows()
-            self._task.check(labels, self._model_setting("num_labels"))
-            self._fit(token_ids, labels)
+            self._task.check(token_ids, labels, self._model_setting("num_labels"))
+            self._fit(token_ids, labels.astype(np.int64))
         self._fitted_on, self._fitted_with = self.train_dataset, settings
 
     def _read_training_rows(self) -> tuple[TokenRows, np.ndarray]:
-        if rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id):
+        is_single = type(self._task) is SingleLabel
+        if is_single and (rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id)):
             return rows
         is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
         limit = self._stream_limit() if is_stream else len(self.train_dataset)
-        return read_batches(self._training_batches(ROWS_PER_READ, limit), self._task, self._pad_token_id)
+        batches = self._training_batches(ROWS_PER_READ, limit)
+        first = list(islice(batches, 1))
+        self._take_task(task_of(self.model, *first))
+        return read_batches(chain(first, batches), self._task, self._pad_token_id)
 
     def _training_batches(self, batch_size: int, limit: int) -> Iterator[Batch]:
         """Batches as the training loader would make them, but unshuffled and not divided among processes."""
@@ -288,7 +307,7 @@ class NoisyLabelTrainer(MendedTrainer):
         labels = inputs.get("labels")
         if labels is None or not (labels < 0).any():
             return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
-        inputs = {**inputs, "labels": labels.masked_fill(labels == -1, IGNORED)}
+        inputs = {**inputs, "labels": self._task.for_evaluation(labels)}
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         if (labels < 0).all():
             loss = torch.zeros_like(loss)

@@ -16,14 +16,19 @@ Moved = TypeVar("Moved")
 
 def token_rows(batch: Batch, pad_token_id: int | None) -> TokenRows:
     """Each row's token ids without its padding."""
+    kept, token_ids = token_mask(batch, pad_token_id), torch.as_tensor(batch["input_ids"]).cpu().numpy()
+    return [row[tokens] for row, tokens in zip(token_ids.astype(np.int32), kept, strict=True)]
+
+
+def token_mask(batch: Batch, pad_token_id: int | None) -> np.ndarray:
+    """Marks what is not padding."""
     if batch.get("input_ids") is None:
         raise InputError(f"Training batches have no input_ids, only {sorted(batch)}. Tokenize the dataset first.")
     token_ids = torch.as_tensor(batch["input_ids"]).cpu().numpy()
     if token_ids.ndim != 2:
         raise InputError(f"Expected input_ids of shape (batch, length), one text a row; got {token_ids.shape}.")
     mask = batch.get("attention_mask")
-    kept = is_token(token_ids, None if mask is None else torch.as_tensor(mask).cpu().numpy(), pad_token_id)
-    return [row[tokens] for row, tokens in zip(token_ids.astype(np.int32), kept, strict=True)]
+    return is_token(token_ids, None if mask is None else torch.as_tensor(mask).cpu().numpy(), pad_token_id)
 
 
 def is_token(token_ids: np.ndarray, mask: np.ndarray | None, pad_token_id: int | None) -> np.ndarray:

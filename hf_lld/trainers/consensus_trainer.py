@@ -16,17 +16,17 @@ from hf_lld.audit.judging import Finding
 from hf_lld.audit.options import Expectations
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
-from hf_lld.labels.review_files import Reviewed, with_reviews
-from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.review_files import Reviewed
 from hf_lld.mended_trainer import Batch
 from hf_lld.trainers.announcement import announce
+from hf_lld.trainers.audited_rows import ClassRows, TagRows
+from hf_lld.trainers.audited_words import WordRows
 from hf_lld.trainers.base import NoisyLabelTrainer, Step
-from hf_lld.trainers.batches import TokenRows, decode, to_device, token_rows, with_labels, without_labels
+from hf_lld.trainers.batches import TokenRows, to_device, with_labels, without_labels
 from hf_lld.trainers.consensus_config import ConsensusConfig
-from hf_lld.trainers.crowd_rows import are_answers, audited_rows
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
-from hf_lld.trainers.row_texts import original_texts, token_columns
-from hf_lld.trainers.targets import Beliefs, fixed_targets, mixed_targets
+from hf_lld.trainers.targets import Beliefs, fixed_targets, mixed_targets, one_hot
+from hf_lld.trainers.tasks import MultiLabel, SingleLabel, TokenLabels, has_stock_head
 from hf_lld.trainers.training_rows import random_state_restored
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ CHECKED_STEPS = 5
 HEAD_START_BATCH_SIZE = 8
 HEAD_START_ROWS = 640
 HEAD_START_ROWS_PER_CLASS = 20
+ROWS: dict[type[SingleLabel], type[ClassRows]] = {SingleLabel: ClassRows, MultiLabel: TagRows, TokenLabels: WordRows}
 
 
 class ConsensusTrainer(NoisyLabelTrainer):
@@ -47,9 +48,11 @@ class ConsensusTrainer(NoisyLabelTrainer):
     `compute_loss_func`, is handed the corrected labels. The evaluation loss is the plain one. The audit is saved in
     `output_dir/_audit`, which is never pushed to the Hub.
 
+    The model shows the task: one class a text, multi-label classification, or token classification with IOB tags.
+
     Args:
         reviewed: Labels that a person has checked: a file from the audit's page, or `{row: label}`. Rows count from
-            0 in `train_dataset`; a label is a class id or a name from the model's `id2label`.
+            0 in `train_dataset`; a label is a class id or a name from the model's `id2label`, or a list of those.
         audit: A finished audit of `train_dataset`, row for row, to use in place of a new one. With annotators,
             `train_dataset` may have a row for each text or for each answer.
 
@@ -91,79 +94,59 @@ class ConsensusTrainer(NoisyLabelTrainer):
         return super().train(*args, **kwargs)
 
     def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
-        labels = np.maximum(labels, -1)
-        classes = self._model_setting("num_labels") or int(labels.max()) + 1
-        self.audit = audit = self._given_audit or self._audit(token_ids, labels, classes)
-        rows = audited_rows(audit, len(labels))
-        if len(rows) != len(labels) or audit.probabilities.shape[1] != classes:
-            raise InputError(
-                f"The audit has {len(audit)} rows and {audit.probabilities.shape[1]} classes, and the training set "
-                f"{len(labels)} and {classes}. Audit the training set itself."
-            )
-        trusted = audit.reviewed[rows] >= 0
-        if (trusted & (labels < 0)).any():
+        labels, id2label = np.maximum(labels, -1), self._model_setting("id2label") or {}
+        rows = ROWS[type(self._task)](self.train_dataset, token_ids, labels, id2label, self._tokenizer)
+        self.audit = audit = self._given_audit or self._audit(rows)
+        judged, starts = rows.judged(audit), self._task.starts(token_ids, labels)
+        if any((labels[starts[row] : starts[row + 1]] < 0).all() for row in np.flatnonzero(judged.trusted)):
             self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
-        fits = are_answers(audit, rows, labels) if audit._data.crowd else audit.given == labels
-        if (differs := ~trusted & (labels >= 0) & ~fits).any():
-            raise InputError(
-                f"Training row {differs.argmax()} has another class id than in the audit. Audit the same rows in the "
-                "same order, with class ids as labels."
-            )
-        self._beliefs = Beliefs(token_ids, labels, audit.probabilities[rows], trusted)
-        self._channel = torch.from_numpy(audit.channel).float().to(self.args.device)
+        self._beliefs = Beliefs(token_ids, labels, starts, judged)
+        self._channel = torch.from_numpy(judged.channel).float().to(self.args.device)
         # The model sees one label of a row, and so cannot judge it as reviews or all of its answers do.
         self._fades = not audit._verdict.sampled_rows and audit._verdict.finding != Finding.CROWD
-        self._hold_pair_term(token_ids, np.where(trusted, audit.reviewed[rows], labels))
+        # A head of the user's own, such as a CRF, may not learn at all from our loss.
+        is_own_head = type(self._task) is not SingleLabel and not has_stock_head(self.model)
+        self._keeps_loss = is_own_head or self.compute_loss_func is not None
+        self._hold_pair_term(token_ids, np.where(judged.trusted.repeat(np.diff(starts)), judged.corrected, labels))
         if self._announces and self.is_world_process_zero():
             announce(audit, self.args.output_dir, self._reviewed)
 
-    def _audit(self, token_ids: TokenRows, labels: np.ndarray, classes: int) -> LabelAudit:
-        id2label = self._model_setting("id2label") or {}
-        names = [str(id2label.get(position, position)) for position in range(classes)]
-        if names == [f"LABEL_{position}" for position in range(classes)]:
-            names = [str(position) for position in range(classes)]
-        tokenizer, encoder = self._tokenizer, self.args.encoder
-        tokens = token_columns(token_ids, tokenizer)
-        columns = original_texts(self.train_dataset, token_ids, tokenizer, paired=len(tokens) == 2)
-        decoder = None if columns else tokenizer
-        if decoder is not None:
-            columns = {name: decode(rows, decoder) for name, rows in tokens.items()}
-        data = replace(LabelledTexts.of(None, labels, names), columns=columns or {})
-        data = with_reviews(data, self._reviewed, accept_ids=True, tokenizer=decoder)
-        if not columns:
-            if encoder:
-                logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
-            columns = {name: [" ".join(map(str, row)) for row in rows] for name, rows in tokens.items()}
-            data, encoder = replace(data, columns=columns), None
+    def _audit(self, rows: ClassRows) -> LabelAudit:
+        data, has_texts = rows.data(self._reviewed)
+        if self.args.encoder and not has_texts:
+            logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
         expectations = Expectations(self.args.errors, self.args.class_shares)
-        return run_audit(data, expectations, encoder=encoder, device=str(self.args.device))
+        return run_audit(
+            data, expectations, encoder=self.args.encoder if has_texts else None, device=str(self.args.device)
+        )
 
     def _judge(self, step: Step) -> Step:
-        beliefs = self._beliefs(step.token_ids, step.labels)
-        if not beliefs.any(dim=-1).all():
+        beliefs, corrected = self._beliefs(step.token_ids, step.labels, step.own_cells)
+        if not beliefs.flatten(start_dim=1).any(dim=1).all():
             self._warn_once(
                 "Some training rows were not in the audit, as happens with random augmentation or a very long "
                 "stream. The model alone judges their labels."
             )
         # A user's loss takes class ids.
-        if self.compute_loss_func is not None or type(self).compute_loss is not NoisyLabelTrainer.compute_loss:
-            step = replace(step, batch_labels=fixed_targets(beliefs, step.labels).argmax(dim=-1))
+        if self._keeps_loss or type(self).compute_loss is not NoisyLabelTrainer.compute_loss:
+            step = replace(step, batch_labels=corrected)
         return replace(step, beliefs=beliefs)
 
     def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
-        if self.compute_loss_func is not None:
+        if self._keeps_loss:
             return stock_loss
         loss = partial(self._task.loss, logits, smoothing=self.args.label_smoothing_factor)
-        is_early = self.state.global_step < CHECKED_STEPS
-        if is_early and not torch.isclose(stock_loss.float(), loss(step.batch_labels.to(logits.device)), rtol=0.03):
-            self._warn_once(
-                "The model computes a loss of its own, which ConsensusTrainer replaces with cross-entropy. "
-                "To keep class weights or another loss, pass it as compute_loss_func."
-            )
+        if self.state.global_step < CHECKED_STEPS:
+            plain_loss = loss(one_hot(step.batch_labels.to(logits.device), len(self._channel)))
+            if not torch.isclose(stock_loss.float(), plain_loss, rtol=0.03):
+                self._warn_once(
+                    "The model computes a loss of its own, which ConsensusTrainer replaces with cross-entropy. "
+                    "To keep class weights or another loss, pass it as compute_loss_func."
+                )
         progress = self.state.global_step / max(self.state.max_steps, 1) if self._fades else 0
         audit_weight = 1 - (1 - self.args.final_audit_weight) * progress
         beliefs, labels, channel = to_device((step.beliefs, step.labels, self._channel), logits.device)
-        return loss(mixed_targets(beliefs, labels, logits, channel, audit_weight))
+        return loss(mixed_targets(beliefs, labels, self._task.class_logits(logits), channel, audit_weight))
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -181,24 +164,25 @@ class ConsensusTrainer(NoisyLabelTrainer):
             self._head_is_started = True
 
     def _start_head(self) -> None:
-        targets = []
+        assert self.audit is not None
+        limit, targets = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self.audit.classes)), []
 
-        def labelled_inputs() -> Iterator[Batch]:
-            limit = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self._channel))
+        def labelled_inputs() -> Iterator[tuple[Batch, torch.Tensor]]:
             for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
                 labels = self._task.labels_of(batch)
                 if (labelled := self._task.is_labelled(labels)).any():
-                    batch = with_labels(batch, labels, labelled)
-                    beliefs = self._beliefs(token_rows(batch, self._pad_token_id), batch["labels"])
-                    targets.append(fixed_targets(beliefs, batch["labels"]))
-                    yield self._prepare_input(without_labels(batch))
+                    step = self._step_of(batch := with_labels(batch, labels, labelled))
+                    beliefs, _ = self._beliefs(step.token_ids, step.labels, step.own_cells)
+                    outputs = self._task.labelled_outputs(step.labels)
+                    targets.append(fixed_targets(beliefs, step.labels)[outputs])
+                    yield self._prepare_input(without_labels(batch)), outputs
 
         with random_state_restored():
             # With dropout on, so that the layer does not lean on differences that dropout will drown.
             found = last_layer_inputs(self.model.train(), labelled_inputs())
         if found is not None:
             layer, features = found
-            fit_layer(layer, features, torch.cat(targets).to(features.device))
+            fit_layer(layer, features, torch.cat(targets).to(features.device), self._task.loss)
             broadcast([layer.weight.data, layer.bias.data])
 
     def _method_section(self) -> str:

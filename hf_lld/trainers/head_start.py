@@ -1,6 +1,6 @@
 """Fitting a model's last layer on its own, so that fine-tuning starts from a classifier that already works."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 
@@ -13,10 +13,13 @@ MAX_NORM = 2.0
 
 
 @torch.no_grad()
-def last_layer_inputs(model: torch.nn.Module, batches: Iterable[Batch]) -> tuple[torch.nn.Linear, torch.Tensor] | None:
+def last_layer_inputs(
+    model: torch.nn.Module, batches: Iterable[tuple[Batch, torch.Tensor]]
+) -> tuple[torch.nn.Linear, torch.Tensor] | None:
     """Run the model, and return the layer that gives its logits, with what that layer took in.
 
-    Returns `None` if the logits are not the output of a plain, trainable linear layer with a bias.
+    Each batch comes with a mask of the vectors to keep. Returns `None` if the logits are not the output of a
+    plain, trainable linear layer with a bias.
     """
     calls: list[tuple[torch.nn.Linear, torch.Tensor, torch.Tensor]] = []
 
@@ -27,7 +30,7 @@ def last_layer_inputs(model: torch.nn.Module, batches: Iterable[Batch]) -> tuple
     hooks = [layer.register_forward_hook(remember) for layer in layers]
     features = []
     try:
-        for batch in batches:
+        for batch, is_kept in batches:
             outputs = model(**batch)
             logits = outputs["logits"] if isinstance(outputs, dict) else None
             if not calls or logits is None:
@@ -36,14 +39,19 @@ def last_layer_inputs(model: torch.nn.Module, batches: Iterable[Batch]) -> tuple
             is_plain = layer.bias is not None and layer.weight.requires_grad and layer.weight.ndim == 2
             if not (is_plain and torch.equal(output.float(), logits.float())):
                 return None
-            features.append(inputs.float())
+            features.append(inputs[is_kept.to(inputs.device)].float())
     finally:
         for hook in hooks:
             hook.remove()
     return (layer, torch.cat(features)) if features else None
 
 
-def fit_layer(layer: torch.nn.Linear, features: torch.Tensor, targets: torch.Tensor) -> None:
+def fit_layer(
+    layer: torch.nn.Linear,
+    features: torch.Tensor,
+    targets: torch.Tensor,
+    mean_loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+) -> None:
     """Add to the layer the ridge-penalised change that best fits `targets`, a probability for each class."""
     mean = features.mean(dim=0)
     scale = (features - mean).norm(dim=1).mean().clamp(min=1e-6)
@@ -57,7 +65,7 @@ def fit_layer(layer: torch.nn.Linear, features: torch.Tensor, targets: torch.Ten
     def cost() -> torch.Tensor:
         optimizer.zero_grad()
         logits = before + standardised @ change.T + shift
-        value = torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
+        value = mean_loss(logits, targets) * targets.shape[:-1].numel()
         value = (value + PENALTY * change.square().sum() + 0.01 * shift.square().sum()) / len(features)
         value.backward()
         return value

@@ -12,6 +12,7 @@ class LLDTrainer(NoisyLabelTrainer):
 
     It takes `Trainer`'s arguments. `args` may be stock `TrainingArguments`, or an [`LLDConfig`] to change the
     method's settings. Batches need `input_ids` and one class id a row; rows labelled -1 or -100 are set aside.
+    Multi-label and token data need [`ConsensusTrainer`].
     Logs gain `cross_entropy` and `pair_loss`, whose sum is `loss`. The evaluation loss is the plain one.
 
     Example:

@@ -34,13 +34,14 @@ def collated_batches(dataset: datasets.Dataset, collate: Collator, batch_size: i
 
 
 def read_batches(batches: Iterator[Batch], task: SingleLabel, pad_token_id: int | None) -> tuple[TokenRows, np.ndarray]:
-    """Each row's tokens without padding, and its label."""
+    """Each row's tokens without padding, and the rows' own cells of the labels, one row after another."""
     token_ids: TokenRows = []
-    labels: list[int] = []
+    cells = [np.empty(0, dtype=np.int64)]
     for batch in batches:
         token_ids += token_rows(batch, pad_token_id)
-        labels += task.labels_of(batch).tolist()
-    return token_ids, np.array(labels, dtype=np.int64)
+        labels = task.labels_of(batch).cpu()
+        cells.append(np.array(labels[task.own_cells({**batch, "labels": labels}, pad_token_id)].tolist()))
+    return token_ids, np.concatenate(cells)
 
 
 def read_columns(
@@ -76,6 +77,11 @@ def _collate_or_explain(collate: Collator, examples: list) -> Batch:
                     f"A training label is {label!r}. Labels must be class ids, with -100 for a row that has none; "
                     "Dataset.class_encode_column turns names into ids."
                 ) from error
+        if len({np.size(label) for label in labels}) > 1:
+            raise InputError(
+                "Training rows have lists of labels that differ in length. For tags, give each row 0.0 or 1.0 for "
+                "every tag. For tokens, pass data_collator=DataCollatorForTokenClassification(tokenizer)."
+            ) from error
         raise
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hf_lld import audit_labels
 from hf_lld.errors import InputError
 from hf_lld.io.table_writing import write_table
 from hf_lld.labels.classes import label_ids
-from hf_lld.labels.review_files import with_reviews
+from hf_lld.labels.review_files import recoded, with_reviews
 from hf_lld.labels.reviews import Picked
 from hf_lld.labels.texts import LabelledTexts
 from tests.cli.commands import read_csv, run, write_csv
@@ -208,7 +209,9 @@ def test_labels_that_we_escaped_or_a_spreadsheet_took_for_numbers_keep_their_cla
 def test_reviews_follow_decoded_texts_that_were_cut_short(review):
     words = " ".join(f"w{number}" for number in range(30))
     content = f"row,label,text\n0,spam,{words}\n1,ham,w1 w2 w3\n"
-    assert labels_of(review(rows_of(["w0", "w5", words[:49]]), content, tokenizer=tiny_tokenizer())) == {2: "spam"}
+    assert labels_of(review(rows_of(["w0", "w5", words[:49]]), content, recode=partial(recoded, tiny_tokenizer()))) == {
+        2: "spam"
+    }
 
 
 def test_a_reviewer_may_add_a_class_and_a_notice_names_it(caplog):

@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from hf_lld.distributed import rank_and_world_size, sharing_work
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
 from hf_lld.trainers.lld_trainer import LLDTrainer
+from tests.list_mistakes import NOISY_ENTITIES, NOISY_TAGS, entity_dataset, entity_parts, tag_dataset, tag_model
 from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer, weights_of
 
 
@@ -24,7 +25,18 @@ CASES = {
     "lld, accumulated": (LLDTrainer, 59, {"gradient_accumulation_steps": 2}, {}),
     "lld, own loss": (LLDTrainer, 43, {"gradient_accumulation_steps": 2}, {"compute_loss_func": summed_loss}),
     "consensus": (ConsensusTrainer, 163, {"encoder": None}, {}),
+    "tags": (ConsensusTrainer, 99, {"encoder": None, "guidance_weight": 0}, {}),
+    "entities": (ConsensusTrainer, 107, {"encoder": None, "guidance_weight": 0}, {}),
 }
+
+
+def parts_of(name, rows):
+    if name == "entities":
+        return entity_parts(entity_dataset(NOISY_ENTITIES[:rows]))
+    model, data = (
+        (tag_model(), tag_dataset(NOISY_TAGS[:rows])) if name == "tags" else (tiny_bert(), noisy_dataset(rows))
+    )
+    return {"model": model, "train_dataset": data, "processing_class": tiny_tokenizer()}
 
 
 def train_all(folder):
@@ -39,20 +51,20 @@ def train_all(folder):
             optim="sgd",
             learning_rate=0.02,
             max_grad_norm=0,
-            guidance_weight=1.0,
             guidance_reduction="sum",
             logging_steps=1,
             save_strategy="no",
             use_cpu=True,
             disable_tqdm=True,
-            **settings,
+            **{"guidance_weight": 1.0, **settings},
         )
-        data = noisy_dataset(rows)
-        trainer = trainer_class(tiny_bert(), args, train_dataset=data, processing_class=tiny_tokenizer(), **options)
+        trainer = trainer_class(args=args, **parts_of(name, rows), **options)
         trainer.train()
         weights[name] = weights_of(trainer.model)
         logs[name] = [
-            log[term] for log in trainer.state.log_history[:-1] for term in ("loss", "cross_entropy", "pair_loss")
+            log.get(term, 0)
+            for log in trainer.state.log_history[:-1]
+            for term in ("loss", "cross_entropy", "pair_loss")
         ]
     if rank == 0:
         save_file(weights, Path(folder) / "weights.safetensors")

@@ -237,7 +237,7 @@ def test_unlabelled_rows_are_set_aside_and_counted(build, trainer_class, caplog)
         ([1, 1, 1, -100], "two classes or more"),
         ([-1, -1, -1, -1], "no labelled rows"),
         ([0.5, 1.0, 0.0, 1.0], "regression is not supported"),
-        ([[0, 1], [1, 1], [1, 0], [0, 0]], "Multi-label"),
+        ([[0, 1], [1], [1, 0], [0, 0]], "differ in length"),
         (["yes", "no", "yes", "no"], "must be class ids"),
         ([0, 1, None, 1], "-100 for a row that has none"),
         (None, "no labels"),
@@ -251,12 +251,9 @@ def test_bad_labels_are_refused_before_training(build, trainer_class, labels, me
     assert trainer.state.global_step == 0
 
 
-@pytest.mark.parametrize(
-    ("config", "task"),
-    [({"num_labels": 1}, "regression"), ({"problem_type": "multi_label_classification"}, "multi-label")],
-)
-def test_other_tasks_are_refused(build, trainer_class, config, task):
-    with pytest.raises(InputError, match=task):
+@pytest.mark.parametrize("config", [{"num_labels": 1}, {"problem_type": "regression"}])
+def test_regression_is_refused(build, trainer_class, config):
+    with pytest.raises(InputError, match="regression"):
         build(trainer_class, model=tiny_bert(**config))
 
 
