@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from huggingface_hub import EvalResult, ModelCardData
 
@@ -13,8 +13,27 @@ from hf_lld.classification.scores import ClassScores
 from hf_lld.version import __version__
 from hf_lld.wording import counted, markdown_text
 
-CLASS_HEADER = ("Class", "Precision", "Recall", "F1", "Rows")
+_SCORES = ("Precision", "Recall", "F1")
 CLASSES_ON_SCREEN = 20
+
+
+class Wording(NamedTuple):
+    """For a kind of label: its first score, the heading of its table, and how to use the model."""
+
+    metric: str
+    metric_title: str
+    header: tuple[str, ...]
+    pipeline: str = "text-classification"
+    arguments: str = "truncation=True"
+
+
+WORDINGS = {
+    "single_label": Wording("accuracy", "accuracy", ("Class", *_SCORES, "Rows")),
+    "multi_label": Wording("micro_f1", "micro-F1", ("Tag", *_SCORES, "Rows"), arguments="truncation=True, top_k=None"),
+    "tokens": Wording(
+        "entity_f1", "entity F1", ("Type", *_SCORES, "Entities"), "token-classification", 'aggregation_strategy="first"'
+    ),
+}
 
 
 def scores_summary(metrics: dict[str, Any]) -> str:
@@ -24,7 +43,7 @@ def scores_summary(metrics: dict[str, Any]) -> str:
         lines.append(f"The {CLASSES_ON_SCREEN} weakest of {len(by_class):,} classes (all are in metrics.json):")
         by_class = sorted(by_class, key=lambda line: line["f1"])[:CLASSES_ON_SCREEN]
     if by_class:
-        table = [CLASS_HEADER, *map(_cells, by_class)]
+        table = [_wording(metrics).header, *map(_cells, by_class)]
         width = max(len(name) for name, *_ in table)
         lines += [f"  {name:{width}}" + "".join(f"{cell:>11}" for cell in cells) for name, *cells in table]
     return "\n".join(lines)
@@ -34,16 +53,19 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
     """Markdown with Hub metadata, from the content of `metrics.json`."""
     model, family = metrics["model"], family_of(metrics["model"])
     trust = ", trust_remote_code=True" if family.built_from_texts else ""
+    wording = _wording(metrics)
+    title = wording.metric_title[0].upper() + wording.metric_title[1:]
+    first_score = ("f1" if wording.metric.endswith("f1") else "accuracy", title, f"test_{wording.metric}")
     results = [
         EvalResult(
-            "text-classification", "custom", f"Test set for {data_name}", kind, round(metrics[key], 4), metric_name=name
+            wording.pipeline, "custom", f"Test set for {data_name}", kind, round(metrics[key], 4), metric_name=name
         )
-        for kind, name, key in [("accuracy", "Accuracy", "test_accuracy"), ("f1", "Macro-F1", "test_macro_f1")]
+        for kind, name, key in [first_score, ("f1", "Macro-F1", "test_macro_f1")]
         if key in metrics
     ]
     metadata = ModelCardData(
         library_name="transformers",
-        pipeline_tag="text-classification",
+        pipeline_tag=wording.pipeline,
         base_model=None if family.built_from_texts or Path(model).is_dir() else model,
         tags=["hf_lld", "noisy-labels", metrics["method"]],
         model_name=f"Classifier for {data_name}",
@@ -51,13 +73,15 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
     )
     scores = [f"- {line}." for line in _overall_lines(metrics)] or ["No rows were held out, so nothing was measured."]
     if by_class := _classes(metrics):
-        scores += ["", f"| {' | '.join(CLASS_HEADER)} |", "|---" * len(CLASS_HEADER) + "|"]
+        scores += ["", f"| {' | '.join(wording.header)} |", "|---" * len(wording.header) + "|"]
         scores += [f"| {' | '.join(map(markdown_text, _cells(line)))} |" for line in by_class]
     first, *others = map(markdown_text, metrics["text_columns"])
     example, columns = '"Your text"', ""
     if others:
         example = '{"text": "Your first text", "text_pair": "Your second text"}'
         columns = f"`text` is the column {first}, and `text_pair` is {', then on a new line '.join(others)}.\n"
+    if wording.metric == "micro_f1":
+        columns += "A tag applies if its score is above 0.5.\n"
     settings = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in metrics["settings"].items())
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
     return f"""---
@@ -72,8 +96,8 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
 ```python
 from transformers import pipeline
 
-classify = pipeline("text-classification", model="this folder or repository"{trust})
-classify({example}, truncation=True)
+classify = pipeline("{wording.pipeline}", model="this folder or repository"{trust})
+classify({example}, {wording.arguments})
 ```
 
 {columns}Labels: {", ".join(map(markdown_text, metrics["labels"]))}.
@@ -106,17 +130,24 @@ were right, unless rows were reviewed. Text beyond {metrics["settings"]["max_len
 """
 
 
+def _wording(metrics: dict[str, Any]) -> Wording:
+    return WORDINGS[metrics.get("task", "single_label")]
+
+
 def _overall_lines(metrics: dict[str, Any]) -> list[str]:
-    lines = []
+    lines, (metric, title, *_) = [], _wording(metrics)
     if metrics["validation_rows"]:
         lines.append(
             f"Against the given, possibly wrong, labels of {metrics['validation_rows']:,} validation rows: "
-            f"accuracy {metrics['validation_accuracy']:.1%}, macro-F1 {metrics['validation_macro_f1']:.1%}"
+            f"{title} {metrics[f'validation_{metric}']:.1%}, macro-F1 {metrics['validation_macro_f1']:.1%}"
         )
     if "test_rows" in metrics:
         low, high = metrics["test_accuracy_interval"]
+        detail = f"95% interval {low:.1%} to {high:.1%}"
+        if "test_precision" in metrics:
+            detail = f"precision {metrics['test_precision']:.1%}, recall {metrics['test_recall']:.1%}"
         lines.append(
-            f"Test accuracy: {metrics['test_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+            f"Test {title}: {metrics[f'test_{metric}']:.1%} ({detail}), "
             f"macro-F1 {metrics['test_macro_f1']:.1%}, on {counted(metrics['test_rows'], 'row')} with one seed"
         )
     return lines

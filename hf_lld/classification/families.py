@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import ClassVar
 
 import torch
-from transformers import AutoConfig, PreTrainedModel
+from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, AutoConfig, PreTrainedModel
 
 from hf_lld.classification.batching import LengthGroupedOrder
+from hf_lld.classification.kinds import Kind
 from hf_lld.classification.models import Classifier, load_classifier
-from hf_lld.classification.recipe import TEXTCNN, Recipe
+from hf_lld.classification.recipe import DEFAULT_MODEL, TEXTCNN, Recipe
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors
 from hf_lld.mended_trainer import MendedTrainer
@@ -34,19 +35,22 @@ class Family:
     def title(self, model: str) -> str:
         return Path(model).name if Path(model).is_dir() else model
 
-    def check(self, recipe: Recipe) -> None:
+    def check(self, recipe: Recipe, kind: Kind) -> None:
         """Refuse what would fail after the audit, without loading any weights."""
         if recipe.word_vectors:
             raise InputError(f"--word-vectors is for --model {TEXTCNN}; a transformer brings its own.")
         with explain_load_errors(recipe.model):
-            AutoConfig.from_pretrained(recipe.model)
+            config = AutoConfig.from_pretrained(recipe.model)
+        if kind.problem_type is None and type(config) not in MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING:
+            raise InputError(f"{recipe.model} cannot tag words. Choose a model such as {DEFAULT_MODEL}.")
 
-    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str]) -> Classifier:
+    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
         return load_classifier(
             recipe.model,
+            kind.model_class,
             id2label=dict(enumerate(classes)),
             label2id={name: position for position, name in enumerate(classes)},
-            problem_type="single_label_classification",
+            problem_type=kind.problem_type,
             ignore_mismatched_sizes=True,
             # Small updates vanish in weights that were published in half precision.
             dtype=torch.float32,
@@ -81,10 +85,11 @@ class TextCNNFamily(Family):
     def title(self, model: str) -> str:
         return "Kim's TextCNN"
 
-    def check(self, recipe: Recipe) -> None:
-        pass
+    def check(self, recipe: Recipe, kind: Kind) -> None:
+        if marks := kind.task.marks_name:
+            raise InputError(f"TextCNN gives a text one class, and these rows have {marks}. Leave --model out.")
 
-    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str]) -> Classifier:
+    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
         return build_textcnn(texts, classes, word_vectors=recipe.word_vectors, preprocessing=recipe.preprocessing)
 
     def batch_size(self, rows: int) -> int:

@@ -4,14 +4,18 @@ import logging
 from collections.abc import Sequence
 
 from accelerate import PartialState
+from transformers import AutoConfig
 
-from hf_lld.classification.models import load_trained_classifier, model_texts
-from hf_lld.classification.prediction import classify
+from hf_lld.classification.kinds import kind_of_model
+from hf_lld.classification.models import load_trained_classifier
 from hf_lld.classification.text_columns import read_like
 from hf_lld.distributed import is_main_process
+from hf_lld.io.hub import explain_load_errors
 from hf_lld.io.storage import require_own_file
 from hf_lld.io.table_writing import require_table_format, write_table
+from hf_lld.labels.columns import find_words
 from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.words import WordTask
 
 logger = logging.getLogger(__name__)
 
@@ -20,16 +24,17 @@ def predict_file(model_name: str, source: str, output: str, reading: ReadingOpti
     """Write the rows of `source` with `predicted_label` and `confidence` added. Returns how many there are."""
     require_table_format(output)
     require_own_file(output, [source])
-    model, tokenizer = load_trained_classifier(model_name)
-    rows = read_like(source, reading, getattr(model.config, "text_columns", []), split, need_labels=False)
+    with explain_load_errors(model_name):
+        kind = kind_of_model(AutoConfig.from_pretrained(model_name))
+    model, tokenizer = load_trained_classifier(model_name, kind.model_class)
+    rows = read_like(source, reading, getattr(model.config, "text_columns", []), split, kind.task, need_labels=False)
     assert rows.origin is not None
-    classes, confidences = classify(model.to(PartialState().device), tokenizer, *model_texts(rows))
+    labels, confidences = kind.predict(model.to(PartialState().device), tokenizer, rows)
 
     columns: dict[str, Sequence[object]] = dict(rows.origin.table.columns)
-    added: dict[str, Sequence[object]] = {
-        "predicted_label": [model.config.id2label[position] for position in classes.tolist()],
-        "confidence": confidences.round(6).tolist(),
-    }
+    added: dict[str, Sequence[object]] = {"predicted_label": labels, "confidence": confidences.round(6).tolist()}
+    if isinstance(rows.task, WordTask) and find_words(rows.origin.table, rows.origin.options, False) is None:
+        added = {"tokens": rows.task.words, **added}
     for name, values in added.items():
         if name in columns:
             kept_as = f"input_{name}"

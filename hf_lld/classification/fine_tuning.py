@@ -1,23 +1,24 @@
 """A trainer, set up the same way for every method."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
-from datasets import Dataset
-from transformers import DataCollatorWithPadding, EvalPrediction, set_seed
+from transformers import EvalPrediction, set_seed
 
 from hf_lld.audit.auditing import audit_again
 from hf_lld.audit.result import LabelAudit
 from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
+from hf_lld.classification.kinds import Kind, kind_of
 from hf_lld.classification.methods import METHODS
-from hf_lld.classification.models import model_texts, tokenized
 from hf_lld.classification.recipe import Recipe
-from hf_lld.classification.scores import overall_scores
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.trainers.base import NoisyLabelTrainer
+
+MOST_EPOCHS = 20
 
 
 def build_trainer(
@@ -41,22 +42,25 @@ def build_trainer(
         arguments: Training arguments that replace those chosen here.
     """
     set_seed(recipe.seed)
-    family, train = family_of(recipe.model), data.select(split.train)
-    model, tokenizer = family.new_classifier(recipe, train.texts, data.classes)
+    family, kind, train = family_of(recipe.model), kind_of(data), data.select(split.train)
+    model, tokenizer = family.new_classifier(recipe, train.texts, data.classes, kind)
     tokenizer.model_max_length = min(recipe.max_length, tokenizer.model_max_length)
     model.config.text_columns = list(data.columns)
-    validation = np.array(sorted(split.validation, key=lambda row: len(data.texts[row])), dtype=np.int64)
-
-    def dataset(rows: LabelledTexts) -> Dataset | None:
-        return tokenized(tokenizer, *model_texts(rows), label=rows.labels) if len(rows) else None
+    by_length = np.array(sorted(split.validation, key=lambda row: len(data.texts[row])), dtype=np.int64)
+    validation = data.select(by_length)
 
     def compute_metrics(evaluation: EvalPrediction) -> dict[str, float]:
-        metrics = overall_scores(evaluation.label_ids, evaluation.predictions)
+        predicted = kind.item_classes(evaluation.predictions, tokenizer, validation)
+        metrics = kind.scores(validation, validation.labels, predicted)
         if audit is not None:
-            expected = overall_scores(audit.probabilities[validation], evaluation.predictions)
+            expected = kind.scores(validation, kind.believed(audit)[data.task.items_of(by_length)], predicted)
             metrics |= {f"expected_{name}": value for name, value in expected.items()}
         return metrics
 
+    def kept_of(logits: torch.Tensor | tuple[torch.Tensor, ...], _labels: torch.Tensor) -> torch.Tensor:
+        return kind.chosen(logits[0] if isinstance(logits, tuple) else logits)
+
+    batch_size = batch_size_for(recipe, len(train))
     chosen = {"num_train_epochs": recipe.epochs, "learning_rate": recipe.learning_rate}
     settings = {
         "output_dir": str(output_dir),
@@ -65,14 +69,14 @@ def build_trainer(
         "use_cpu": not torch.accelerator.is_available(),
         "save_total_limit": 2,
         "report_to": "none",
-        **family.arguments(model),
+        **_for_kind(family.arguments(model), kind, math.ceil(len(train) / batch_size)),
         **{name: value for name, value in chosen.items() if value is not None},
-        "per_device_train_batch_size": batch_size_for(recipe, len(train)),
+        "per_device_train_batch_size": batch_size,
     }
     if len(validation):
         settings["eval_strategy"] = "steps"
         settings["load_best_model_at_end"] = True
-        settings["metric_for_best_model"] = recipe.metric if audit is None else f"expected_{recipe.metric}"
+        settings["metric_for_best_model"] = ("" if audit is None else "expected_") + checkpoint_metric(recipe, kind)
     trainer_class = trainer_class or METHODS[recipe.method].trainer
     config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
     steps_per_epoch = math.ceil(len(train) / (config.train_batch_size * config.world_size))
@@ -83,12 +87,12 @@ def build_trainer(
     trainer = trainer_class(
         model=model,
         args=config,
-        data_collator=DataCollatorWithPadding(tokenizer),
-        train_dataset=dataset(train),
-        eval_dataset=dataset(data.select(validation)),
+        data_collator=type(kind).collator(tokenizer),
+        train_dataset=kind.dataset(tokenizer, train),
+        eval_dataset=kind.dataset(tokenizer, validation) if len(validation) else None,
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
-        preprocess_logits_for_metrics=_predicted_classes,
+        preprocess_logits_for_metrics=kept_of,
         **options,
     )
     trainer._announces = False
@@ -101,5 +105,11 @@ def batch_size_for(recipe: Recipe, rows: int) -> int:
     return recipe.batch_size or family_of(recipe.model).batch_size(rows)
 
 
-def _predicted_classes(logits: torch.Tensor | tuple[torch.Tensor, ...], _labels: torch.Tensor) -> torch.Tensor:
-    return (logits[0] if isinstance(logits, tuple) else logits).argmax(dim=-1)
+def checkpoint_metric(recipe: Recipe, kind: Kind) -> str:
+    """The recipe's default stands for each kind's own first score."""
+    return kind.metric if recipe.metric == Recipe.metric else recipe.metric
+
+
+def _for_kind(arguments: dict[str, Any], kind: Kind, steps_per_epoch: int) -> dict[str, Any]:
+    epochs = max(arguments["num_train_epochs"], min(math.ceil(kind.least_steps / steps_per_epoch), MOST_EPOCHS))
+    return {**arguments, "num_train_epochs": epochs, "learning_rate": kind.rate_factor * arguments["learning_rate"]}

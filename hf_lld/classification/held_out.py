@@ -9,11 +9,13 @@ import numpy as np
 
 from hf_lld.classification.text_columns import read_like
 from hf_lld.errors import InputError
+from hf_lld.labels import iob
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.classes import unknown_labels
 from hf_lld.labels.copies import group_texts, normalise
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.words import WordTask
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -31,18 +33,22 @@ class Split(NamedTuple):
 
 
 def split_rows(data: LabelledTexts, validation_share: float, seed: int) -> Split:
-    """Each class gives its share, rounded down, so a rare one stays whole.
+    """Each class gives its share, rounded down, so a rare one stays whole. So does a rare tag or type.
 
     Reviewed rows and texts that occur more than once are always trained on: the first are too precious, and the
     second would leak.
     """
     if not 0 <= validation_share <= 0.5:
         raise InputError(f"--validation-share must be from 0 to 0.5; got {validation_share}.")
-    labels = data.labels
-    labelled = np.flatnonzero(labels >= 0)
+    labels, is_labelled = data.labels, data.is_labelled | data.is_reviewed
+    labelled = np.flatnonzero(is_labelled)
     share = min(validation_share, MAX_VALIDATION_ROWS / len(labelled))
     _, groups = group_texts(data.texts)
-    eligible = (np.bincount(groups)[groups] == 1) & (data.reviewed < 0)
+    eligible = (np.bincount(groups)[groups] == 1) & ~data.is_reviewed
+    if data.task.marks_name:
+        marks = data.task.marks(labels)
+        eligible[data.task.row_of(marks.first[share * np.bincount(marks.kind)[marks.kind] < 1])] = False
+        labels = np.where(is_labelled, 0, -1)
     shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(eligible))
     held_out = [
         shuffled[labels[shuffled] == label][: int(share * size)]
@@ -63,7 +69,9 @@ def read_test_rows(
         raise InputError(f"--test-split is for a data set with splits, and {source} is one file. Use --test alone.")
     options = replace(options, minus_one_is_label="-1" in training.classes)
     try:
-        test = read_like(source, options, list(training.columns), split or "test", need_labels=True)
+        test = read_like(
+            source, options, list(training.columns), split or "test", type(training.task), need_labels=True
+        )
     except InputError as error:
         if split or is_file or Path(source).suffix:
             raise
@@ -72,19 +80,17 @@ def read_test_rows(
     if split and test.texts == training.texts:
         raise InputError(f"{source} has no split {split!r} apart from the training rows. Name another, or use --test.")
     if unknown := unknown_labels(test.classes, training.classes):
-        if len(unknown) == len(test.classes):
+        if len(unknown) == len(set(test.classes) - ({iob.OUTSIDE} if isinstance(test.task, WordTask) else set())):
             raise InputError(
                 f"No label in {source} ({listed(unknown, 5)}) is a training class ({listed(training.classes, 5)}). "
                 "Write the labels the same way in both files."
             )
         logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
-    test = test.select(np.flatnonzero(test.given >= 0))
-    classes = [*training.classes, *unknown]
-    return replace(
-        test,
-        classes=classes,
-        annotations=Annotations.of_one_annotator(test.task.item_classes(test.given_names, classes)),
-    )
+    test = test.select(np.flatnonzero(test.is_labelled))
+    classes = [*training.classes, *(name for name in test.classes if name in unknown)]
+    task, _ = test.task.renumbered(Annotations.none(), [], classes)
+    labels = Annotations.of_one_annotator(task.item_classes(test.given_names, classes))
+    return replace(test, task=task, classes=classes, annotations=labels)
 
 
 def count_repeats(test: LabelledTexts, training: LabelledTexts) -> int:

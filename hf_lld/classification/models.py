@@ -1,6 +1,7 @@
 """Loading a classifier with its tokenizer, and turning texts into its input."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from datasets import Dataset
@@ -22,28 +23,31 @@ Classifier = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 ModelTexts = tuple[Sequence[str], ...]
 
 
-def load_trained_classifier(name: str) -> Classifier:
+def load_trained_classifier(name: str, model_class: Any = AutoModelForSequenceClassification) -> Classifier:
     """Load a model that can classify as it is: not one whose head would start at random."""
-    (model, tokenizer), missing = load_classifier(name)
+    (model, tokenizer), missing = load_classifier(name, model_class)
     if missing:
         raise InputError(
             f"{name} lacks the weights {listed(sorted(missing), 2)}, so it is not a trained classifier. "
             "Name a folder that `hf-lld train` wrote."
         )
-    if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
-        raise InputError(f"{name} is a regression or multi-label model. Use a model that gives each text one class.")
+    if (problem := model.config.problem_type) == "regression" or (model.config.num_labels < 2 and problem is None):
+        raise InputError(f"{name} is a regression model. Use one that gives classes, tags or entities.")
     return model, tokenizer
 
 
-def load_classifier(name: str, **options: object) -> tuple[Classifier, set[str]]:
+def load_classifier(name: str, model_class: Any, **options: object) -> tuple[Classifier, set[str]]:
     """A model, its tokenizer made ready to pad and to truncate, and the weights that the checkpoint lacked."""
     with explain_load_errors(name):
-        model, report = AutoModelForSequenceClassification.from_pretrained(name, output_loading_info=True, **options)
+        model, report = model_class.from_pretrained(name, output_loading_info=True, **options)
         tokenizer = AutoTokenizer.from_pretrained(name)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if getattr(model.config, "pad_token_id", None) is None:
         model.config.pad_token_id = tokenizer.pad_token_id
+    if model_class is not AutoModelForSequenceClassification:
+        # A token's logits are looked up by its position.
+        tokenizer.padding_side = "right"
     positions = getattr(model.config, "max_position_embeddings", None) or 0
     if 0 < positions < tokenizer.model_max_length:
         # RoBERTa's family starts counting positions at 2.

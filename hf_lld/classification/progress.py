@@ -5,9 +5,10 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 
 
 class ProgressBar(TrainerCallback):
-    """Shows the latest loss and validation accuracy beside the bar, where the stock one prints a line for each."""
+    """Shows the latest loss and validation `metric` beside the bar, where the stock one prints a line for each."""
 
-    def __init__(self) -> None:
+    def __init__(self, metric: str) -> None:
+        self.logged_as = f"eval_{metric}"
         self.shown: dict[str, str] = {}
 
     def on_train_begin(
@@ -30,8 +31,8 @@ class ProgressBar(TrainerCallback):
     ) -> None:
         if "loss" in logs:
             self.shown["loss"] = f"{logs['loss']:.3f}"
-        if "eval_accuracy" in logs:
-            self.shown["validation"] = f"{logs['eval_accuracy']:.1%}"
+        if self.logged_as in logs:
+            self.shown["validation"] = f"{logs[self.logged_as]:.1%}"
         self.bar.set_postfix(self.shown, refresh=False)
 
     def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:

@@ -18,14 +18,15 @@ class Recipe:
     Args:
         model: A Hub id, a folder, or `"textcnn"`.
         method: One of `METHODS`.
-        epochs: By default 3 for a transformer and 10 for TextCNN.
+        epochs: By default 3 for a transformer and 10 for TextCNN. Tags and entities get more if the rows are few.
         batch_size: Rows a step on each device. By default 32, 16 for under 2,000 rows, and Kim's 50 for TextCNN.
-        learning_rate: By default 5e-5 under 50M parameters, 2e-5 above, and Kim's 1.0 for TextCNN.
+        learning_rate: By default 5e-5 under 50M parameters, 2e-5 above, and Kim's 1.0 for TextCNN. Entities get
+            twice that, and tags four times.
         max_length: Longer texts are cut to this many tokens.
         word_vectors: Where TextCNN's word vectors start from.
         preprocessing: Which of Kim's two ways TextCNN splits text in.
         seed: Fixes the validation split, the initial weights and the order of rows.
-        metric: Which of `METRICS` picks the checkpoint.
+        metric: Which of `METRICS` picks the checkpoint. For tags and entities, the first means their overall F1.
         settings: Further fields of the method's config.
     """
 

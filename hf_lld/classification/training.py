@@ -20,15 +20,13 @@ from hf_lld.audit.result import LabelAudit
 from hf_lld.audit.saving import save_audit
 from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
-from hf_lld.classification.fine_tuning import build_trainer
+from hf_lld.classification.fine_tuning import build_trainer, checkpoint_metric
 from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
+from hf_lld.classification.kinds import kind_of
 from hf_lld.classification.methods import METHODS
-from hf_lld.classification.models import model_texts
 from hf_lld.classification.output_folder import OutputFolder
-from hf_lld.classification.prediction import classify
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import Recipe
-from hf_lld.classification.scores import reported_scores
 from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_json, write_text
@@ -59,12 +57,16 @@ def train_from_file(
 ) -> dict[str, Any]:
     """Fine-tune, and write the model, its card, `metrics.json` and, for consensus, the audit. Returns the metrics."""
     data = read_labelled(source, reading, reviewed)
-    if data.task.marks_name:
-        raise InputError(f"Training on {data.task.marks_name} is not supported. Give each row one label.")
+    kind = kind_of(data)
+    if data.task.marks_name and (recipe.method == "lld" or recipe.settings.get("guidance_weight")):
+        raise InputError(
+            f"The LLD term is for one class a text, and these rows have {data.task.marks_name}. "
+            "Use --method consensus or plain, without --guidance-weight."
+        )
     split = split_rows(data, validation_share, recipe.seed)
     scored = read_test_rows(test or source, data, reading, test_split) if test or test_split else None
     repeated = 0 if scored is None else count_repeats(scored, data)
-    family_of(recipe.model).check(recipe)
+    family_of(recipe.model).check(recipe, kind)
     # Building the config checks the method's settings, which should not wait for the audit.
     METHODS[recipe.method].trainer.config_class(output_dir=os.devnull, **recipe.settings)
     run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
@@ -78,8 +80,8 @@ def train_from_file(
             metrics |= {name: audit.summary[name] for name in ("flagged_rows", "estimated_noise_rate")}
         for part, rows in {"validation": data.select(split.validation), "test": scored}.items():
             if rows:
-                predicted, _ = classify(model, trainer.processing_class, *model_texts(rows))
-                scores = reported_scores(rows.labels, predicted, rows.classes)
+                predicted, _ = kind.predict(model, trainer.processing_class, rows)
+                scores = kind.reported(rows, rows.task.item_classes(predicted, rows.classes))
                 metrics |= {f"{part}_{name}": value for name, value in scores.items()}
         if scored is not None:
             metrics["test_rows_seen_in_training"] = repeated
@@ -101,7 +103,7 @@ def _train(
 ) -> tuple[Trainer, LabelAudit | None]:
     logger.info(
         f"{counted(len(split.train), 'row')} to train on and {len(split.validation):,} to validate on, "
-        f"in {len(data.classes)} classes."
+        f"in {len(data.classes)} {'tags' if data.task.marks_name else 'classes'}."
     )
     if recipe.metric != Recipe.metric and not len(split.validation):
         logger.warning("No rows are held out, so --metric picks nothing and the last step is kept.")
@@ -113,7 +115,7 @@ def _train(
     trainer = build_trainer(recipe, data, split, folder.checkpoints, audit, bf16=uses_bf16(recipe))
     trainer.remove_callback(ProgressCallback)
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(ProgressBar())
+    trainer.add_callback(ProgressBar(kind_of(data).metric))
     if is_main_process():
         folder.begin()
     trainer.train(resume_from_checkpoint=folder.last_checkpoint())
@@ -146,16 +148,17 @@ def _training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, spl
             "batch_size": args.train_batch_size * args.world_size,
             "learning_rate": args.learning_rate,
             "max_length": trainer.processing_class.model_max_length,
-            "metric": recipe.metric,
+            "metric": checkpoint_metric(recipe, kind_of(data)),
             "mixed_precision": args.mixed_precision,
             **method_settings(args),
         },
+        "task": data.task.name,
         "text_columns": list(data.columns),
         "labels": list(data.classes),
         "train_rows": len(split.train),
         "validation_rows": len(split.validation),
-        "unlabelled_rows": int(np.sum(data.labels < 0)),
-        "reviewed_rows": int(np.sum(data.reviewed >= 0)),
+        "unlabelled_rows": int(np.sum(~data.is_labelled & ~data.is_reviewed)),
+        "reviewed_rows": int(data.is_reviewed.sum()),
         "steps": state.global_step,
         "kept_step": state.best_global_step or state.global_step,
         "validation_accuracy": None,

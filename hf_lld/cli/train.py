@@ -28,7 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("training").add_argument
     add("--seed", type=int, default=Recipe.seed, metavar="N", help="default: %(default)s")
-    add("--epochs", type=float, metavar="N", help="default: 3, or 10 for TextCNN")
+    add(
+        "--epochs",
+        type=float,
+        metavar="N",
+        help="default: 3; 10 for TextCNN; up to 20 for few rows of tags or entities",
+    )
     add("--batch-size", type=int, metavar="N", help="on each device (default: 32; 16 under 2,000 rows; TextCNN 50)")
     add("--learning-rate", type=float, metavar="RATE", help="default: chosen by the model's size")
     add("--max-length", type=int, default=Recipe.max_length, metavar="TOKENS", help="default: %(default)s")
@@ -38,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_metric,
         choices=METRICS,
         default=Recipe.metric,
-        help="of the best checkpoint (default: %(default)s)",
+        help="of the best checkpoint (default: %(default)s, or for tags micro_f1, and for entities entity_f1)",
     )
     add("--word-vectors", metavar="SOURCE", help="for TextCNN: a word2vec or GloVe file, or a Hub model")
     add("--guidance-weight", type=float, metavar="WEIGHT", help="of the LLD term (default: 1 for lld, 0 for consensus)")
@@ -88,6 +93,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _metric(name: str) -> str:
     name = name.lower().replace("-", "_")
+    # With one class a text, micro-F1 is the accuracy.
+    if name in ("micro_f1", "f1_micro", "entity_f1"):
+        return Recipe.metric
     return "macro_f1" if name in ("f1", "f1_macro") else name
 
 
