@@ -85,7 +85,7 @@ def crowd_note(audit: "LabelAudit") -> str:
     """How many answers there are, and what they can tell."""
     answers = audit._data.annotations
     people = counted(len(np.unique(answers.annotator)), "annotator")
-    counts = f"{people} gave {counted(len(answers.item), 'answer')} on {counted(len(audit), 'text')}"
+    counts = f"{people} gave {counted(len(answers.item), 'answer')} on {counted(len(np.unique(answers.item)), 'text')}"
     if audit._verdict.finding == Finding.CROWD:
         return f"{counts}; a text's label is their majority, and in a tie the first answer."
     return f"{counts}. With {'few' if answers.overlap else 'no'} texts in common, their accuracies are rough."

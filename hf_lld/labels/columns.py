@@ -176,6 +176,8 @@ def _only(candidates: Sequence[Named], table: Table, role: str) -> Named:
     names = listed(field.name for field in candidates)
     problem = f"could have its {role}s in any of {names}" if candidates else f"has no {role} column"
     choice = "Choose with --text-column, which may be repeated" if role == "text" else "Choose one with --label-column"
+    if role == "label" and candidates:
+        choice += ", or repeat that for each annotator or tag"
     raise InputError(f"{table.source} {problem}. Its columns are {listed(table.columns, 30)}. {choice}.")
 
 

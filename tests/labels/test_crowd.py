@@ -191,3 +191,11 @@ def test_bad_answers_are_named(tmp_path, rows, options, message):
 def test_bad_arguments_are_named(texts, labels, annotators, message):
     with pytest.raises(InputError, match=message):
         labelled_texts(texts, labels, ReadingOptions(), annotators)
+
+
+def test_an_annotator_with_other_names_for_the_classes_is_refused(tmp_path):
+    frame = WIDE.assign(model=[f"**{label}**" for label in LISTS.label.str[0]])
+    with pytest.raises(InputError, match=r"'model' answers '\*\*bad.*other annotators 'bad', 'good'.*--classes"):
+        read(tmp_path, frame, label_column=[*NAMES, "model"])
+    assert read(tmp_path, frame, label_column=[*NAMES, "model"], classes=["good", "bad"]).classes == ["bad", "good"]
+    assert "spam" in read(tmp_path, WIDE.assign(rule="spam"), label_column=[*NAMES, "rule"]).classes

@@ -16,6 +16,8 @@ from hf_lld.wording import counted, listed
 logger = logging.getLogger(__name__)
 
 NAMELESS = "(no name)"
+# With this many answers beside others', an annotator who never uses anyone else's class has other names for them.
+ANSWERS_TO_COMPARE = 20
 
 
 def gathered(
@@ -40,6 +42,7 @@ def gathered(
     is_first = _first_answers(Annotations(text_of_row[row], annotators, said.given[kept]), row, names, said, source)
     kept, row = kept[is_first], row[is_first]
     annotations = Annotations(text_of_row[row], annotators[is_first], said.given[kept])
+    _require_common_classes(annotations, names, said.classes, source)
 
     # A text is shown by a row on which the majority's label was given.
     winners = annotations.winners()
@@ -92,6 +95,19 @@ def _require_same_texts(rows: LabelledTexts, first_rows: np.ndarray, source: str
                 f"Row {row} of {source} has the id of row {first_rows[row]} (counted from 0), and another text. "
                 "Name the column of the texts' ids with --id-column, or leave it out to match rows by their text."
             )
+
+
+def _require_common_classes(answers: Annotations, names: list[str], classes: list[str], source: str) -> None:
+    """A model's `**good**` or a rule's `1`, beside people's `good`, would count as disagreement on every text."""
+    who, label = np.divmod(np.unique(answers.annotator * len(classes) + answers.label), len(classes))
+    used, in_common = (np.bincount(who, weights, len(names)) for weights in (None, np.bincount(label)[label] > 1))
+    compared = np.bincount(answers.annotator, np.bincount(answers.item)[answers.item] > 1, len(names))
+    if len(apart := np.flatnonzero((used > 1) & (in_common == 0) & (compared >= ANSWERS_TO_COMPARE))):
+        own, others = ([classes[at] for at in np.unique(label[side])] for side in (who == apart[-1], who != apart[-1]))
+        raise InputError(
+            f"In {source}, {names[apart[-1]]!r} answers {listed(own, 5)}, and the other annotators "
+            f"{listed(others, 5)}. Give them the same class names, or name the classes with --classes."
+        )
 
 
 def _first_answers(
