@@ -34,7 +34,11 @@ class CrowdJudge(ClassJudge):
         return self._weighed(np.full(len(self.labels), -1))
 
     def corrected(self, opinion: Opinion, sampled: np.ndarray) -> Opinion:
-        return super().corrected(self._weighed(sampled), sampled)
+        weighed = self._weighed(sampled)
+        # A correction by topic would fit chance where the texts say nothing of the labels.
+        if self.judgement.finding in (Finding.BLIND, Finding.UNINFORMED):
+            return replace(weighed, suspicions=None)
+        return super().corrected(weighed, sampled)
 
     def _weighed(self, known: np.ndarray) -> Opinion:
         by_text, found, labels, answers = super().opinion(), self.judgement, self.labels, self.answers

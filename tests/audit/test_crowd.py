@@ -96,6 +96,15 @@ def test_a_fair_sample_shows_whom_to_believe_and_picked_rows_count_for_themselve
     assert np.array_equal(picked.suggested[wrong], truth[wrong])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_reviews_do_no_harm_where_the_texts_say_nothing(seed):
+    vectors, truth = clusters([400, 400], 0.0)
+    answers = answers_on(truth, [0.9, 0.8, 0.7, 0.6], 1, seed)
+    first = audit_of(vectors, *answers)
+    second = audit_of(vectors, *answers, reviewed={row: truth[row] for row in first._queue.item[:30].tolist()})
+    assert np.mean(second.suggested == truth) >= np.mean(first.suggested == truth)
+
+
 def test_nothing_is_dense_in_rows_and_annotators(tmp_path):
     rows = 6_000
     vectors, truth = clusters([rows // 2] * 2, width=4)
