@@ -69,7 +69,10 @@ def fit_crowd(
 
     by_text = _weighed(ratios, text_weight, TEXT_DOUBTS[0])
     posterior = normalised(crowd.votes() + PRIOR_NOISE * beliefs)
+    alone = beliefs[crowd.is_answered & ~crowd.is_shared].sum(axis=0, dtype=np.float64) + 0.5
     for step in range(MAX_STEPS):
+        # The beliefs have the majority's shares, which annotators with a favourite class bend.
+        shares = normalised(alone + posterior[crowd.is_shared].sum(axis=0, dtype=np.float64)).astype(np.float32)
         truths = posterior.copy()
         truths[checked] = np.arange(len(shares)) == known[checked, None]
         tally = _Tally(crowd, truths)

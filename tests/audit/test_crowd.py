@@ -32,7 +32,10 @@ def test_with_many_answers_the_posterior_is_bayes_rule_with_the_true_error_rates
     log_odds = np.bincount(item, (2 * label - 1) * np.log(rates / (1 - rates))[annotator])
     even, unknown = np.full((len(truth), 2), 0.5, dtype=np.float32), np.full(len(truth), -1)
     fit = fit_crowd(Annotations(item, annotator, label), even, np.eye(2), unknown)
-    np.testing.assert_allclose(fit.believed[:, 1], 1 / (1 + np.exp(-log_odds)), atol=0.04)
+    # The classes' shares are estimated too, to about a point, which moves the closest cases most.
+    gaps = np.abs(fit.believed[:, 1] - 1 / (1 + np.exp(-log_odds)))
+    assert gaps.mean() < 0.015
+    assert gaps.max() < 0.08
 
 
 @pytest.mark.parametrize(("each", "spread", "gain"), [(1, 3.0, 0.2), (3, 3.0, 0.15), (3, 0.0, 0.07)])
@@ -43,6 +46,15 @@ def test_it_beats_the_majority_and_measures_each_annotator(each, spread, gain):
     np.testing.assert_allclose([accuracies(audit)[str(who)] for who in range(8)], MIXED, atol=0.09)
     assert np.array_equal(audit.flagged, audit.probabilities[np.arange(len(truth)), audit.given] < 0.5)
     assert audit.summary["estimated_noise_rate"] == pytest.approx(np.mean(audit.given != truth), abs=0.04)
+
+
+def test_annotators_with_a_favourite_class_do_not_bend_the_shares():
+    truth = np.arange(4_000) % 2
+    item, annotator, label = answers_on(truth, [0.8] * 6, 4)
+    label[(annotator < 3) & (np.random.default_rng(1).random(len(item)) < 0.8)] = 1
+    bent, unknown = np.tile(np.float32([0.15, 0.85]), (len(truth), 1)), np.full(len(truth), -1)
+    fit = fit_crowd(Annotations(item, annotator, label), bent, np.eye(2), unknown)
+    assert fit.believed[:, 1].mean() == pytest.approx(0.5, abs=0.07)
 
 
 def test_an_annotators_confusion_is_named():
