@@ -1,76 +1,105 @@
-"""Find where a sentence belongs in a passage."""
+"""Find where sentences belong in a passage or a document."""
 
 import argparse
 import json
 import logging
 import os
+from typing import TYPE_CHECKING
 
+from hf_lld.cli.insertion_options import add_model_options, check_output, load_inserter
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
-from hf_lld.io.storage import require_writable, write_text
+from hf_lld.io.storage import write_text
+
+if TYPE_CHECKING:
+    from hf_lld.insertion.question_files import Entry
 
 logger = logging.getLogger(__name__)
+
+TEXT_SUFFIXES = (".txt", ".md", ".markdown")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "questions",
-        nargs="?",
-        metavar="QUESTIONS",
-        help="JSON Lines or a table with context and sentence, or TOEFL text",
+        "questions", nargs="?", metavar="QUESTIONS", help="JSON Lines, a table or TOEFL text, with context and sentence"
     )
     add("--passage", metavar="TEXT", help="mark slots with [A], [B]... or leave it to try every sentence boundary")
-    add("--sentence", metavar="TEXT", help="what to insert in --passage")
-    add("--output", metavar="FILE", help="write JSON Lines: slot, probabilities and the finished passage")
-    add("--model", default="fast", help="fast (default), accurate, a folder or a Hub id")
-    add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+    add("--document", metavar="FILE", help="plain text or Markdown, which is changed by the sentences alone")
+    add("--sentence", nargs="+", metavar="TEXT", help="what to insert; one or several, each quoted")
+    add("--output", metavar="FILE", help="write the finished document, or for questions their answers as JSON Lines")
+    add_model_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from hf_lld.insertion.display import format_accuracy, format_answer
-    from hf_lld.insertion.question_files import Entry, read_questions
-    from hf_lld.insertion.questions import parse_question
-
-    _check_arguments(arguments)
-    from_file = arguments.questions is not None
-    if from_file:
-        entries = read_questions(arguments.questions, encoding=arguments.encoding)
+    texts = [text for text in (arguments.questions, arguments.passage, arguments.document) if text is not None]
+    if len(texts) != 1 or (arguments.questions is None) == (arguments.sentence is None):
+        raise InputError("Give a file of questions, both --passage and --sentence, or both --document and --sentence.")
+    check_output(arguments.output, arguments.questions or arguments.document)
+    if arguments.document is not None:
+        _insert_in_document(arguments)
     else:
-        entries = [Entry(parse_question(arguments.passage, arguments.sentence))]
-    errors = [entry.error for entry in entries if entry.error]
+        _answer_questions(_entries(arguments), arguments)
+
+
+def _insert_in_document(arguments: argparse.Namespace) -> None:
+    from hf_lld.insertion.display import format_placings
+    from hf_lld.insertion.document_files import DocumentFile
+    from hf_lld.insertion.questions import GappedText, checked_sentence
+
+    file = DocumentFile.read(arguments.document, arguments.encoding)
+    text = GappedText(file.document, tuple(map(checked_sentence, arguments.sentence)))
+    file.encode("".join(text.sentences))
+    answer = load_inserter(arguments).place(text, may_leave_out=len(text.sentences) > 1)
+    if not is_main_process():
+        return
+    print(format_placings(text, answer))
+    if arguments.output:
+        file.write(arguments.output, answer["passage"])
+    print(f"Wrote {arguments.output}" if arguments.output else "Add --output FILE to write the document.")
+
+
+def _entries(arguments: argparse.Namespace) -> list["Entry"]:
+    from hf_lld.insertion.question_files import Entry, read_questions
+    from hf_lld.insertion.questions import read_record
+
+    if arguments.questions is not None:
+        return read_questions(arguments.questions, encoding=arguments.encoding)
+    passage, sentences = arguments.passage, arguments.sentence
+    if os.path.isfile(passage) or (len(passage.split()) == 1 and passage.lower().endswith(TEXT_SUFFIXES)):
+        raise InputError(f"--passage takes the text itself, and {passage} is a file's name. Use --document {passage}.")
+    asked = {"sentence": sentences[0]} if len(sentences) == 1 else {"sentences": sentences}
+    return [Entry(read_record({"context": passage, **asked}))]
+
+
+def _answer_questions(entries: list["Entry"], arguments: argparse.Namespace) -> None:
+    from hf_lld.insertion.display import format_accuracy, format_either
+
+    errors, from_file = [entry.error for entry in entries if entry.error], arguments.questions is not None
     if len(errors) == len(entries):
         raise InputError(errors[0])
     for error in errors:
         logger.warning(f"Skipping: {error}")
-
-    from hf_lld.insertion.answering import answer_entries
-
-    records = answer_entries(entries, arguments.model, cache=from_file)
+    questions = [entry.question for entry in entries if entry.question is not None]
+    answers = iter(load_inserter(arguments, cache=from_file).answer(questions))
     if not is_main_process():
         return
+    records, marks = [], []
+    for number, entry in enumerate(entries, start=1):
+        if entry.question is None:
+            records.append(entry.record({"error": entry.error}))
+            continue
+        records.append(entry.record(answer := next(answers)))
+        marks += entry.marks(answer)
+        if not (from_file and arguments.output):
+            shown = format_either(entry.question, answer)
+            print(f"Question {number}\n{shown}\n" if from_file else shown)
     if arguments.output:
         write_text(arguments.output, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
     if from_file and arguments.output:
-        print(f"Wrote {arguments.output}")
-    else:
-        for number, (entry, record) in enumerate(zip(entries, records, strict=True), start=1):
-            if entry.question is not None:
-                answer = format_answer(entry.question, record)
-                print(f"Question {number}\n{answer}\n" if from_file else answer)
-    if accuracy := format_accuracy(records):
-        print(accuracy)
+        noticed = sum(bool(record.get("notices")) for record in records)
+        print(f"Wrote {arguments.output}" + (f'. See the "notices" of {noticed} of its answers.' if noticed else ""))
+    if marks:
+        print(format_accuracy(marks))
     if errors:
         raise InputError(f"{len(errors)} of {len(entries)} questions went unanswered; the rest are done. {errors[0]}")
-
-
-def _check_arguments(arguments: argparse.Namespace) -> None:
-    given = [value is not None for value in (arguments.questions, arguments.passage, arguments.sentence)]
-    if given not in ([True, False, False], [False, True, True]):
-        raise InputError("Give either a file of questions, or both --passage and --sentence.")
-    if output := arguments.output:
-        require_writable(output)
-        if os.path.isdir(output):
-            raise InputError(f"--output {output} is a folder. Name a file.")
-        if arguments.questions and os.path.realpath(output) == os.path.realpath(arguments.questions):
-            raise InputError("--output would overwrite the questions. Name another file.")

@@ -13,7 +13,17 @@ from hf_lld.distributed import is_main_process, sharing_work
 from hf_lld.import_hook import after_transformers
 from hf_lld.version import __version__
 
-COMMANDS = ("train", "predict", "audit", "clean", "insert", "train_insertion", "reproduce")
+COMMANDS = (
+    "train",
+    "predict",
+    "audit",
+    "clean",
+    "insert",
+    "misplaced",
+    "make_questions",
+    "train_insertion",
+    "reproduce",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

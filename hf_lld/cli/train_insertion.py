@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="MODEL", help="another sentence-transformers model")
     add("--max-questions", type=int, default=2000, metavar="N", help="default: %(default)s")
     add("--validation-share", type=float, default=0.15, metavar="SHARE", help="for calibration (default: %(default)s)")
-    add("--epochs", type=int, metavar="N", help="default: enough for 400 steps; 100 for the paper's preset")
+    add("--epochs", type=int, metavar="N", help="default: 30, or enough for 400 steps; 100 for the paper's preset")
     add("--batch-size", type=int, metavar="N", help="on each device (default: 64; 32 for the paper's preset)")
     add("--learning-rate", type=float, metavar="RATE", help="of the graph networks (default: the preset's)")
     add("--seed", type=int, metavar="N", help="default: 0; 1234 for the paper's preset")
@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--max-questions must be at least 2, not {arguments.max_questions}.")
     require_unused_folder(arguments.output_dir)
     check_push(arguments)
-    questions = read_training_questions(arguments.corpus, encoding=arguments.encoding, seed=schedule.seed)
+    questions = read_training_questions(
+        arguments.corpus, encoding=arguments.encoding, seed=schedule.seed, across_breaks=arguments.preset != "paper"
+    )
     if len(questions) > arguments.max_questions:
         logger.info(f"Using the first {arguments.max_questions:,} of {len(questions):,} questions (--max-questions).")
     train, validation = split_questions(questions[: arguments.max_questions], arguments.validation_share, schedule.seed)
@@ -55,6 +57,9 @@ def run(arguments: argparse.Namespace) -> None:
     frozen_models = given("encoder", "language_model")
     if str(arguments.language_model).lower() == "none":
         frozen_models["language_model"] = None
+    if arguments.language_model is not None:
+        # The order model knows only English, and another language model is most often for another language.
+        frozen_models["order_model"] = None
     config = InsertGNNConfig.from_preset(arguments.preset, **frozen_models)
     name = Path(arguments.corpus).resolve().name
     result = train_and_save(train, validation, arguments.output_dir, config, schedule, name)

@@ -4,12 +4,22 @@ from typing import NotRequired, Self, TypedDict
 
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
+from .evidence import EVIDENCE_SIZES, STATE_DEPTHS
+
+FORMAT_VERSION = 2
 STAGES = ("global", "local", "fusion")
 
+ORDER_MODEL = "albert/albert-base-v2"
+
 PRESETS: dict[str, dict[str, object]] = {
-    "fast": {},
-    "accurate": {"language_model": "HuggingFaceTB/SmolLM2-360M", "state_size": 960},
+    "fast": {"order_model": ORDER_MODEL},
+    "accurate": {
+        "language_model": "HuggingFaceTB/SmolLM2-360M",
+        "state_size": 960,
+        "order_model": ORDER_MODEL,
+        "order_slots": 4,
+        "order_margin": 100.0,
+    },
     # Section 5.1 of the paper.
     "paper": {
         "encoder": "sentence-transformers/bert-base-nli-stsb-mean-tokens",
@@ -22,6 +32,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "attention_dropout": 0.6,
         "bidirectional": False,
         "slot_loss": "binary",
+        "format_version": 1,
     },
 }
 
@@ -46,7 +57,7 @@ class TrainingReport(TypedDict):
 
 
 class InsertGNNConfig(PreTrainedConfig):
-    """The configuration of an [`InsertGNNForSentenceInsertion`]. The defaults are those of the shipped `fast` model.
+    """The configuration of an [`InsertGNNForSentenceInsertion`].
 
     Args:
         encoder: The frozen sentence-transformers model, as a Hub id or a folder.
@@ -54,6 +65,10 @@ class InsertGNNConfig(PreTrainedConfig):
         language_model: The frozen causal language model, or `None` to use sentence vectors alone.
         state_size: The width of its hidden states, or 0 to use only its probabilities.
         lookahead: How many tokens after each slot it reads.
+        order_model: The frozen masked model that gives a second opinion on the likeliest slots, or `None`.
+        order_hidden_size: The width of its hidden states.
+        order_slots: How many of the likeliest slots it reads at most.
+        order_margin: How many nats behind the likeliest a slot may be, and still be read by it.
         hidden_size: The units of each attention head, convolution and MLP.
         hidden_layers: The hidden layers of each graph network, before its output layer.
         hidden_heads: Attention heads in a hidden layer, which are concatenated.
@@ -67,8 +82,11 @@ class InsertGNNConfig(PreTrainedConfig):
         slot_loss: `"softmax"` over a question's slots, or the paper's `"binary"` cross-entropy for each slot.
         state_penalty: The weight in the loss of the mean square of the weights that read the hidden states.
         temperature: What the logits are divided by, to calibrate the probabilities. The loss ignores it.
+        fit_weights: What turns the evidence into `fit`. Without them, answers have none.
+        language: The ISO 639 code of the training text's language. Answers on text in another carry a notice.
         training_report: The training data and measured results, for the model card.
-        format_version: The layout of the saved model and of its inputs. Loading checks it.
+        format_version: The layout of the saved model and of its inputs. Format 1 has no paragraph breaks, order
+            model or `fit`, and its graph does not compare the sentence with the parts.
 
     Example:
 
@@ -85,6 +103,10 @@ class InsertGNNConfig(PreTrainedConfig):
     language_model: str | None = "HuggingFaceTB/SmolLM2-135M"
     state_size: int = 576
     lookahead: int = 16
+    order_model: str | None = None
+    order_hidden_size: int = 768
+    order_slots: int = 2
+    order_margin: float = 1.5
     hidden_size: int = 8
     hidden_layers: int = 1
     hidden_heads: int = 4
@@ -98,6 +120,8 @@ class InsertGNNConfig(PreTrainedConfig):
     slot_loss: str = "softmax"
     state_penalty: float = 0.015
     temperature: float = 1.0
+    fit_weights: list[float] | None = None
+    language: str = "en"
     training_report: TrainingReport | None = None
     format_version: int = FORMAT_VERSION
 
@@ -113,8 +137,23 @@ class InsertGNNConfig(PreTrainedConfig):
         self.loss_weights = list(self.loss_weights)
         if self.language_model is None:
             self.state_size = 0
+        if self.language_model is None or self.format_version == 1:
+            self.order_model = None
         self._check_values()
         super().__post_init__(**kwargs)
+
+    @property
+    def evidence_size(self) -> int:
+        return EVIDENCE_SIZES[self.format_version]
+
+    @property
+    def state_depths(self) -> int:
+        """How many layers' states lie side by side in the features. Format 1 has their mean."""
+        return 1 if self.format_version == 1 else len(STATE_DEPTHS)
+
+    @property
+    def order_size(self) -> int:
+        return 0 if self.order_model is None else self.order_hidden_size
 
     def _check_values(self) -> None:
         if not self.stages and self.language_model is None:
@@ -123,7 +162,15 @@ class InsertGNNConfig(PreTrainedConfig):
             raise ValueError(f"loss_weights must be three numbers, none negative, not {self.loss_weights}.")
         if self.slot_loss not in ("softmax", "binary"):
             raise ValueError(f'slot_loss must be "softmax" or "binary", not {self.slot_loss!r}.')
-        for name in ("embedding_size", "lookahead", "hidden_size", "hidden_heads", "output_heads", "temperature"):
+        for name in (
+            "embedding_size",
+            "lookahead",
+            "order_slots",
+            "hidden_size",
+            "hidden_heads",
+            "output_heads",
+            "temperature",
+        ):
             if not getattr(self, name) > 0:
                 raise ValueError(f"{name} must be positive, not {getattr(self, name)}.")
         for name in ("state_size", "hidden_layers", "state_penalty"):

@@ -1,10 +1,15 @@
-"""Faster float32 linear layers for inference on CPUs with AVX-512."""
+"""How the frozen models multiply: in half precision, or with faster float32 kernels on CPUs with AVX-512."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch.overrides import TorchFunctionMode
+
+
+def inference_precision(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
+    """The context in which a float32 model's matrix products have this precision."""
+    return fast_linear_layers(device) if dtype == torch.float32 else torch.autocast(device.type, dtype)
 
 
 def fast_linear_layers(device: torch.device) -> AbstractContextManager[object]:

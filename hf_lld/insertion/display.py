@@ -2,45 +2,102 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import cast
 
-from hf_lld.insertion.questions import Question, slot_name
+from hf_lld.insertion.answers import Answer, GappedAnswer, Move
+from hf_lld.insertion.document import Document
+from hf_lld.insertion.markers import slot_index, slot_name
+from hf_lld.insertion.questions import GappedText, Question
 from hf_lld.metrics.intervals import wilson_interval
-
-if TYPE_CHECKING:
-    from hf_lld.insertion.scoring import Answer
 
 WIDTH = 88
 BAR_WIDTH = 20
 HINT_WIDTH = 44
+MOST_BARS = 12
 
 
-def format_answer(question: Question, record: "Answer") -> str:
-    """The passage with the sentence in place, between `>>` and `<<`, and a bar for each slot."""
-    names = [slot_name(slot) for slot in range(question.slot_count)]
-    passage = Question(question.parts, f">> {question.sentence} <<").filled(names.index(record["slot"]))
-    paragraphs = [textwrap.fill(text, WIDTH, break_on_hyphens=False) for text in passage.split("\n\n")]
+def format_either(item: Question | GappedText, answer: Answer | GappedAnswer) -> str:
+    """The answer to a question with one sentence or with several."""
+    if isinstance(item, Question):
+        return format_answer(item, cast(Answer, answer))
+    return format_gapped_answer(item, cast(GappedAnswer, answer))
+
+
+def format_answer(question: Question, answer: Answer) -> str:
+    """The passage with the sentence in place, between `>>` and `<<`, and a bar for each of the likeliest slots."""
+    marked = Question(question.parts, f">> {question.sentence} <<", document=question.document)
+    shares = answer["probabilities"]
+    shown = sorted(sorted(range(len(shares)), key=lambda slot: -shares[slot])[:MOST_BARS])
     bars = [
-        f"{name:<{len(names[-1])}} {'#' * round(share * BAR_WIDTH):<{BAR_WIDTH}} {share:4.0%}  {_hint(question, slot)}"
-        for slot, (name, share) in enumerate(zip(names, record["probabilities"], strict=True))
+        f"{slot_name(slot):<{len(slot_name(shown[-1]))}} {'#' * round(shares[slot] * BAR_WIDTH):<{BAR_WIDTH}} "
+        f"{shares[slot]:4.0%}  {_hint(question.parts, slot)}"
+        for slot in shown
     ]
-    return "\n\n".join([*paragraphs, "\n".join(bars)])
+    fit = [] if answer["fit"] is None else [f"Fit: {answer['fit']:.0%}"]
+    sections = [_wrapped(marked.filled(slot_index(answer["slot"]))), "\n".join(bars), " ".join(fit + answer["notices"])]
+    return "\n\n".join(filter(None, sections))
 
 
-def format_accuracy(records: Sequence["Answer"]) -> str | None:
-    """The accuracy on those records that have an `answer`, if any has."""
-    marks = [record["slot"] == record["answer"] for record in records if "answer" in record]
-    if not marks:
-        return None
+def format_gapped_answer(text: GappedText, answer: GappedAnswer) -> str:
+    """The passage with the sentences in place, and where each went."""
+    pairs = zip(answer["slots"], text.sentences, strict=True)
+    passage = text.document.filled({slot_index(slot): f">> {sentence} <<" for slot, sentence in pairs if slot})
+    return f"{_wrapped(passage)}\n\n{format_placings(text, answer)}"
+
+
+def format_placings(text: GappedText, answer: GappedAnswer) -> str:
+    """Where each sentence went, or that it was left out."""
+    lines = []
+    entries = zip(text.sentences, answer["slots"], answer["probabilities"], answer["fit"], strict=True)
+    for number, (sentence, slot, shares, fit) in enumerate(entries, start=1):
+        place = "Left out" if slot is None else _place(text.document, slot_index(slot))
+        figures = [] if slot is None else [f"{shares[slot_index(slot)]:.0%} for this place"]
+        figures += [] if fit is None else [f"fit {fit:.0%}"]
+        lines += [f"{number}. {sentence}", f"   {place}" + (f" ({', '.join(figures)})" if figures else "")]
+    return "\n".join([*lines, *answer["notices"]])
+
+
+def format_moves(moves: Sequence[Move]) -> str:
+    """Each misplaced sentence, and where it would go."""
+    entries = []
+    for rank, move in enumerate(moves, start=1):
+        place = f"after: {_ending(move['after'])}" if move["after"] else f"before: {_opening(move['before'] or '')}"
+        entries.append(
+            f"{rank}. Line {move['line']}: {' '.join(move['sentence'].split())}\n"
+            f"   Better on line {move['to_line']} ({move['probability']:.0%}), {place}"
+        )
+    return "\n".join(entries) or "No sentence would read better elsewhere."
+
+
+def format_accuracy(marks: Sequence[bool]) -> str:
+    """The share of sentences that went where the key has them."""
     low, high = wilson_interval(sum(marks), len(marks))
-    return (
-        f"Accuracy: {sum(marks) / len(marks):.1%} ({sum(marks)} of {len(marks)}; 95% interval {low:.1%} to {high:.1%})"
-    )
+    share = sum(marks) / len(marks)
+    return f"Accuracy: {share:.1%} ({sum(marks)} of {len(marks)}; 95% interval {low:.1%} to {high:.1%})"
 
 
-def _hint(question: Question, slot: int) -> str:
-    before = " ".join(question.parts[slot].split())
-    if not before:
-        return "at the start" if slot == 0 else "at the start of the next paragraph"
-    ending = before[-HINT_WIDTH:]
-    return f"after: {before}" if ending == before else f"after: ...{ending.partition(' ')[2] or ending}"
+def _wrapped(passage: str) -> str:
+    return "\n".join(textwrap.fill(line, WIDTH, break_on_hyphens=False) for line in passage.strip("\r\n").splitlines())
+
+
+def _place(document: Document, slot: int) -> str:
+    where = f"Slot {slot_name(slot)}" if document.is_marked else f"Line {document.line_at(document.slots[slot].offset)}"
+    return f"{where}, {_hint(document.parts, slot)}"
+
+
+def _hint(parts: Sequence[str], slot: int) -> str:
+    if before := parts[slot].rpartition("\n\n")[2].strip():
+        return f"after: {_ending(before)}"
+    return "at the start" if slot == 0 else f"before: {_opening(parts[slot + 1])}"
+
+
+def _ending(text: str) -> str:
+    text = " ".join(text.split())
+    ending = text[-HINT_WIDTH:]
+    return text if ending == text else f"...{ending.partition(' ')[2] or ending}"
+
+
+def _opening(text: str) -> str:
+    text = " ".join(text.split())
+    opening = text[:HINT_WIDTH]
+    return text if opening == text else f"{opening.rpartition(' ')[0] or opening}..."

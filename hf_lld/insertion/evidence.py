@@ -11,12 +11,22 @@ import numpy as np
 # Tokens are summed in bands by their distance from a join, because the nearest say the most about it.
 BAND_STARTS = (1, 3, 8)
 JOIN_TOKENS = 4
+# The states that best tell a good join from a bad one lie a little past the middle of the model.
+STATE_DEPTHS = (0.5, 0.6, 0.7)
 
 # The columns of the evidence. Those of PLAIN add up to the language model's own score for the slot.
 PLAIN = slice(0, 5)
 SENTENCE_BANDS = slice(5, 9)
 FOLLOWING_BANDS = slice(9, 13)
-EVIDENCE_SIZE = 15
+OPENS_PASSAGE = 13
+# The other flags of `slot_flags` follow. Format 2 ends with how much likelier the sentence is in the slot than alone.
+SUPPORT = 21
+EVIDENCE_SIZES = {1: 15, 2: 22}
+# Of the sentence's states, its first and its last ones, the change in those that follow, and in the first of these.
+VIEW_WEIGHTS = {1: (1, 1, 1, 1, 1), 2: (3, 1, 1, 2, 1)}
+
+# A logistic regression on the bands, fitted to 800 training questions and rounded.
+ROUGH_WEIGHTS = (0.6, 0.35, 0.25, 0.2, 0.8, 0.45, 0.4, 0.3, 0.6)
 
 
 @dataclass(frozen=True)
@@ -25,60 +35,85 @@ class Reading:
 
     Args:
         log_probabilities: One for each token.
-        states: Hidden states of shape `(tokens - 1, width)`, after reading each token but the last.
+        states: Hidden states of shape `(tokens - 1, depths, width)`, after reading each token but the last.
     """
 
     log_probabilities: np.ndarray
     states: np.ndarray
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.log_probabilities).all() and np.isfinite(self.states).all())
+
 
 @dataclass(frozen=True)
 class SlotReading:
-    """The sentence and the tokens that follow a slot (`inserted`), and those tokens alone (`original`)."""
+    """A slot's readings.
+
+    Args:
+        inserted: The sentence and the tokens that follow the slot.
+        original: Those tokens without the sentence.
+        alone: The sentence with nothing before it. Format 1 has none.
+    """
 
     inserted: Reading
     original: Reading
+    alone: Reading | None = None
 
     @property
     def sentence_length(self) -> int:
         return len(self.inserted.log_probabilities) - len(self.original.log_probabilities)
 
 
-def summarise(readings: Sequence[SlotReading], opens_passage: bool, closes_passage: bool) -> np.ndarray:
-    """A row for each slot: `EVIDENCE_SIZE` columns of evidence, then how the sentence changes the hidden state.
+def summarise(readings: Sequence[SlotReading], flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each slot's evidence, and how the hidden state with the sentence there differs from the slots' mean.
 
     Args:
         readings: One for each slot of a question.
-        opens_passage: Whether no text precedes the first slot.
-        closes_passage: Whether no text follows the last slot.
+        flags: A row for each slot, of what the text alone says about it.
     """
-    length = readings[0].sentence_length
+    length, alone = readings[0].sentence_length, readings[0].alone
     sentence = np.stack([reading.inserted.log_probabilities[:length] for reading in readings])
     gains = [reading.inserted.log_probabilities[length:] - reading.original.log_probabilities for reading in readings]
-    ends = np.zeros((len(readings), 2))
-    ends[0, 0], ends[-1, 1] = opens_passage, closes_passage
-
-    states = np.stack([_slot_state(reading) for reading in readings])
-    sentence_states = np.stack([reading.inserted.states[:length].mean(axis=0) for reading in readings])
     columns = [
         sentence.sum(axis=1),
         [_bands(gain) for gain in gains],
         # One rare word, repeated, can swing a sum by ten nats. arcsinh lets the other tokens be heard.
         [_bands(row) for row in np.arcsinh(sentence - sentence.mean(axis=0))],
         [_bands(np.arcsinh(gain)) for gain in gains],
-        ends,
-        (states - states.mean(axis=0)) / np.sqrt(np.mean(sentence_states**2)),
+        flags,
     ]
-    return np.column_stack(columns).astype(np.float32)
+    if alone is None:
+        states = np.stack([_slot_state(one.inserted.states, one.original.states, length, 1) for one in readings])
+        sentence_states = np.stack([reading.inserted.states[:length].mean(axis=(0, 1)) for reading in readings])
+        states = states.mean(axis=1) / np.sqrt(np.mean(sentence_states**2))
+    else:
+        columns.append(np.arcsinh(sentence - alone.log_probabilities).sum(axis=1) / np.sqrt(length))
+        pairs = ((_normalised(one.inserted.states), _normalised(one.original.states)) for one in readings)
+        states = np.stack([_slot_state(*pair, length, 2).ravel() for pair in pairs])
+    return np.column_stack(columns).astype(np.float32), states - states.mean(axis=0)
+
+
+def contenders(evidence: np.ndarray, count: int, margin: float) -> np.ndarray:
+    """The `count` likeliest slots by a rough score, without those that are more than `margin` nats behind."""
+    scores = evidence[:, SENTENCE_BANDS.start : OPENS_PASSAGE + 1] @ ROUGH_WEIGHTS
+    best = np.argsort(-scores, kind="stable")[:count]
+    return best[scores[best] > scores.max() - margin]
 
 
 def _bands(values: np.ndarray) -> list[float]:
     return [band.sum() for band in np.split(values, BAND_STARTS)]
 
 
-def _slot_state(reading: SlotReading) -> np.ndarray:
+def _normalised(states: np.ndarray) -> np.ndarray:
+    """Deeper layers and some tokens have far longer states, and would drown the rest."""
+    return states / np.sqrt(np.mean(states**2, axis=-1, keepdims=True))
+
+
+def _slot_state(inserted: np.ndarray, original: np.ndarray, sentence_length: int, format_version: int) -> np.ndarray:
     """Text that does not fit moves the state the same way wherever it is read, so the views are simply added."""
-    sentence, following = np.split(reading.inserted.states, [reading.sentence_length])
-    change = following - reading.original.states
+    sentence, following = np.split(inserted, [sentence_length])
+    change = following - original
     views = [sentence, sentence[:JOIN_TOKENS], sentence[-1:], change, change[:JOIN_TOKENS]]
-    return np.sum([view.mean(axis=0) for view in views if len(view)], axis=0)
+    weighted = zip(VIEW_WEIGHTS[format_version], views, strict=True)
+    return np.sum([weight * view.mean(axis=0) for weight, view in weighted if len(view)], axis=0)

@@ -17,6 +17,8 @@ from hf_lld.mended_trainer import Batch, MendedTrainer
 # Against the summed loss of all questions, so that more data earns a freer reading of the hidden states.
 STATE_PENALTY = 16.0
 DEFAULT_STEPS = 400
+MIN_EPOCHS = 30
+STANDARDISING_QUESTIONS = 1000
 # The direct path is linear and has far to go, while the graph networks would overfit at such a rate.
 DIRECT_PATH_LEARNING_RATE = 0.04
 
@@ -35,6 +37,9 @@ def fit_network(
     """
     set_seed(schedule.seed)
     model = InsertGNNForSentenceInsertion(config)
+    if config.language_model is not None:
+        sample = InsertionProcessor.collate(train[:STANDARDISING_QUESTIONS])
+        model.direct_path.standardise(sample.get("states"), sample.get("order_states"), sample["slot_mask"])
     with tempfile.TemporaryDirectory() as unused_folder:
         trainer = _InsertionTrainer(
             model=model,
@@ -60,7 +65,7 @@ def sized_for(config: InsertGNNConfig, train: Sequence[Features]) -> InsertGNNCo
     """A copy of `config` with the widths that its frozen models really have, and a penalty to suit the data's size."""
     changes = {"embedding_size": len(train[0]["sentence_embedding"]), "state_penalty": STATE_PENALTY / len(train)}
     if config.state_size:
-        changes["state_size"] = train[0]["states"].shape[1]
+        changes["state_size"] = train[0]["states"].shape[1] // config.state_depths
     return InsertGNNConfig.from_dict({**config.to_dict(), **changes})
 
 
@@ -89,7 +94,7 @@ def _training_arguments(schedule: Schedule, question_count: int, folder: str) ->
         use_cpu=not torch.accelerator.is_available(),
     )
     steps_per_epoch = math.ceil(question_count / (arguments.train_batch_size * arguments.world_size))
-    arguments.num_train_epochs = schedule.epochs or max(3, math.ceil(DEFAULT_STEPS / steps_per_epoch))
+    arguments.num_train_epochs = schedule.epochs or max(MIN_EPOCHS, math.ceil(DEFAULT_STEPS / steps_per_epoch))
     return arguments
 
 

@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+COMPARISON_SIZE = 10
+# Cosines differ by tenths, and the other features by ones.
+COSINE_SCALE = 4.0
+
 
 @dataclass(frozen=True)
 class SlotGraph:
@@ -50,6 +54,34 @@ class SlotGraph:
         counts = members.bincount()
         totals = values.new_zeros(len(counts), values.shape[-1]).index_add(0, members, values.flatten(0, 1))
         return totals / counts[:, None]
+
+
+def comparisons(parts: Tensor, sentence: Tensor) -> tuple[Tensor, Tensor]:
+    """Node features that compare the sentence with the parts, which sums of their vectors cannot.
+
+    Args:
+        parts: `(questions, slots + 1, width)`, with zeros for an empty part.
+        sentence: `(questions, width)`.
+
+    Returns:
+        For each part, its cosine with the sentence and whether it has text. For each slot, the same of the parts on
+        its two sides, their cosine with each other, and the sentence's with the two parts beyond them.
+    """
+    parts, sentence = functional.normalize(parts.float(), dim=-1), functional.normalize(sentence.float(), dim=-1)
+    likeness, has_text = COSINE_SCALE * (parts * sentence[:, None]).sum(dim=-1), parts.any(dim=-1).float()
+    between, wider = COSINE_SCALE * (parts[:, :-1] * parts[:, 1:]).sum(dim=-1), functional.pad(likeness, (1, 1))
+    of_slots = [
+        likeness[:, :-1],
+        has_text[:, :-1],
+        likeness[:, 1:],
+        has_text[:, 1:],
+        between,
+        wider[:, :-3],
+        wider[:, 3:],
+    ]
+    # The two kinds of node keep to their own columns, and the last tells them apart.
+    of_parts = functional.pad(torch.stack([likeness, has_text, torch.ones_like(likeness)], dim=-1), (len(of_slots), 0))
+    return of_parts, functional.pad(torch.stack(of_slots, dim=-1), (0, COMPARISON_SIZE - len(of_slots)))
 
 
 def triangle_edges(triples: Tensor) -> Tensor:

@@ -15,6 +15,21 @@ def scoring_layer(config: InsertGNNConfig, input_size: int) -> nn.Linear:
     return nn.Linear(input_size, 1, bias=config.slot_loss == "binary")
 
 
+def average_pooled(values: Tensor) -> Tensor:
+    """`adaptive_avg_pool2d` to `POOLED_SHAPE`, which Apple's GPUs refuse unless the sizes divide."""
+    rows, columns = (
+        _averaging_matrix(*sizes).to(values) for sizes in zip(values.shape[-2:], POOLED_SHAPE, strict=True)
+    )
+    return rows @ values @ columns.T
+
+
+def _averaging_matrix(size: int, pooled_size: int) -> Tensor:
+    """Each output is the mean of the inputs that it overlaps, when both are stretched to one length."""
+    inputs, outputs = torch.arange(size), torch.arange(pooled_size)[:, None]
+    overlaps = (inputs * pooled_size < (outputs + 1) * size) & ((inputs + 1) * pooled_size > outputs * size)
+    return overlaps / overlaps.sum(dim=1, keepdim=True)
+
+
 class GlobalNetwork(nn.Module):
     """Graph attention over whole questions, with residual connections (section 4.2 of the paper)."""
 
@@ -69,5 +84,5 @@ class LocalNetwork(nn.Module):
         for layer in self.layers:
             nodes = nodes + functional.relu(layer(self.dropout(nodes), edges, weights))
             fingerprints.append(nodes.view(triples.shape))
-        pooled = functional.adaptive_avg_pool2d(torch.cat(fingerprints, dim=-1), POOLED_SHAPE)
+        pooled = average_pooled(torch.cat(fingerprints, dim=-1))
         return fingerprints[-1], self.classifier(pooled.flatten(1)).squeeze(-1)

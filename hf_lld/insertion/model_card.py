@@ -55,6 +55,7 @@ not text, and needs `torch-geometric`.
 |---|---|
 | Frozen sentence encoder | `{config.encoder}` |
 | Frozen language model | {language_model} |
+| Frozen order model | {order_model} |
 | Stages | {stages} |
 | Loss | {config.slot_loss}, weighted {config.loss_weights} |
 | Temperature | {config.temperature:.3f} |
@@ -63,9 +64,10 @@ not text, and needs `torch-geometric`.
 
 ## Limits
 
-- The model always names a slot, even for a sentence that belongs nowhere in the passage.
+- The slots' probabilities take it that the sentence belongs somewhere. An answer's `fit`, if it has one, says whether
+  it does, and judges the topic and the wording, not the facts.
 - Its probabilities are calibrated, if at all, for text like its training data.
-- It reads only the languages that its frozen models know. Slots are found by English punctuation.
+- It reads only the languages that its frozen models know.
 - The frozen models may have seen any public test passage in pretraining.
 """
 
@@ -94,11 +96,12 @@ def render_card(model: PreTrainedModel, tags: list[str]) -> str:
     config = model.config
     report = config.training_report or {}
     results = report.get("results", []) if report.get("weights") == weights_digest(model) else []
-    frozen = [name for name in (config.encoder, config.language_model) if name and not os.path.exists(name)]
+    # One name, since the Hub takes a model with several for a merge of them.
+    base = config.language_model or config.encoder
     metadata = ModelCardData(
         library_name="transformers",
         tags=list(dict.fromkeys([*tags, *TAGS])),
-        base_model=frozen or None,
+        base_model=None if os.path.exists(base) else base,
         model_name="InsertGNN" if results else None,
         eval_results=[_hub_result(result) for result in results] or None,
     )
@@ -109,6 +112,7 @@ def render_card(model: PreTrainedModel, tags: list[str]) -> str:
         data=report.get("data", "Not recorded."),
         results=_results_table(results) if results else "None were measured for these weights.",
         language_model=f"`{config.language_model}`" if config.language_model else "none",
+        order_model=f"`{config.order_model}`" if config.order_model else "none",
         stages=", ".join(config.stages) or "none",
         libraries=", ".join(f"{name} {version(name)}" for name in ("transformers", "torch", "torch-geometric")),
     )

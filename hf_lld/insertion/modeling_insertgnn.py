@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 from huggingface_hub import CommitInfo, HfApi
 from torch import Tensor, nn
@@ -15,8 +16,9 @@ from transformers.utils import ModelOutput
 from transformers.utils.hub import create_and_tag_model_card
 
 from .configuration_insertgnn import STAGES, InsertGNNConfig
-from .evidence import EVIDENCE_SIZE, FOLLOWING_BANDS, PLAIN, SENTENCE_BANDS
-from .graph import SlotGraph
+from .direct_path import DirectPath, centred
+from .evidence import FOLLOWING_BANDS, PLAIN, SENTENCE_BANDS
+from .graph import COMPARISON_SIZE, SlotGraph, comparisons
 from .layers import GlobalNetwork, LocalNetwork, scoring_layer
 from .model_card import write_card
 
@@ -36,23 +38,6 @@ class SentenceInsertionOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
-
-
-class DirectPath(nn.Module):
-    """A linear score of the language model's evidence, which starts out as the language model's own score."""
-
-    def __init__(self, state_size: int) -> None:
-        super().__init__()
-        self.evidence_weights = nn.Parameter(torch.empty(EVIDENCE_SIZE))
-        self.state_weights = nn.Parameter(torch.empty(state_size)) if state_size else None
-
-    def forward(self, evidence: Tensor, states: Tensor | None) -> Tensor:
-        # Not a matrix product, which autocast would round to half precision.
-        scores = (evidence * self.evidence_weights).sum(dim=-1)
-        if self.state_weights is None or states is None:
-            return scores
-        # Scaled so that one learning rate suits both sets of weights.
-        return scores + (states * self.state_weights).sum(dim=-1) / len(self.state_weights) ** 0.5
 
 
 class InsertGNNForSentenceInsertion(PreTrainedModel):
@@ -76,10 +61,14 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
 
     def __init__(self, config: InsertGNNConfig) -> None:
         super().__init__(config)
-        node_size, edge_size, width = config.embedding_size, None, config.hidden_size
+        node_size, edge_size, width = (
+            config.embedding_size if config.format_version == 1 else COMPARISON_SIZE,
+            None,
+            config.hidden_size,
+        )
         if config.language_model is not None:
-            self.direct_path = DirectPath(config.state_size)
-            node_size += EVIDENCE_SIZE - PLAIN.stop
+            self.direct_path = DirectPath(config)
+            node_size += config.evidence_size - PLAIN.stop
             edge_size = SENTENCE_BANDS.stop - SENTENCE_BANDS.start + (6 if config.bidirectional else 3)
         if "global" in config.stages:
             self.global_network = GlobalNetwork(config, node_size, edge_size)
@@ -98,7 +87,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         starts_silent = self.config.language_model is not None and getattr(module, "out_features", None) == 1
         for name, parameter in module.named_parameters(recurse=False):
             if name == "evidence_weights":
-                initialization.copy_(parameter, torch.arange(EVIDENCE_SIZE, device=parameter.device) < PLAIN.stop)
+                initialization.copy_(parameter, torch.arange(len(parameter), device=parameter.device) < PLAIN.stop)
             elif parameter.ndim == 1 or starts_silent:
                 initialization.zeros_(parameter)
             else:
@@ -112,6 +101,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         evidence: Tensor | None = None,
         states: Tensor | None = None,
         labels: Tensor | None = None,
+        order_states: Tensor | None = None,
     ) -> SentenceInsertionOutput:
         """Score each slot, and compute the loss if there are labels.
 
@@ -119,20 +109,20 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
             part_embeddings: `(questions, slots + 1, embedding_size)`, with zeros for an empty part.
             sentence_embedding: `(questions, embedding_size)`.
             slot_mask: `(questions, slots)`, false for the padding after a question's last slot.
-            evidence: `(questions, slots, 15)`, if the model has a language model.
-            states: `(questions, slots, state_size)`, likewise.
+            evidence: `(questions, slots, evidence_size)`, if the model has a language model.
+            states: `(questions, slots, state_depths * state_size)`, likewise.
             labels: `(questions,)`, the index of each right slot, or -100 to leave a question out of the loss.
+            order_states: `(questions, slots, order_size)`, with zeros where the order model did not read.
         """
-        self._check_inputs(part_embeddings, evidence, states)
+        self._check_inputs(part_embeddings, evidence, states, order_states)
         mask = torch.ones_like(part_embeddings[:, 1:, 0], dtype=torch.bool) if slot_mask is None else slot_mask.bool()
         direct = torch.zeros_like(mask, dtype=torch.float32)
         if self.config.language_model is None:
             evidence = None
         elif evidence is not None:
             # Only differences between slots matter, and large shared terms would cost precision.
-            evidence = evidence.float() * mask[..., None]
-            evidence = evidence - evidence.sum(dim=1, keepdim=True) / mask.sum(dim=1)[:, None, None]
-            direct = self.direct_path(evidence, states)
+            evidence = centred(evidence, mask)
+            direct = self.direct_path(evidence, states, order_states)
 
         corrections = self._stage_scores(part_embeddings, sentence_embedding, mask, evidence)
         stage_logits = [direct + torch.zeros_like(direct).masked_scatter(mask, s.float()) for s in corrections]
@@ -141,12 +131,24 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         logits = (stage_logits[-1] / self.config.temperature).masked_fill(~mask, torch.finfo(torch.float32).min)
         return SentenceInsertionOutput(loss=loss, logits=logits)
 
-    def _check_inputs(self, part_embeddings: Tensor, evidence: Tensor | None, states: Tensor | None) -> None:
+    @torch.inference_mode()
+    def order_score(self, order_state: np.ndarray) -> float:
+        """How well the order model finds a sentence to sit in one slot, on the scale of the logits."""
+        return self.direct_path.order_scores(torch.from_numpy(order_state).to(self.device)).item()
+
+    def _check_inputs(
+        self, part_embeddings: Tensor, evidence: Tensor | None, states: Tensor | None, order_states: Tensor | None
+    ) -> None:
         config = self.config
         if config.language_model is not None and evidence is None:
             raise ValueError(f"This model needs `evidence` from {config.language_model}. Use an InsertionProcessor.")
-        for setting, tensor in (("embedding_size", part_embeddings), ("state_size", states)):
+        for setting, tensor in (
+            ("embedding_size", part_embeddings),
+            ("state_size", states),
+            ("order_size", order_states),
+        ):
             expected, found = getattr(config, setting), 0 if tensor is None else tensor.shape[-1]
+            found //= config.state_depths if setting == "state_size" else 1
             if expected not in (0, found):
                 raise ValueError(f"The config's {setting} is {expected}, but the features have width {found}.")
 
@@ -156,14 +158,20 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         if not stages:
             return []
         graph = SlotGraph.from_mask(mask)
-        part_nodes, slot_nodes = parts[graph.part_mask], sentence.repeat_interleave(mask.sum(dim=1), dim=0)
+        if self.config.format_version == 1:
+            part_nodes, slot_nodes = parts[graph.part_mask], sentence.repeat_interleave(mask.sum(dim=1), dim=0)
+        else:
+            of_parts, of_slots = comparisons(parts, sentence)
+            part_nodes, slot_nodes = of_parts[graph.part_mask], of_slots[mask]
+        # Not `self.dtype`, which looks for parameters: DataParallel's replicas have none.
+        dtype = next(module for module in self.modules() if isinstance(module, nn.Linear)).weight.dtype
         edges, edge_features = graph.edges(bidirectional), None
         if evidence is not None:
-            rows = evidence[mask].to(self.dtype)
-            part_nodes = functional.pad(part_nodes, (0, EVIDENCE_SIZE - PLAIN.stop))
+            rows = evidence[mask].to(dtype)
+            part_nodes = functional.pad(part_nodes, (0, self.config.evidence_size - PLAIN.stop))
             slot_nodes = torch.cat([slot_nodes, rows[:, PLAIN.stop :]], dim=1)
             edge_features = graph.edge_features(rows[:, SENTENCE_BANDS], rows[:, FOLLOWING_BANDS], bidirectional)
-        nodes = torch.cat([part_nodes, slot_nodes]).to(self.dtype)
+        nodes = torch.cat([part_nodes, slot_nodes]).to(dtype)
 
         scores = []
         if "global" in stages:
@@ -188,8 +196,8 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         losses = [slot_losses(logits[counted], mask, labels, self.config.slot_loss) for logits in stage_logits]
         total = torch.stack([weight * loss.sum() for weight, loss in zip(weights, losses, strict=True)]).sum()
         loss = total / max(len(labels), 1)
-        if self.config.language_model is not None and self.direct_path.state_weights is not None:
-            loss = loss + sum(weights) * self.config.state_penalty * self.direct_path.state_weights.square().mean()
+        if self.config.language_model is not None:
+            loss = loss + sum(weights) * self.config.state_penalty * self.direct_path.penalty()
         return loss
 
     @classmethod

@@ -1,14 +1,22 @@
 """The `sentence-insertion` pipeline."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import islice
 
-import numpy as np
 from huggingface_hub import CommitInfo
 from transformers import Pipeline
 
-from hf_lld.insertion.processing import Features, InsertionProcessor
-from hf_lld.insertion.questions import Question, question_from_record
-from hf_lld.insertion.scoring import Answer, describe_answer, slot_logits
+from hf_lld.errors import InputError
+from hf_lld.insertion.answering import Inserter
+from hf_lld.insertion.answers import Answer, ExamQuestion, GappedAnswer, Move
+from hf_lld.insertion.defaults import MIN_PROBABILITY, TOP_MOVES
+from hf_lld.insertion.exams import make_questions
+from hf_lld.insertion.misplaced import find_misplaced
+from hf_lld.insertion.processing import InsertionProcessor
+from hf_lld.insertion.questions import GappedText, Question, read_document, read_record
+
+Batch = tuple[Question | GappedText, ...]
+AnyAnswer = Answer | GappedAnswer
 
 
 class SentenceInsertionPipeline(Pipeline):
@@ -26,47 +34,77 @@ class SentenceInsertionPipeline(Pipeline):
     _load_processor = _load_image_processor = _load_video_processor = False
     _load_feature_extractor = _load_tokenizer = False
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
+    def __init__(self, *args: object, batch_size: int | None = None, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)
+        self.batch_size = batch_size
         # A service would fill the disk with the features of questions that never come again.
-        self._featurise = InsertionProcessor(self.model.config, self.device, cache=False)
+        self.inserter = Inserter(self.model, InsertionProcessor(self.model.config, self.device, cache=False))
 
     def __call__(
-        self, inputs: object = None, *, context: str | None = None, sentence: str | None = None, **kwargs: object
-    ) -> Answer | list[Answer] | Iterator[Answer]:
+        self,
+        inputs: object = None,
+        *,
+        context: str | None = None,
+        document: str | None = None,
+        sentence: str | None = None,
+        sentences: list[str] | None = None,
+        batch_size: int | None = None,
+        **kwargs: object,
+    ) -> AnyAnswer | list[AnyAnswer] | Iterator[AnyAnswer]:
         """Answer one question or many.
 
         Args:
-            inputs: A mapping with `context` and `sentence`, or a list, dataset or generator of them.
-            context: Instead of `inputs`, a passage. Without markers such as `[A]`, each sentence boundary is a slot.
-            sentence: What to insert in `context`.
+            inputs: A mapping with the four arguments below, or a list, dataset or generator of them.
+            context: A passage. Without markers such as `[A]`, each sentence boundary is a slot.
+            document: Instead of `context`, plain text or Markdown in which nothing is a marker.
+            sentence: What to insert.
+            sentences: Instead of `sentence`, several, which take one slot each or none.
+            batch_size: How many questions are taken at once, and read in passes that a budget of tokens bounds. By
+                default as many as suit the device, but one from a generator. It changes no answer.
 
         Returns:
-            For each question, the chosen `slot` (`"A"`...), the `probabilities` of all slots and the finished
-            `passage`. A list is checked whole before any work; a generator is answered lazily.
+            An `Answer` for each question, or a `GappedAnswer` if it has `sentences`. A list is checked whole before
+            any work; a generator is answered lazily.
         """
-        answer = super().__call__
         if inputs is None or isinstance(inputs, str):
-            inputs = {"context": context if inputs is None else inputs, "sentence": sentence}
+            if document is not None and (inputs or context):
+                raise InputError("Give a context or a document, not both.")
+            inputs = {"context": inputs or context, "document": document, "sentence": sentence, "sentences": sentences}
         if isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):
-            return answer(question_from_record(inputs), **kwargs)
-        questions = (question_from_record(item, name=f"Question {n}") for n, item in enumerate(inputs, start=1))
-        # A question's slots already fill a pass of the language model, so `batch_size` has nothing to add.
+            return next(self._answers(iter([read_record(inputs)]), 1))
+        if (size := self.batch_size if batch_size is None else batch_size) is not None and size < 1:
+            raise InputError(f"batch_size must be at least 1, not {size}.")
+        questions = (read_record(item, name=f"Question {n}") for n, item in enumerate(inputs, start=1))
         if isinstance(inputs, Sized):
-            return [answer(question, **kwargs) for question in list(questions)]
-        return (answer(question, **kwargs) for question in questions)
+            return list(self._answers(iter(list(questions)), size or self.inserter.processor.questions_at_once))
+        return self._answers(questions, size or 1)
+
+    def misplaced(self, document: str, top: int = TOP_MOVES) -> list[Move]:
+        """At most `top` sentences of a document that would read better elsewhere, the clearest first."""
+        return find_misplaced(self.inserter, read_document(document), top)
+
+    def make_questions(
+        self, document: str, max_questions: int | None = None, min_probability: float = MIN_PROBABILITY, seed: int = 0
+    ) -> list[ExamQuestion]:
+        """TOEFL-style questions from a document's paragraphs, whose answers the model gives `min_probability`."""
+        return make_questions(self.inserter, read_document(document), max_questions, min_probability, seed)
+
+    def _answers(self, questions: Iterator[Question | GappedText], size: int) -> Iterator[AnyAnswer]:
+        # The parent's own batching pads tensors with a tokenizer, so a whole batch goes through as one input.
+        while batch := tuple(islice(questions, size)):
+            yield from self.run_single(batch, {}, {}, {})
 
     def _sanitize_parameters(self, **kwargs: object) -> tuple[dict[str, object], ...]:
         return {}, {}, {}
 
-    def preprocess(self, question: Question) -> tuple[Question, list[Features]]:
-        return question, self._featurise([question])
+    def preprocess(self, batch: Batch) -> Batch:
+        return batch
 
-    def _forward(self, inputs: tuple[Question, list[Features]]) -> tuple[Question, np.ndarray]:
-        return inputs[0], slot_logits(self.model, inputs[1])[0]
+    def _forward(self, batch: Batch) -> list[AnyAnswer]:
+        return self.inserter.answer(batch)
 
-    def postprocess(self, outputs: tuple[Question, np.ndarray]) -> Answer:
-        return describe_answer(*outputs)
+    def postprocess(self, answers: list[AnyAnswer]) -> list[AnyAnswer]:
+        return answers
 
     def save_pretrained(self, *args: object, **kwargs: object) -> None:
         """Save the model. The parent would also save this file, and loading would then demand `trust_remote_code`."""

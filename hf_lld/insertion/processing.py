@@ -11,15 +11,18 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hf_lld.features.cache import cached_features, model_identity
 from hf_lld.features.encoder import TextEncoder
-from hf_lld.insertion.configuration_insertgnn import FORMAT_VERSION, InsertGNNConfig
-from hf_lld.insertion.evidence import EVIDENCE_SIZE, summarise
+from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+from hf_lld.insertion.evidence import contenders, summarise
 from hf_lld.insertion.language_model import SlotReader
+from hf_lld.insertion.order_model import OrderReader
 from hf_lld.insertion.questions import Question, question_from_record
-from hf_lld.insertion.sentences import plain_text
+from hf_lld.insertion.sentences import PARAGRAPH_BREAK, plain_text
+from hf_lld.insertion.slot_flags import slot_flags
 from hf_lld.io.hub import explain_load_errors
 
-# A question takes about a second on a CPU, so this bounds what an interruption can lose.
-QUESTIONS_PER_SAVE = 8
+# Questions read at once. A CPU takes about a second for each, so this bounds what an interruption can lose.
+CPU_QUESTIONS_AT_ONCE = 8
+GPU_QUESTIONS_AT_ONCE = 256
 
 
 class Features(TypedDict, total=False):
@@ -29,6 +32,7 @@ class Features(TypedDict, total=False):
     sentence_embedding: np.ndarray
     evidence: np.ndarray
     states: np.ndarray
+    order_states: np.ndarray
     labels: int
 
 
@@ -38,8 +42,8 @@ class InsertionProcessor:
     Args:
         config: The model's configuration.
         device: Where the frozen models run. By default, on the accelerator if there is one.
-        cache: Whether to keep features on disk. They are then computed once, survive an interruption, and are shared
-            out among the processes of a launch, which must all pass the same questions.
+        cache: Whether to keep features on disk, so that they are computed once and survive an interruption.
+        dtype: The precision of the language models' matrix products. By default float16 on CUDA, and else float32.
 
     Example:
 
@@ -50,32 +54,28 @@ class InsertionProcessor:
     ```
     """
 
-    def __init__(self, config: InsertGNNConfig, device: torch.device | str | None = None, cache: bool = True) -> None:
-        self.config = config
-        self.device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self.cache = cache
+    def __init__(
+        self,
+        config: InsertGNNConfig,
+        device: torch.device | str | None = None,
+        cache: bool = True,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        self.config, self.cache = config, cache
+        self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        self.dtype = dtype or (torch.float16 if self.device.type == "cuda" else torch.float32)
+        self.questions_at_once = CPU_QUESTIONS_AT_ONCE if self.device.type == "cpu" else GPU_QUESTIONS_AT_ONCE
         self._encode = TextEncoder(config.encoder, str(self.device), stable=True)
 
     def __call__(self, questions: Iterable[Question | Mapping[str, object]]) -> list[Features]:
         """A dictionary of arrays for each question, with `labels` if it has an answer."""
         parsed = [question_from_record(item, name=f"Question {n}") for n, item in enumerate(questions, start=1)]
-        if not parsed:
-            return []
-        rows: list[Features] = [
-            {"part_embeddings": vectors[:-1], "sentence_embedding": vectors[-1]} for vectors in self.embed(parsed)
-        ]
-        if self.config.language_model is not None:
-            for row, summary in zip(rows, self.read(parsed), strict=True):
-                row["evidence"], row["states"] = np.hsplit(summary, [EVIDENCE_SIZE])
-        for row, question in zip(rows, parsed, strict=True):
-            if question.answer is not None:
-                row["labels"] = question.answer
-        return rows
+        return self.features(parsed, self.embed(parsed)) if parsed else []
 
     @staticmethod
     def collate(rows: Sequence[Features]) -> dict[str, torch.Tensor]:
         """Pad questions with any numbers of slots into one batch."""
-        names = ("part_embeddings", "sentence_embedding", "evidence", "states")
+        names = ("part_embeddings", "sentence_embedding", "evidence", "states", "order_states")
         columns = {name: [_as_tensor(row.get(name)) for row in rows] for name in names if name in rows[0]}
         batch = {name: pad_sequence(column, batch_first=True) for name, column in columns.items()}
         slot_counts = torch.tensor([len(parts) - 1 for parts in columns["part_embeddings"]])
@@ -86,42 +86,89 @@ class InsertionProcessor:
 
     def embed(self, questions: Sequence[Question]) -> list[np.ndarray]:
         """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
-        texts = [_plain_texts(question) for question in questions]
+        texts = [[plain_text(text) for text in (*question.parts, question.sentence)] for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
         vectors = self._encode.cached(distinct) if self.cache else self._encode(distinct)
         vector_of = {"": np.zeros_like(vectors[0]), **dict(zip(distinct, vectors, strict=True))}
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 
-    def read(self, questions: Sequence[Question]) -> list[np.ndarray]:
-        """For each question, the language model's evidence and hidden state at each slot."""
-        items = [json.dumps(_plain_texts(question)) for question in questions]
-        if not self.cache:
-            return self._read_items(items)
-        name = str(self.config.language_model)
-        with explain_load_errors(name):
-            recipe = {"kind": "slot evidence", "version": FORMAT_VERSION, "model": model_identity(name)}
-        return cached_features(
-            items,
-            self._read_items,
-            recipe={**recipe, "lookahead": self.config.lookahead},
-            chunk_size=QUESTIONS_PER_SAVE,
-            description="Reading questions",
-        )
+    def features(self, questions: Sequence[Question], vectors: Sequence[np.ndarray]) -> list[Features]:
+        """The features of questions that are already embedded. A slot that is not read gets the others' mean."""
+        rows: list[Features] = [{"part_embeddings": some[:-1], "sentence_embedding": some[-1]} for some in vectors]
+        if self.config.language_model is not None:
+            for row, question, summary in zip(rows, questions, self.read(questions), strict=True):
+                whole = np.zeros((question.slot_count, summary.shape[1]), dtype=np.float32)
+                whole[:, : self.config.evidence_size] = summary[:, : self.config.evidence_size].mean(axis=0)
+                whole[list(question.slots_to_read)] = summary
+                ends = [self.config.evidence_size, summary.shape[1] - self.config.order_size]
+                row["evidence"], row["states"], order_states = np.hsplit(whole, ends)
+                if self.config.order_model is not None:
+                    row["order_states"] = order_states
+        for row, question in zip(rows, questions, strict=True):
+            if question.answer is not None:
+                row["labels"] = question.answer
+        return rows
 
-    def _read_items(self, items: list[str]) -> list[np.ndarray]:
-        summaries = []
-        for *parts, sentence in map(json.loads, items):
-            readings = self.reader.read(Question(tuple(parts), sentence))
-            summaries.append(summarise(readings, opens_passage=not parts[0], closes_passage=not parts[-1]))
-        return summaries
+    def read(self, questions: Sequence[Question]) -> list[np.ndarray]:
+        """For each question, a row for each slot that is read: evidence, hidden state, and the order model's state."""
+        items, size = [self._item(question) for question in questions], self.questions_at_once
+        if self.cache:
+            recipe = self._recipe()
+            return cached_features(items, self._read, recipe=recipe, chunk_size=size, description="Reading questions")
+        return [summary for start in range(0, len(items), size) for summary in self._read(items[start : start + size])]
 
     @cached_property
     def reader(self) -> SlotReader:
-        return SlotReader.from_pretrained(str(self.config.language_model), self.config.lookahead, self.device)
+        return SlotReader.from_config(self.config, self.device, self.dtype)
+
+    @cached_property
+    def order_reader(self) -> OrderReader:
+        return OrderReader.from_config(self.config, self.device, self.dtype)
+
+    def _item(self, question: Question) -> str:
+        """All of a question that its reading depends on."""
+        texts = (*question.parts, question.sentence)
+        if self.config.format_version == 1:
+            return json.dumps([plain_text(text) for text in texts])
+        paragraphs = ["\n\n".join(map(plain_text, PARAGRAPH_BREAK.split(text))) for text in texts]
+        return json.dumps([*paragraphs, question.candidates])
+
+    def _recipe(self) -> dict[str, object]:
+        config = self.config
+        recipe = {"kind": "slot evidence", "version": config.format_version, "lookahead": config.lookahead}
+        recipe["model"] = _identity(config.language_model)
+        if config.order_model is not None:
+            recipe["order"] = [_identity(config.order_model), config.order_slots, config.order_margin]
+        return recipe if self.dtype == torch.float32 else {**recipe, "precision": str(self.dtype)}
+
+    def _read(self, items: list[str]) -> list[np.ndarray]:
+        questions = []
+        for texts in map(json.loads, items):
+            candidates = texts.pop() if self.config.format_version > 1 else None
+            questions.append(Question(tuple(texts[:-1]), texts[-1], candidates=candidates and tuple(candidates)))
+        summaries = [
+            summarise(readings, slot_flags(question, self.config.format_version))
+            for question, readings in zip(questions, self.reader.read(questions), strict=True)
+        ]
+        order_states = self._order_states(questions, [evidence for evidence, _ in summaries])
+        return [np.hstack([*summary, states]) for summary, states in zip(summaries, order_states, strict=True)]
+
+    def _order_states(self, questions: Sequence[Question], evidence: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Zeros, except at slots that are in close contest, or at a question's only one."""
+        config = self.config
+        states = [np.zeros((len(rows), config.order_size), dtype=np.float32) for rows in evidence]
+        if config.order_model is not None:
+            chosen = [contenders(rows, config.order_slots, config.order_margin) for rows in evidence]
+            places = [(n, row) for n, rows in enumerate(chosen) for row in rows if len(rows) > 1 or len(states[n]) == 1]
+            found = self.order_reader.read([(questions[n], questions[n].slots_to_read[row]) for n, row in places])
+            for (number, row), state in zip(places, found, strict=True):
+                states[number][row] = state
+        return states
 
 
-def _plain_texts(question: Question) -> list[str]:
-    return [plain_text(text) for text in (*question.parts, question.sentence)]
+def _identity(name: str | None) -> str:
+    with explain_load_errors(str(name)):
+        return model_identity(str(name))
 
 
 def _as_tensor(values: object) -> torch.Tensor:

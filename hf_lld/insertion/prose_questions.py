@@ -4,22 +4,18 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from hf_lld.insertion.questions import Question
 from hf_lld.insertion.sentences import plain_text, split_paragraphs, split_sentences
+from hf_lld.insertion.slot_flags import POINTS_BACK
 
 SLOTS = 4
+# How many training questions lie inside a paragraph for each one that spans two.
+ROUNDS_PER_BREAK = 5
 SENTENCE_WORDS = range(5, 36)
 MIN_LETTER_SHARE = 0.93
 
-POINTS_BACK = re.compile(
-    r"^(\S+ ){0,3}(this|these|those|such|they|their|its|another|other|others|both|latter|former)\b"
-    r"|^(it|he|she|his|her|that|but|yet|and|so|then|here|still|first|second|third|finally|later|one)\b"
-    r"|\b(however|therefore|thus|hence|also|instead|moreover|furthermore|nevertheless|nonetheless|consequently"
-    r"|similarly|likewise|indeed|for example|for instance|in addition|in contrast|by contrast|as a result|in fact"
-    r"|in other words|on the other hand|in turn)\b",
-    re.IGNORECASE,
-)
 # A test maker picks a sentence with a tie that shows its place, and leaves a passage that reads well without it.
 TIED_SENTENCE_WEIGHT = 3.0
 DANGLING_NEIGHBOUR_WEIGHT = 0.4
@@ -36,18 +32,48 @@ def questions_from_prose(documents: Iterable[tuple[str, str]], *, seed: int = 0)
         documents: Pairs of an id and a text with blank lines between paragraphs.
         seed: Fixes the choice of slots and the order.
     """
-    queues: dict[tuple[bool, bool], list[list[tuple[float, Question]]]] = defaultdict(
-        lambda: [[] for _ in range(SLOTS)]
+    return _in_rounds(
+        one
+        for source, text in _new_paragraphs(documents)
+        for one in drawn_questions(split_sentences(text), source, random.Random(f"{seed} {text}"))
     )
+
+
+def questions_across_breaks(documents: Iterable[tuple[str, str]], *, seed: int = 0) -> list[Question]:
+    """As `questions_from_prose`, but the slots include the end of one paragraph and the start of the next."""
+    return _in_rounds(
+        one
+        for (source, first), (next_source, second) in pairwise(_new_paragraphs(documents))
+        if source == next_source
+        for one in _across_a_break(split_sentences(first), split_sentences(second), source, seed)
+    )
+
+
+def interleaved(main: Sequence[Question], others: Sequence[Question], rounds: int) -> list[Question]:
+    """A round of `others` after each few `rounds` of `main`, so that any prefix has its share of both."""
+    step = rounds * SLOTS
+    return [
+        question
+        for turn, start in enumerate(range(0, len(main), step))
+        for question in (*main[start : start + step], *others[turn * SLOTS : (turn + 1) * SLOTS])
+    ]
+
+
+def _new_paragraphs(documents: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Each paragraph's source and text. A copy, or one that is not prose, is empty."""
     seen: set[str] = set()
     for source, text in documents:
         for paragraph in map(plain_text, split_paragraphs(text)):
-            if paragraph in seen or not _is_prose(paragraph):
-                continue
+            yield source, paragraph if paragraph not in seen and is_prose(paragraph) else ""
             seen.add(paragraph)
-            for answer, wait, question in _candidates(paragraph, source, seed):
-                queues[bool(question.parts[0]), bool(question.parts[-1])][answer].append((wait, question))
 
+
+def _in_rounds(candidates: Iterable[tuple[int, float, Question]]) -> list[Question]:
+    queues: dict[tuple[object, ...], list[list[tuple[float, Question]]]] = defaultdict(
+        lambda: [[] for _ in range(SLOTS)]
+    )
+    for answer, wait, question in candidates:
+        queues[tuple(bool(part.strip()) for part in question.parts)][answer].append((wait, question))
     rounds = []
     for by_answer in queues.values():
         count = min(map(len, by_answer))
@@ -68,24 +94,51 @@ def source_fraction(source: str, seed: int = 0) -> float:
     return random.Random(f"{seed} split {source}").random()
 
 
-def _is_prose(paragraph: str) -> bool:
+def is_prose(paragraph: str) -> bool:
     """False for tables, formulas and lists of dates, and for text that would be read as a marker."""
     letters = sum(character.isalpha() or character == " " for character in paragraph)
     return letters >= MIN_LETTER_SHARE * len(paragraph) > 0 and not re.search(r"[$\\■]|\[[A-Z]\]", paragraph)
 
 
-def _candidates(paragraph: str, source: str, seed: int) -> Iterator[tuple[int, float, Question]]:
-    sentences = split_sentences(paragraph)
+def drawn_questions(
+    sentences: Sequence[str], source: str, generator: random.Random
+) -> Iterator[tuple[int, float, Question]]:
+    """A paragraph's questions on four consecutive slots: each one's answer, its place in a queue, and itself."""
     if len(sentences) < SLOTS:
         return
-    generator = random.Random(f"{seed} {paragraph}")
     first = generator.randrange(len(sentences) - SLOTS + 1)
     slots = range(first, first + SLOTS)
     for answer, taken in enumerate(slots):
-        weight = TIED_SENTENCE_WEIGHT if POINTS_BACK.search(sentences[taken]) else 1.0
-        if taken + 1 < len(sentences) and POINTS_BACK.search(sentences[taken + 1]):
-            weight *= DANGLING_NEIGHBOUR_WEIGHT
-        # Sorting by exponential waiting times draws in proportion to weight, without replacement.
-        wait = generator.expovariate(weight)
-        if len(sentences[taken].split()) in SENTENCE_WORDS and sentences[taken].rstrip("\"')")[-1:] in ".!?":
+        wait = _waiting_time(sentences, taken, generator)
+        if can_be_taken(sentences[taken]):
             yield answer, wait, take_out(sentences, taken, slots, source)
+
+
+def _across_a_break(
+    first: list[str], second: list[str], source: str, seed: int
+) -> Iterator[tuple[int, float, Question]]:
+    """Likewise, on the last slots of one paragraph and the first of the next."""
+    if min(len(first), len(second)) < SLOTS:
+        return
+    generator = random.Random(f"{seed} {first[-1]} {second[0]}")
+    early = generator.randrange(1, SLOTS)
+    for answer in range(SLOTS):
+        # Whatever the answer, as many sentences remain in each paragraph as it has slots.
+        is_early = answer < early
+        sentences = [*first[-early - is_early :], *second[: SLOTS - early + (not is_early)]]
+        taken = answer + is_early
+        wait = _waiting_time(sentences, taken, generator)
+        if can_be_taken(sentence := sentences.pop(taken)):
+            yield answer, wait, Question((*sentences[:early], "\n\n", *sentences[early:]), sentence, answer, source)
+
+
+def _waiting_time(sentences: Sequence[str], taken: int, generator: random.Random) -> float:
+    """Sorting by exponential waiting times draws in proportion to weight, without replacement."""
+    weight = TIED_SENTENCE_WEIGHT if POINTS_BACK.search(sentences[taken]) else 1.0
+    if taken + 1 < len(sentences) and POINTS_BACK.search(sentences[taken + 1]):
+        weight *= DANGLING_NEIGHBOUR_WEIGHT
+    return generator.expovariate(weight)
+
+
+def can_be_taken(sentence: str) -> bool:
+    return len(sentence.split()) in SENTENCE_WORDS and sentence.rstrip("\"')”’")[-1:] in ".!?"

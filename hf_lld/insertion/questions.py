@@ -1,25 +1,19 @@
-"""A sentence insertion question, and how one is read from a passage with or without markers."""
+"""Insertion questions, and how one is read from a passage with or without markers, or from a document."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from string import ascii_uppercase
 
 from hf_lld.errors import InputError
-from hf_lld.insertion.sentences import PARAGRAPH_BREAK, plain_text, sentence_ends
+from hf_lld.insertion.document import Document
+from hf_lld.insertion.markdown import parse_document
+from hf_lld.insertion.markers import marked_document, slot_name
+from hf_lld.insertion.sentences import PARAGRAPH_BREAK, plain_text
 
-MAX_SLOTS = 2_000
-MAX_PASSAGE_CHARACTERS = 500_000
+MAX_SLOTS = 20_000
+MAX_PASSAGE_CHARACTERS = 2_000_000
 MAX_SENTENCE_CHARACTERS = 1_000
-
-SQUARE = re.compile(r"\[\s*[■▪◼⬛]\ufe0f?\s*\]|[■▪◼⬛]\ufe0f?")
-BRACKETED_CAPITAL = re.compile(r"\[\s*([A-Z]{1,3})\s*\]")
-BRACKETED_SMALL = re.compile(r"\[\s*([a-z])\s*\]")
-PARENTHESISED_CAPITAL = re.compile(r"\(([A-Z])\)")
-PARENTHESISED_SMALL = re.compile(r"\(([a-z])\)")
-_STARTS_A_LINE = re.compile(r"(^|\n)[^\S\n]*\Z")
-_ENDS_A_SENTENCE = re.compile(r"""(^|[.!?…:。]["'”’)\]]*(\[\d+\])*|\n[^\S\n]*\n)\s*$""")
+PASSAGE_FIELDS = ("context", "passage", "document")
 
 
 @dataclass(frozen=True)
@@ -31,22 +25,30 @@ class Question:
         sentence: What to insert.
         answer: The index of the right slot, if known.
         source: The document that the passage came from. Splits keep a source's questions together.
+        document: The text as a user gave it, if one did.
+        candidates: The slots that the language model reads, in order, if not all of them.
     """
 
     parts: tuple[str, ...]
     sentence: str
     answer: int | None = None
     source: str = field(default="", compare=False)
+    document: Document | None = field(default=None, compare=False, repr=False)
+    candidates: tuple[int, ...] | None = None
 
     @property
     def slot_count(self) -> int:
         return len(self.parts) - 1
 
     @property
+    def slots_to_read(self) -> Sequence[int]:
+        return self.candidates or range(self.slot_count)
+
+    @property
     def context(self) -> str:
-        """The passage on one line, with `[A]`, `[B]`... at its slots."""
+        """The passage with `[A]`, `[B]`... at its slots, and each paragraph on one line."""
         marked = (f"{part} [{slot_name(slot)}]" for slot, part in enumerate(self.parts[:-1]))
-        return " ".join(" ".join([*marked, self.parts[-1]]).split())
+        return _reflowed([*marked, self.parts[-1]])
 
     def to_record(self) -> dict[str, str | None]:
         """The question as a line of a questions file: `context`, `sentence` and `answer` (a letter)."""
@@ -54,17 +56,30 @@ class Question:
         return {"context": self.context, "sentence": self.sentence, "answer": answer}
 
     def filled(self, slot: int) -> str:
-        """The passage with the sentence in a slot. Paragraph breaks are kept and hard-wrapped lines are joined."""
-        pieces = [*self.parts[: slot + 1], self.sentence.strip(), *self.parts[slot + 1 :]]
-        text = " ".join(piece.strip(" \u00a0") for piece in pieces)
-        paragraphs = (re.sub(r"[^\S\u00a0]+", " ", paragraph).strip() for paragraph in PARAGRAPH_BREAK.split(text))
-        return "\n\n".join(filter(None, paragraphs))
+        """The passage with the sentence in a slot."""
+        if self.document is not None:
+            return self.document.filled({slot: self.sentence})
+        return _reflowed([*self.parts[: slot + 1], self.sentence, *self.parts[slot + 1 :]])
 
 
-def slot_name(slot: int) -> str:
-    """`A` to `Z`, then `AA`, `AB`... like a spreadsheet's columns."""
-    rounds, letter = divmod(slot, len(ascii_uppercase))
-    return (slot_name(rounds - 1) if rounds else "") + ascii_uppercase[letter]
+@dataclass(frozen=True)
+class GappedText:
+    """A passage and several sentences, which take one slot each or none.
+
+    Args:
+        document: The passage.
+        sentences: What to insert.
+        answers: Each sentence's right slot, or `None` where it has none, if that is known.
+    """
+
+    document: Document
+    sentences: tuple[str, ...]
+    answers: tuple[int | None, ...] | None = None
+
+    @property
+    def questions(self) -> list[Question]:
+        """The question that each sentence would be by itself."""
+        return [Question(self.document.parts, sentence, document=self.document) for sentence in self.sentences]
 
 
 def parse_question(context: object, sentence: object, answer: object = None, *, name: str = "The question") -> Question:
@@ -76,27 +91,68 @@ def parse_question(context: object, sentence: object, answer: object = None, *, 
         answer: The right slot's letter, or its index counted from 0.
         name: What errors call this question.
     """
+    return question_from_record({"context": context, "sentence": sentence, "answer": answer}, name=name)
+
+
+def question_from_record(record: object, *, name: str = "The question") -> Question:
+    """As `read_record`, for a question that must have one sentence."""
+    question = read_record(record, name=name)
+    if isinstance(question, GappedText):
+        raise InputError(f'{name}: here each question needs one "sentence", not "sentences".')
+    return question
+
+
+def read_record(record: object, *, name: str = "The question") -> Question | GappedText:
+    """Read a mapping, whose keys may be in any letter case.
+
+    Args:
+        record: Has `context` (or `passage`), or else `document`, in which nothing is a marker. Has `sentence` and
+            optionally `answer`, or else `sentences` and optionally `answers`.
+        name: What errors call this question.
+    """
+    if isinstance(record, Question | GappedText):
+        return record
     try:
-        passage = _checked_text(context, "passage", MAX_PASSAGE_CHARACTERS)
-        inserted = _checked_text(sentence, "sentence", MAX_SENTENCE_CHARACTERS)
-        parts = _cut_at_slots(passage)
-        return Question(parts, " ".join(inserted.split()), _answer_index(answer, len(parts) - 1))
+        if not isinstance(record, Mapping):
+            raise InputError(f'expected an object with "context" and "sentence", got {type(record).__name__}.')
+        return _from_fields({str(key).strip().lower(): value for key, value in record.items()})
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def question_from_record(record: object, *, name: str = "The question") -> Question:
-    """Read a mapping with `context` (or `passage`), `sentence` and optionally `answer`, in any letter case."""
-    if isinstance(record, Question):
-        return record
-    if not isinstance(record, Mapping):
-        raise InputError(f'{name}: expected an object with "context" and "sentence", got {type(record).__name__}.')
-    fields = {str(key).strip().lower(): value for key, value in record.items()}
-    fields = {"context": fields["passage"], **fields} if "passage" in fields else fields
-    for key in ("context", "sentence"):
-        if key not in fields:
-            raise InputError(f'{name}: "{key}" is missing. Its fields are: {", ".join(fields) or "none"}.')
-    return parse_question(fields["context"], fields["sentence"], fields.get("answer"), name=name)
+def read_document(text: object, *, is_markdown: bool | None = None, has_markers: bool = False) -> Document:
+    """Check a text and find its slots. `has_markers` says that it may have some."""
+    if isinstance(text, Document):
+        return text
+    checked = _checked_text(text, "passage", MAX_PASSAGE_CHARACTERS)
+    document = (has_markers and marked_document(checked)) or parse_document(checked, is_markdown=is_markdown)
+    if not document.slots:
+        raise InputError("the text has no sentence of prose. Headings, code and tables have no slots.")
+    if len(document.slots) > MAX_SLOTS:
+        raise InputError(f"the text has {len(document.slots):,} slots, and the limit is {MAX_SLOTS:,}. Shorten it.")
+    return document
+
+
+def _from_fields(fields: dict[str, object]) -> Question | GappedText:
+    for keys in (PASSAGE_FIELDS, ("sentence", "sentences")):
+        if not fields.keys() & keys:
+            raise InputError(f'"{keys[0]}" is missing. Its fields are: {", ".join(fields) or "none"}.')
+    key = next((key for key in PASSAGE_FIELDS if fields.get(key) is not None), "context")
+    document = read_document(fields.get(key), has_markers=key != "document")
+    slot_count, sentences = len(document.slots), fields.get("sentences")
+    if sentences is None:
+        sentence, answer = checked_sentence(fields.get("sentence")), _answer_index(fields.get("answer"), slot_count)
+        return Question(document.parts, sentence, answer, document=document)
+    if fields.get("sentence"):
+        raise InputError('it has both "sentence" and "sentences". Give one of them.')
+    if isinstance(sentences, str) or not isinstance(sentences, Sequence) or not sentences:
+        raise InputError('"sentences" must be a list of one sentence or more.')
+    if (answers := fields.get("answers") or fields.get("answer")) is None:
+        return GappedText(document, tuple(map(checked_sentence, sentences)))
+    if isinstance(answers, str) or not isinstance(answers, Sequence) or len(answers) != len(sentences):
+        raise InputError(f'"answers" must list a letter or null for each of the {len(sentences)} sentences.')
+    indices = tuple(_answer_index(answer, slot_count) for answer in answers)
+    return GappedText(document, tuple(map(checked_sentence, sentences)), indices)
 
 
 def _checked_text(text: object, what: str, limit: int) -> str:
@@ -108,89 +164,13 @@ def _checked_text(text: object, what: str, limit: int) -> str:
         raise InputError(f"the {what} is empty.")
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"the {what} holds bytes that are not text. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text)
+    return text
 
 
-def _cut_at_slots(passage: str) -> tuple[str, ...]:
-    markers = _find_markers(passage)
-    gaps = markers or [(0, 0), *((end, end) for end in sentence_ends(passage))]
-    if len(gaps) > MAX_SLOTS:
-        raise InputError(f"the passage has {len(gaps):,} slots, and the limit is {MAX_SLOTS:,}. Give a shorter part.")
-    if len(gaps) == 1:
-        raise InputError("the passage has one marker. Mark two slots or more, or none to try every sentence boundary.")
-    parts = tuple(passage[start:end] for (_, start), (end, _) in pairwise([(0, 0), *gaps, (len(passage), 0)]))
-    if not any(map(plain_text, parts)):
-        raise InputError("the passage is empty apart from its markers.")
-    for slot, part in enumerate(parts[1:-1]):
-        if markers and not plain_text(part) and not PARAGRAPH_BREAK.search(part):
-            raise InputError(f"no text lies between slots {slot_name(slot)} and {slot_name(slot + 1)}. Remove one.")
-    return parts
-
-
-def _find_markers(passage: str) -> list[tuple[int, int]]:
-    capitals = _bracketed_capitals(passage)
-    squares = list(SQUARE.finditer(passage))
-    if all(found[0] == "▪" and _STARTS_A_LINE.search(_before(found)) for found in squares):
-        squares = []  # A word processor's bullets.
-    # Prose uses the other forms for footnotes and lists too, so they count only between sentences.
-    has_case = any(map(str.isupper, PARENTHESISED_CAPITAL.sub("", passage)))
-    small, *parenthesised = (
-        _completed([found for found in form.finditer(passage) if _stands_between_sentences(found, has_case)])
-        for form in (BRACKETED_SMALL, PARENTHESISED_CAPITAL, PARENTHESISED_SMALL)
-    )
-    if capitals and (small or squares):
-        raise InputError(f"the passage mixes {capitals[0][0]} with {small[0][0] if small else '■'}. Use one style.")
-    if capitals:
-        return _in_order(capitals)
-    if squares:
-        return [found.span() for found in squares]
-    return next((_in_order(series) for series in (small, *parenthesised) if len(series) > 1), [])
-
-
-def _bracketed_capitals(passage: str) -> list[re.Match[str]]:
-    capitals: list[re.Match[str]] = []
-    for found in BRACKETED_CAPITAL.finditer(passage):
-        # Neither "[T]he" in a quotation nor an acronym such as "[UN]" is a marker.
-        is_prose = passage[found.end() : found.end() + 1].islower() or (len(found[1]) > 1 and len(capitals) < 26)
-        capitals += [] if is_prose else [found]
-    # Nor is "[I] was there" or "levels of [K]", unless the passage has markers of this kind.
-    has_markers = any(found[1] in "AB" or _stands_between_sentences(found, True) for found in capitals)
-    return _completed(capitals) if has_markers else []
-
-
-def _completed(markers: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Add a marker that looked like prose, as before "mRNA", if it is the one that the series lacks."""
-    if len(markers) < 2:
-        return markers
-    letters = {marker[1].upper() for marker in markers}
-    lacking = next(name for name in map(slot_name, range(len(markers) + 1)) if name not in letters)
-    others = [found for found in markers[0].re.finditer(markers[0].string) if found[1].upper() == lacking]
-    series = sorted([*markers, *others], key=lambda marker: marker.start())
-    return series if all(marker[1].upper() == slot_name(slot) for slot, marker in enumerate(series)) else markers
-
-
-def _before(marker: re.Match[str]) -> str:
-    return marker.string[max(0, marker.start() - 80) : marker.start()]
-
-
-def _stands_between_sentences(marker: re.Match[str], has_case: bool) -> bool:
-    after = marker.string[marker.end() : marker.end() + 80]
-    return bool(_ENDS_A_SENTENCE.search(_before(marker))) and not (has_case and after.lstrip()[:1].islower())
-
-
-def _in_order(markers: Sequence[re.Match[str]]) -> list[tuple[int, int]]:
-    letters = [marker[1].upper() for marker in markers]
-    for position, (letter, expected) in enumerate(zip(letters, map(slot_name, range(len(letters))), strict=True)):
-        if letter == expected:
-            continue
-        if letter in letters[:position]:
-            fault = f"marker [{letter}] is repeated"
-        elif expected in letters:
-            fault = f"the markers are out of order: [{letter}] comes before [{expected}]"
-        else:
-            fault = f"marker [{expected}] is missing"
-        raise InputError(f"{fault}. Use [A], [B], [C]... once each and in order, or ■ for every slot.")
-    return [marker.span() for marker in markers]
+def checked_sentence(sentence: object) -> str:
+    """On one line, since a line end in it could start a new block of Markdown."""
+    lines = _checked_text(sentence, "sentence", MAX_SENTENCE_CHARACTERS).splitlines()
+    return " ".join(filter(None, map(str.strip, lines)))
 
 
 def _answer_index(answer: object, slot_count: int) -> int | None:
@@ -202,3 +182,8 @@ def _answer_index(answer: object, slot_count: int) -> int | None:
     if isinstance(answer, int) and not isinstance(answer, bool) and 0 <= answer < slot_count:
         return answer
     raise InputError(f"the answer {answer!r:.40} names no slot. Give a letter from A to {names[-1]}, or count from 0.")
+
+
+def _reflowed(pieces: Sequence[str]) -> str:
+    paragraphs = (" ".join(paragraph.split()) for paragraph in PARAGRAPH_BREAK.split(" ".join(pieces)))
+    return "\n\n".join(filter(None, paragraphs))

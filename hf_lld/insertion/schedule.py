@@ -11,7 +11,7 @@ class Schedule:
     """How to train with Adam.
 
     Args:
-        epochs: Passes over the questions. By default, as many as make 400 steps, and at least 3.
+        epochs: Passes over the questions. By default, as many as make 400 steps, and at least 30.
         batch_size: Questions in a step, on each process.
         learning_rate: Its first value for the graph networks.
         decays: Whether the learning rate falls linearly to zero.
@@ -21,7 +21,7 @@ class Schedule:
 
     epochs: int | None = None
     batch_size: int = 64
-    learning_rate: float = 0.001
+    learning_rate: float = 0.004
     decays: bool = True
     weight_decay: float = 0.0
     seed: int = 0

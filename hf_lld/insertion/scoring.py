@@ -1,33 +1,20 @@
 """Running the network on features, and measuring how well slots were chosen."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 from transformers import PreTrainedModel
 
 from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.evidence import PLAIN
 from hf_lld.insertion.processing import Features, InsertionProcessor
-from hf_lld.insertion.questions import Question, slot_name
 from hf_lld.metrics.intervals import wilson_interval
 
 # Keeps a few validation questions, all answered rightly, from driving the temperature to zero.
 TEMPERATURE_PRIOR_WEIGHT = 2.0
-
-
-class Answer(TypedDict, total=False):
-    """What the pipeline returns for a question, and a line of `hf-lld insert --output`."""
-
-    id: str
-    slot: str
-    probabilities: list[float]
-    passage: str
-    answer: str
-    error: str
 
 
 @torch.inference_mode()
@@ -45,13 +32,6 @@ def slot_logits(model: PreTrainedModel, rows: Sequence[Features], batch_size: in
 def plain_scores(evidence: np.ndarray) -> np.ndarray:
     """The language model's own score for each slot: log p(sentence, following | before) - log p(following | before)."""
     return evidence[:, PLAIN].sum(axis=1)
-
-
-def describe_answer(question: Question, logits: np.ndarray) -> Answer:
-    """The chosen `slot`, the `probabilities` of all slots in order, and the finished `passage`."""
-    slot = int(logits.argmax())
-    probabilities = softmax(logits.astype(np.float64)).tolist()
-    return {"slot": slot_name(slot), "probabilities": probabilities, "passage": question.filled(slot)}
 
 
 def measure_accuracy(scores: Sequence[np.ndarray], answers: Sequence[int | None], name: str = "") -> Result:

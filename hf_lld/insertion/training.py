@@ -4,8 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.insertion.belonging import calibrate_fit, with_foreign_sentences
 from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.language import language_of
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.questions import Question
@@ -32,9 +34,13 @@ def train_and_save(
     Features are cached as they are computed, so a run that was interrupted goes on from where it stopped.
     """
     logger.info(f"Training on {len(train):,} questions, and calibrating on {len(validation):,} others.")
-    rows = InsertionProcessor(config)([*train, *validation])
+    processor = InsertionProcessor(config)
+    rows = processor([*train, *validation])
     train_rows, validation_rows = rows[: len(train)], rows[len(train) :]
     model, losses = fit_network(sized_for(config, train_rows), train_rows, validation_rows, schedule)
+    model.config.language = language_of(" ".join(question.sentence for question in train))
+    if config.format_version > 1 and config.language_model is not None:
+        calibrate_fit(model, validation_rows, processor(with_foreign_sentences(validation, train)))
 
     result = evaluate_network(model, validation_rows, "Validation")
     data = f"{len(train):,} questions from `{corpus_name}`, whose licence is not recorded here."

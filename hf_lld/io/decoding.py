@@ -1,6 +1,5 @@
 """From a file to its text, whatever compressed or encoded it."""
 
-import codecs
 import gzip
 import logging
 import os
@@ -19,6 +18,8 @@ logger = logging.getLogger(__name__)
 MAX_FILE_BYTES = 2 * 1024**3
 _CHUNK_BYTES = 1024**2
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
+_MARKED = ("utf_8", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be")
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding (such as cp1251, cp1250, shift_jis or gbk)."
 
 
@@ -47,10 +48,16 @@ def require_within_limit(size: int, source: PathLike) -> None:
 
 def decode(content: bytes, source: str, encoding: str | None = None) -> str:
     """Decode the bytes of the file `source`. A byte-order mark outranks `encoding`, which may be for another file."""
-    if not encoding or content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = _detect(content, source)
+    text, _ = decode_exactly(content, source, encoding)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
+    """The text with its byte-order mark and line ends, and the encoding that gives back `content` from it."""
+    marked = next((name for name in _MARKED if content.startswith("\ufeff".encode(name))), None)
+    encoding = marked or encoding or _detect(content, source)
     try:
-        return content.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return content.decode(encoding), encoding
     except (LookupError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read {source} as {encoding} ({error}). {_ADVICE}") from error
 

@@ -22,6 +22,8 @@ Scorer = Callable[[Sequence[Question]], list[np.ndarray]]
 LANGUAGE_MODEL_READINGS = 2
 # The paper gives no batch size. At its learning rate, a small one lets the few TOEFL questions move the weights.
 TWO_WAY_BATCH_SIZE = 8
+# `evidence` is of format 1, whose graph reads the vectors themselves and would overfit at the usual rate.
+EVIDENCE_SCHEDULE = Schedule(learning_rate=0.001)
 HEAD_READINGS = {"p": 1, "a": 4}
 
 
@@ -66,8 +68,8 @@ def _fit_graph(
     encoder: str | None,
     language_model: str | None,
 ) -> dict[str, Scorer]:
-    preset, schedule = ("fast", Schedule()) if method == "evidence" else ("paper", PAPER_SCHEDULE)
-    config = InsertGNNConfig.from_preset(preset, encoder=encoder, language_model=language_model)
+    preset, schedule = ("fast", EVIDENCE_SCHEDULE) if method == "evidence" else ("paper", PAPER_SCHEDULE)
+    config = InsertGNNConfig.from_preset(preset, encoder=encoder, language_model=language_model, format_version=1)
     if method == "insertgnn-two-way":
         config.bidirectional, schedule = True, dataclasses.replace(schedule, batch_size=TWO_WAY_BATCH_SIZE)
     processor = InsertionProcessor(config)

@@ -23,6 +23,7 @@ def tiny_config(tmp_path_factory):
         model.save_pretrained(folder / name)
         tiny.tokenizer().save_pretrained(folder / name)
     settings = {name: str(folder / name) for name in frozen} | {"embedding_size": 32, "state_size": 16}
+    settings |= {"order_model": settings["encoder"], "order_hidden_size": 32}
     return lambda **changes: InsertGNNConfig(**{**settings, **changes})
 
 

@@ -1,4 +1,5 @@
 import json
+import operator
 
 import pytest
 
@@ -20,7 +21,7 @@ def trained(tiny_config, tmp_path_factory):
 
 def test_training_writes_a_card_and_metrics_and_no_pickle(trained):
     metrics = json.loads((trained / "metrics.json").read_text())
-    assert metrics["train_questions"] + metrics["validation"]["questions"] == 40
+    assert metrics["train_questions"] + metrics["validation"]["questions"] == 40 + 8
     assert f"{metrics['validation']['accuracy']:.1%}" in (trained / "README.md").read_text(encoding="utf-8")
     assert {file.suffix for file in trained.iterdir()} == {".json", ".md", ".py", ".safetensors"}
 
@@ -59,17 +60,75 @@ def test_one_passage_is_printed(trained, capsys):
     )
     printed = capsys.readouterr().out
     assert ">> Second. <<" in printed
-    assert printed.count("%") == 3
+    assert printed.count("%") == 4
+    assert "Fit: " in printed
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_a_document_changes_by_the_sentence_alone(trained, tmp_path, encoding):
+    text = "# Jo’s rain\r\n\r\nFirst rain fell on the café. It needs [A]\r\nand [B].  \r\n\r\n```\r\nA b. C d.\r\n```"
+    source, output = tmp_path / "in.md", tmp_path / "out.md"
+    source.write_bytes(text.encode(encoding))
+    command = ["insert", "--document", str(source), "--sentence", "Né so.", "--output", str(output)]
+    assert main([*command, "--model", str(trained)]) == 0
+    places = [("First", "Né so. First"), ("café. ", "café. Né so. "), ("[B].", "[B]. Né so.")]
+    assert output.read_bytes() in [text.replace(*place).encode(encoding) for place in places]
+
+
+def test_a_sentence_that_the_documents_encoding_lacks_is_refused(tmp_path, capsys):
+    (tmp_path / "in.txt").write_bytes("The café is shut. We went home.".encode("cp1252"))
+    assert main(["insert", "--document", str(tmp_path / "in.txt"), "--sentence", "Go → there."]) == 1
+    assert "cp1252, which has no '→'" in capsys.readouterr().err
+
+
+def test_a_gapped_text_is_answered_and_marked(trained, tmp_path, capsys):
+    record = {"context": "First rain. [A] Third sun. [B]", "sentences": tiny.paragraphs(1)[0].split(". ")[:3]}
+    (tmp_path / "q.jsonl").write_text(json.dumps({**record, "answers": [None, "A", 1]}))
+    assert main(["insert", str(tmp_path / "q.jsonl"), "--output", str(tmp_path / "a"), "--model", str(trained)]) == 0
+    answer = json.loads((tmp_path / "a").read_text())
+    assert sorted(answer["slots"], key=str) == ["A", "B", None]
+    assert answer["answers"] == [None, "A", "B"]
+    assert f"({sum(map(operator.eq, answer['slots'], answer['answers']))} of 3;" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["q.jsonl", "q.txt", "q.csv"])
+def test_made_questions_can_be_answered(trained, tmp_path, name, capsys):
+    common = ["--model", str(trained)]
+    command = ["make-questions", str(trained.parent / "prose.txt"), "--output", str(tmp_path / name)]
+    assert main([*command, "--min-probability", "0.51", "--max-questions", "2", *common]) == 0
+    assert main(["insert", str(tmp_path / name), *common]) == 0
+    assert "Accuracy: 100.0% (2 of 2;" in capsys.readouterr().out
+
+
+def test_a_worksheet_has_its_key_at_the_end(trained, tmp_path):
+    command = ["make-questions", str(trained.parent / "prose.txt"), "--output", str(tmp_path / "q.md")]
+    assert main([*command, "--min-probability", "0", "--max-questions", "4", "--model", str(trained)]) == 0
+    questions, key = (tmp_path / "q.md").read_text().split("# Answer key")
+    assert questions.count("## Question") == 4
+    assert sorted(key.split()[1::2]) == ["A", "B", "C", "D"]
+
+
+def test_misplaced_sentences_are_printed_and_written(trained, tmp_path, capsys):
+    command = ["misplaced", str(trained.parent / "prose.txt"), "--output", str(tmp_path / "moves"), "--top", "2"]
+    assert main([*command, "--model", str(trained)]) == 0
+    first, second = map(json.loads, (tmp_path / "moves").read_text().splitlines())
+    assert first["probability"] >= second["probability"] > 0.5
+    assert capsys.readouterr().out.startswith(f"1. Line {first['line']}: {first['sentence']}\n   Better on line ")
 
 
 def test_the_display():
-    text = format_answer(parse_question("One. Two.", "New."), {"slot": "B", "probabilities": [0.1, 0.75, 0.15]})
+    text = format_answer(
+        parse_question("One. Two.", "New."),
+        {"slot": "B", "probabilities": [0.1, 0.75, 0.15], "fit": 0.25, "notices": ["Hm."]},
+    )
     assert text.splitlines() == [
         "One. >> New. << Two.",
         "",
         "A ##                    10%  at the start",
         "B ###############       75%  after: One.",
         "C ###                   15%  after: Two.",
+        "",
+        "Fit: 25% Hm.",
     ]
 
 
@@ -78,9 +137,15 @@ def test_the_display():
     [
         ("insert --passage Hello.", "both --passage and --sentence"),
         ("insert --passage [A] --sentence Hi.", "one marker"),
+        ("insert --passage prose.txt --sentence Hi.", "Use --document prose.txt"),
+        ("insert --document prose.txt", "both --document and --sentence"),
+        ("insert --document prose.txt --sentence Hi. --output prose.txt", "replace the input"),
+        ("insert --document essay.docx --sentence Hi.", "Save it as .txt or .md"),
+        ("misplaced missing.md", "Cannot read missing.md"),
+        ("make-questions prose.txt --output new.pdf", ".md for a worksheet"),
         ("insert missing.jsonl", "no file"),
         ("insert prose.txt", 'no "sentence" column'),
-        ("insert prose.txt --output prose.txt", "overwrite"),
+        ("insert prose.txt --output prose.txt", "replace the input"),
         ("insert prose.txt --output .", "is a folder"),
         ("train-insertion prose.txt --output-dir .", "not empty"),
         ("train-insertion prose.txt --output-dir new --epochs 0", "epochs must be positive"),

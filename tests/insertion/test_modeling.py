@@ -5,7 +5,8 @@ from datasets import Dataset
 from scipy.special import expit, log_softmax
 from transformers import Trainer, TrainingArguments
 
-from hf_lld.insertion.graph import SlotGraph
+from hf_lld.insertion.graph import SlotGraph, comparisons
+from hf_lld.insertion.layers import average_pooled
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
 from hf_lld.insertion.schedule import PAPER_SCHEDULE
 from hf_lld.insertion.scoring import plain_scores, slot_logits
@@ -22,6 +23,32 @@ def test_the_graph_of_a_mixed_batch():
     expected = {(0, 5), (5, 1), (0, 1), (2, 6), (6, 3), (2, 3), (3, 7), (7, 4), (3, 4)}
     assert set(map(tuple, graph.edges(bidirectional=False).T.tolist())) == expected
     assert graph.average_over_triples(torch.arange(9.0).view(3, 3, 1)).flatten().tolist() == [0, 2, 3, 5.5, 8, 1, 4, 7]
+
+
+@pytest.mark.parametrize("shape", [(3, 8), (3, 16), (3, 10), (5, 3)])
+def test_fixed_matrices_pool_as_torch_does(shape):
+    values = torch.randn(6, *shape, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(average_pooled(values), torch.nn.functional.adaptive_avg_pool2d(values, 4))
+
+
+def test_a_replica_for_data_parallel_gives_the_same_logits(tiny_config, mixed_rows):
+    def replica(module):
+        """What `torch.nn.parallel.replicate` makes on each GPU: a copy whose weights are plain attributes."""
+        copy = module._replicate_for_data_parallel()
+        copy._modules = {name: child and replica(child) for name, child in module._modules.items()}
+        for name, value in module._parameters.items():
+            setattr(copy, name, None if value is None else value.clone())
+        return copy
+
+    model, batch = tiny.random_model(tiny_config()), collate(mixed_rows)
+    assert not list(replica(model).parameters())
+    torch.testing.assert_close(replica(model)(**batch).to_tuple(), model(**batch).to_tuple())
+
+
+def test_the_comparisons_by_hand():
+    of_parts, of_slots = comparisons(torch.tensor([[[0.0, 0.0], [3.0, 4.0], [2.0, 0.0]]]), torch.tensor([[0.0, 5.0]]))
+    assert of_parts[0, :, -3:].tolist() == [[0, 0, 1], [pytest.approx(3.2), 1, 1], [0, 1, 1]]
+    torch.testing.assert_close(of_slots[0, :, :7], torch.tensor([[0, 0, 3.2, 1, 0, 0, 0], [3.2, 1, 0, 1, 2.4, 0, 0]]))
 
 
 def test_the_paper_preset_is_section_5_1():
@@ -97,6 +124,7 @@ def test_an_untrained_model_gives_the_language_models_score(tiny_config, mixed_r
     [
         {},
         {"language_model": None, "bidirectional": False, "slot_loss": "binary"},
+        {"format_version": 1, "state_size": 0, "language_model": None},
         {"stages": [], "state_size": 0},
         {"stages": ["global"]},
         {"stages": ["local"]},
@@ -144,7 +172,8 @@ def test_bf16_is_close_to_full_precision(tiny_config, mixed_rows, device):
 @needs_cuda
 def test_cuda_features_match_the_cpus(tiny_config):
     on_cpu, on_cuda = (
-        InsertionProcessor(tiny_config(), d, cache=False)([tiny.question(4)])[0] for d in ("cpu", "cuda")
+        InsertionProcessor(tiny_config(), d, cache=False, dtype=torch.float32)([tiny.question(4)])[0]
+        for d in ("cpu", "cuda")
     )
     for name, values in on_cpu.items():
         np.testing.assert_allclose(on_cuda[name], values, atol=1e-3)

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from hf_lld.insertion.prose_questions import questions_from_prose
+from hf_lld.insertion.prose_questions import questions_across_breaks, questions_from_prose
 
 
 def paragraph(number, openers=("Some",) * 6):
@@ -35,3 +35,12 @@ def test_the_seed_decides_and_copies_and_formulas_are_left_out():
     noise = [("copy", DOCUMENTS[0][1]), ("maths", paragraph(99) + " So $x$ holds.")]
     assert questions_from_prose(DOCUMENTS + noise, seed=1) == questions_from_prose(DOCUMENTS, seed=1)
     assert questions_from_prose(DOCUMENTS, seed=1) != questions_from_prose(DOCUMENTS, seed=2)
+
+
+def test_a_question_across_a_break_restores_the_two_paragraphs_and_hides_its_answer():
+    documents = [(str(number), f"{paragraph(number)}\n\n{paragraph(100 + number)}") for number in range(30)]
+    questions = questions_across_breaks(documents)
+    assert all(question.filled(question.answer) in dict(documents)[question.source] for question in questions)
+    tally = Counter((question.parts.index("\n\n"), question.answer) for question in questions)
+    assert sum(tally.values()) == 120
+    assert all(tally[place, answer] == tally[place, 0] > 0 for place in (1, 2, 3) for answer in range(4))

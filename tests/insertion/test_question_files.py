@@ -6,6 +6,7 @@ import pytest
 from hf_lld.errors import InputError
 from hf_lld.insertion.question_files import read_questions, read_training_questions
 from hf_lld.insertion.toefl import parse_toefl
+from tests.insertion import tiny
 
 RECORDS = [
     {"context": "[A] Tea is hot. [B] It cools.", "sentence": "Café life, too.", "answer": "B"},
@@ -89,3 +90,11 @@ def test_wrapped_prose_without_blank_lines_still_has_paragraphs(tmp_path):
     (tmp_path / "prose.txt").write_text("\n".join(textwrap.fill(paragraph(town), 50) for town in towns))
     questions = read_training_questions(tmp_path / "prose.txt")
     assert {question.filled(question.answer) for question in questions} == set(map(paragraph, towns))
+
+
+@pytest.mark.parametrize(("paragraphs", "has_breaks"), [(2, False), (40, True)])
+def test_one_file_gives_several_sources_and_if_it_is_long_questions_across_breaks(tmp_path, paragraphs, has_breaks):
+    (tmp_path / "prose.txt").write_text("\n\n".join(tiny.paragraphs(paragraphs)))
+    questions = read_training_questions(tmp_path / "prose.txt", across_breaks=True)
+    assert len({question.source for question in questions}) > 1
+    assert any("\n\n" in question.parts for question in questions) == has_breaks

@@ -1,7 +1,7 @@
 import textwrap
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from hf_lld.errors import InputError
@@ -29,6 +29,8 @@ def test_markers_of_any_style_survive_pasting(sentences, marker, width, data):
     parts = [data.draw(st.sampled_from(["", sentences[0]])), *sentences[1:-1]]
     parts.append(data.draw(st.sampled_from(["", sentences[-1]])))
     pieces = [f"{part} {marker(slot_name(slot))}" for slot, part in enumerate(parts[:-1])]
+    # Three labels "(a)", "(b)" and "(c)" that each have a sentence are a list.
+    assume(marker("A") != "(a)" or not parts[-1] or len(parts) == 5)
     pasted = textwrap.fill(" ".join([*pieces, parts[-1]]), width).replace("\n", "\r\n").replace(". ", ".\u00a0")
     answer = data.draw(st.integers(0, len(parts) - 2))
 
@@ -47,14 +49,15 @@ def test_any_passage_gives_a_question_or_a_named_error(pieces):
     except InputError as error:
         assert str(error).startswith("Question 7: ")
     else:
-        assert question.slot_count >= 2
+        assert question.slot_count >= 1
         assert any(plain_parts(question))
 
 
 def test_without_markers_every_boundary_is_a_slot_and_paragraphs_are_kept():
     question = parse_question("Dr. Lee came.\nShe sat.\n\nIt rained.", "New.")
-    assert plain_parts(question) == ["", "Dr. Lee came.", "She sat.", "It rained.", ""]
-    assert question.filled(2) == "Dr. Lee came. She sat. New.\n\nIt rained."
+    assert plain_parts(question) == ["", "Dr. Lee came.", "She sat.", "", "It rained.", ""]
+    assert question.filled(2) == "Dr. Lee came.\nShe sat. New.\n\nIt rained."
+    assert question.filled(3) == "Dr. Lee came.\nShe sat.\n\nNew. It rained."
     assert question.filled(0).startswith("New. Dr. Lee")
 
 
@@ -92,7 +95,7 @@ def test_slots_past_z_have_two_letters_and_can_be_read_back():
         ({"sentence": "\n"}, "sentence is empty"),
         ({"sentence": 3}, "must be text"),
         ({"sentence": "word " * 300}, "limit is 1,000"),
-        ({"context": "Go. ■ " * (MAX_SLOTS + 1)}, "limit is 2,000"),
+        ({"context": "Go. ■ " * (MAX_SLOTS + 1)}, "limit is 20,000"),
         ({"answer": "C"}, "from A to B"),
         ({"answer": True}, "names no slot"),
     ],
@@ -119,6 +122,33 @@ def test_markers_and_prose_that_look_alike(context, parts):
     assert plain_parts(parse_question(context, "New.")) == parts
 
 
-def test_non_breaking_spaces_are_kept_except_around_a_slot():
-    question = parse_question("It is 5\u00a0km.\u00a0[A]\u00a0We ran.\u00a0[B]", "New.")
-    assert question.filled(0) == "It is 5\u00a0km. New. We ran."
+@pytest.mark.parametrize(
+    ("context", "first", "last"),
+    [
+        (
+            "It is 5\u00a0km. [A] We\r\nran. [B]\n",
+            "It is 5\u00a0km. New. We\r\nran.\n",
+            "It is 5\u00a0km. We\r\nran. New.\n",
+        ),
+        ("# Title\n\n[A] One.[B]Two.", "# Title\n\nNew. One. Two.", "# Title\n\nOne. New. Two."),
+        ("One. [A]\n\n[B] Two.", "One. New.\n\nTwo.", "One.\n\nNew. Two."),
+        ("[A] It needs [A] and [C]. [B]", "New. It needs [A] and [C].", "It needs [A] and [C]. New."),
+    ],
+)
+def test_only_the_markers_are_taken_out_of_a_passage(context, first, last):
+    question = parse_question(context, "New.")
+    assert [question.filled(slot) for slot in range(question.slot_count)] == [first, last]
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        "The tenant has two duties. (a) The rent must be paid. It is due monthly. (b) The flat must be clean.",
+        "The rules are: (a) Pay. (b) Clean. (c) Lock up. (d) Be quiet.",
+        "Bees visit flowers.[a] They carry nectar home. The colony eats it.[b] Spring comes.",
+        "The rate depends on [A] and on [B] in the flask. Heat speeds it up.",
+        "[A] and [B] are concentrations. The ■ marks them.",
+    ],
+)
+def test_what_only_looks_like_a_marker_is_kept(context):
+    assert parse_question(context, "New.").filled(0) == f"New. {context}"

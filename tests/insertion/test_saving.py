@@ -71,6 +71,11 @@ def test_the_card_claims_results_only_for_the_weights_that_earned_them(tiny_conf
     assert card.read_text(encoding="utf-8") == edited
 
 
+def test_the_card_names_one_base_model(tmp_path):
+    InsertGNNForSentenceInsertion.from_pretrained("fast").save_pretrained(tmp_path)
+    assert ModelCard.load(tmp_path / "README.md").data.base_model == "HuggingFaceTB/SmolLM2-135M"
+
+
 def test_format_1_still_loads():
     batch = load_file(STORED / "example.safetensors")
     expected = batch.pop("logits")
@@ -80,8 +85,8 @@ def test_format_1_still_loads():
 def test_newer_damaged_and_foreign_models_get_a_plain_error(tiny_config, tmp_path):
     tiny.random_model(tiny_config()).save_pretrained(tmp_path)
     config = (tmp_path / "config.json").read_text()
-    (tmp_path / "config.json").write_text(config.replace('"format_version": 1', '"format_version": 2'))
-    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+    (tmp_path / "config.json").write_text(config.replace('"format_version": 2', '"format_version": 3'))
+    with pytest.raises(InputError, match=r"format version 3.*upgrade"):
         load_model(str(tmp_path))
     (tmp_path / "config.json").write_text(config)
     (tmp_path / "model.safetensors").write_bytes(b"cut short")

@@ -32,7 +32,7 @@ calls = {"read": 0, "write_json": 0}
 def count(owner, name):
     original = getattr(owner, name)
     def counted(*arguments):
-        calls[name] += 1
+        calls[name] += len(arguments[1]) if name == "read" else 1
         return original(*arguments)
     setattr(owner, name, counted)
 
@@ -47,20 +47,19 @@ report = {"world_size": torch.distributed.get_world_size(), **calls}
 """
 
 
-def test_the_graph_alone_learns_an_order_that_the_vectors_show(tiny_config):
+@pytest.mark.parametrize(("format_version", "learns"), [(1, False), (2, True)])
+def test_only_a_graph_with_comparisons_finds_the_part_that_equals_the_sentence(tiny_config, format_version, learns):
     generator = np.random.default_rng(0)
 
     def row():
-        answer, topics = int(generator.integers(4)), np.eye(8)[generator.permutation(8)[:5]]
-        # The sentence goes before the part that carries a flag.
-        parts = np.column_stack([topics, np.arange(5) == answer + 1])
-        return {"part_embeddings": parts, "sentence_embedding": np.eye(9)[0], "labels": answer}
+        answer, parts = int(generator.integers(4)), generator.normal(size=(5, 32))
+        return {"part_embeddings": parts, "sentence_embedding": parts[answer], "labels": answer}
 
-    train, test = [row() for _ in range(64)], [row() for _ in range(40)]
-    config = sized_for(tiny_config(language_model=None), train)
-    model, losses = fit_network(config, train, [], Schedule(epochs=40, learning_rate=0.02))
-    assert losses[-1] < losses[0] / 2
-    assert measure_accuracy(slot_logits(model, test), [row["labels"] for row in test])["accuracy"] > 0.9
+    train, test = [row() for _ in range(64)], [row() for _ in range(100)]
+    config = sized_for(tiny_config(language_model=None, format_version=format_version), train)
+    model, _ = fit_network(config, train, [], Schedule(epochs=40, learning_rate=0.02))
+    accuracy = measure_accuracy(slot_logits(model, test), [row["labels"] for row in test])["accuracy"]
+    assert accuracy > 0.95 if learns else accuracy < 0.45
 
 
 def test_the_temperature_undoes_overconfidence():
@@ -93,8 +92,10 @@ def test_two_processes_equal_one_with_an_uneven_last_batch(tiny_config, prose_qu
 
     assert done.returncode == 0, done.stderr
     first, second = (json.loads((tmp_path / f"rank-{rank}.json").read_text()) for rank in (0, 1))
-    assert first == {"world_size": 2, "read": 14, "write_json": 1}
-    assert second == {"world_size": 2, "read": 14, "write_json": 0}
+    assert first == {"world_size": 2, "read": 14 + 5, "write_json": 1}
+    assert second == {"world_size": 2, "read": 14 + 4, "write_json": 0}
     train_and_save(questions[:19], questions[19:], tmp_path / "one", config, Schedule(2, batch_size=8), "prose")
     weights = [load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")]
+    # A softmax over a node's edges cancels that node's own term, and Adam blows up the rounding left in its gradient.
+    weights = [{name: value for name, value in some.items() if not name.endswith("att_dst")} for some in weights]
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)

@@ -11,13 +11,14 @@ from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
 
 ORDINALS = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth"]
 WORDS = ["rain", "snow", "wind", "sun", "fell", "rose", "came", "left", "on", "over", "hills", "towns"]
-VOCABULARY = ["<s>", "<unk>", "<pad>", "Passage", ":", ".", *ORDINALS, *WORDS]
+VOCABULARY = ["<s>", "<unk>", "<pad>", "Passage", ":", ".", *ORDINALS, *WORDS, "<sep>"]
 
 
 def tokenizer():
     core = Tokenizer(models.WordLevel({word: index for index, word in enumerate(VOCABULARY)}, unk_token="<unk>"))
     core.pre_tokenizer = pre_tokenizers.Whitespace()
     special = {"bos_token": "<s>", "eos_token": "<s>", "unk_token": "<unk>", "pad_token": "<pad>"}
+    special |= {"cls_token": "<s>", "sep_token": "<sep>"}
     return PreTrainedTokenizerFast(tokenizer_object=core, **special)
 
 

@@ -15,7 +15,7 @@ class LanguageModelBaseline(Baseline):
     """Scores a slot by log p(sentence, following tokens | text before) - log p(following tokens | text before)."""
 
     def __init__(self, model: str) -> None:
-        self._processor = InsertionProcessor(InsertGNNConfig(language_model=model))
+        self._processor = InsertionProcessor(InsertGNNConfig(language_model=model, format_version=1))
 
     def scores(self, questions: Sequence[Question]) -> list[np.ndarray]:
         return [plain_scores(summary) for summary in self._processor.read(questions)]

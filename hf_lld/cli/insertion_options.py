@@ -1,0 +1,27 @@
+"""Flags that the insertion commands share."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from hf_lld.io.storage import require_own_file
+
+if TYPE_CHECKING:
+    from hf_lld.insertion.answering import Inserter
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default="fast", help="fast (default), accurate, a folder or a Hub id")
+    parser.add_argument("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+
+
+def load_inserter(arguments: argparse.Namespace, cache: bool = False) -> "Inserter":
+    """Imports torch, which takes seconds, so call it once the input has been checked."""
+    from hf_lld.insertion.answering import Inserter
+
+    return Inserter.load(arguments.model, cache=cache)
+
+
+def check_output(output: str | None, source: str | None) -> None:
+    """Refuse an `--output` that cannot be written, or that is the input."""
+    if output:
+        require_own_file(output, [source] if source else [])

@@ -1,0 +1,27 @@
+"""Giving several sentences a slot each, or none."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import log_softmax
+
+# In an exam every gap has its sentence, so a gap stays empty only for want of any that could belong. In nats.
+EMPTY_GAP_COST = 6.0
+
+
+def assign(logits: np.ndarray, fit_logits: np.ndarray, is_exam: bool) -> list[int | None]:
+    """The likeliest way to place the sentences, with at most one in a slot.
+
+    Args:
+        logits: `(sentences, slots)`, with minus infinity where a sentence cannot go.
+        fit_logits: The log-odds that each sentence belongs in the passage at all.
+        is_exam: Whether each slot is a gap that one of the sentences was taken from.
+
+    Returns:
+        Each sentence's slot, or `None` for one that is left out.
+    """
+    # Outside an exam, doubt about where a sentence goes is no reason to leave it out.
+    preferences = log_softmax(logits, axis=1) + EMPTY_GAP_COST if is_exam else logits - logits.max(1, keepdims=True)
+    sentence_count, slot_count = logits.shape
+    leaving_out = np.zeros((sentence_count, sentence_count))
+    _, columns = linear_sum_assignment(np.hstack([preferences + fit_logits[:, None], leaving_out]), maximize=True)
+    return [int(column) if column < slot_count else None for column in columns]

@@ -1,0 +1,158 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import pipeline
+
+from hf_lld.errors import InputError
+from hf_lld.insertion.answering import Inserter, Scores
+from hf_lld.insertion.assignment import assign
+from hf_lld.insertion.belonging import fit_evidence, with_foreign_sentences
+from hf_lld.insertion.language import language_of
+from hf_lld.insertion.misplaced import find_misplaced
+from hf_lld.insertion.questions import parse_question, read_document
+from hf_lld.insertion.registration import InsertionProcessor
+from hf_lld.insertion.shortlist import SHORTLIST_SIZE, shortlist
+from tests.insertion import tiny
+
+
+@pytest.fixture(scope="module")
+def insert(tiny_config):
+    return pipeline("sentence-insertion", model=tiny.random_model(tiny_config(fit_weights=[0.0, 0.0, 0.0, 1.0])))
+
+
+@given(st.integers(1, 4), st.integers(1, 4), st.integers(0, 1000))
+def test_the_assignment_is_the_best_of_all(sentence_count, slot_count, seed):
+    generator = np.random.default_rng(seed)
+    logits, fits = 2 * generator.normal(size=(sentence_count, slot_count)), generator.normal(1, 2, sentence_count)
+
+    def worth(slots):
+        return sum(fits[n] + logits[n, slot] - logits[n].max() for n, slot in enumerate(slots) if slot is not None)
+
+    ways = permutations([*range(slot_count), *[None] * sentence_count], sentence_count)
+    assert tuple(assign(logits, fits, is_exam=False)) == max(ways, key=worth)
+
+
+def test_an_exam_fills_a_gap_with_a_doubtful_sentence_but_not_with_a_foreign_one():
+    logits = np.array([[2.0, 0.0, -np.inf], [3.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
+    assert assign(logits, np.array([4.0, -1.0, -9.0]), is_exam=False) == [0, None, None]
+    assert assign(logits, np.array([4.0, -1.0, -9.0]), is_exam=True) == [1, 0, None]
+
+
+def test_several_sentences_go_into_a_document_and_nothing_else_changes(insert):
+    text, sentences = (
+        "# Rain\n\nFirst rain fell. Fourth sun came.\n\nFifth wind rose.\n",
+        ["Second snow.", "Third sun."],
+    )
+    answer = insert(document=text, sentences=sentences)
+    assert len(set(answer["slots"]) - {None}) == 2
+    assert answer["fit"] == pytest.approx([0.731, 0.731], abs=1e-3)
+    assert len(answer["passage"]) == len(text) + len(" Second snow. Third sun.")
+    assert [word for word in answer["passage"].split() if word not in " ".join(sentences).split()] == text.split()
+
+
+def test_a_sentence_that_does_not_fit_is_said_not_to(insert, monkeypatch):
+    monkeypatch.setattr(insert.model.config, "fit_weights", [0.0, 0.0, 0.0, -1.0])
+    passage = "The rain fell on the hills. Then the sun came out."
+    assert insert(context=passage, sentence="It was cold.")["notices"] == [
+        "This sentence does not seem to belong here."
+    ]
+    answer = insert(context=passage, sentences=["It was cold.", "It was wet."])
+    assert (answer["slots"], answer["passage"]) == ([None, None], passage)
+
+
+def test_the_evidence_for_fit_by_hand():
+    evidence = np.zeros((2, 22))
+    evidence[:, 21], evidence[:, 9:13] = [4, 8], [[1, 1, 0, 0], [0, 0, -1, -1]]
+    parts, sentence = np.array([[0, 0], [3, 4], [1, 0]]), np.array([1.0, 0.0])
+    row = {"evidence": evidence, "part_embeddings": parts, "sentence_embedding": sentence}
+    assert fit_evidence(row, np.log([3, 1])) == pytest.approx([5, 1, 7, 1])
+
+
+def test_foreign_sentences_come_from_other_documents(prose_questions):
+    source_of = {question.sentence: question.source for question in prose_questions}
+    foreign = with_foreign_sentences(prose_questions, prose_questions)
+    assert [question.parts for question in foreign] == [question.parts for question in prose_questions]
+    assert all(source_of[question.sentence] != question.source for question in foreign)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("One. Two.", "en"),
+        ("mRNA encodes protein. Ribosomes translate codons.", "en"),
+        ("Die Bienen sammeln Nektar.", "de"),
+        ("蜜蜂采集花蜜。", "zh"),
+    ],
+)
+def test_another_language_gets_a_notice(insert, text, language):
+    assert language_of(text) == language
+    assert ("not English" in " ".join(insert(context=text, sentence=text)["notices"])) == (language != "en")
+
+
+def test_the_shortlist_surrounds_the_part_that_is_like_the_sentence():
+    parts = np.random.default_rng(0).normal(size=(60, 200))
+    assert shortlist(parts, parts[40], 2) == [39, 40]
+
+
+def test_a_long_text_is_read_only_at_its_shortlist_unless_the_model_is_of_format_1(insert, tiny_config):
+    question = tiny.question(50)
+    assert np.count_nonzero(np.isfinite(insert.inserter.score([question])[0].logits)) == SHORTLIST_SIZE
+    (scores,) = Inserter(tiny.random_model(tiny_config(format_version=1))).score([question])
+    assert (np.isfinite(scores.logits).all(), scores.fit) == (True, None)
+
+
+def test_the_order_model_reads_the_neighbours_in_the_paragraph(tiny_config):
+    reader = InsertionProcessor(tiny_config(), "cpu").order_reader
+    question = parse_question("First rain. Third sun. [A] Fourth wind. Fifth sun. [B]\n\nSixth snow.", "Second snow.")
+
+    def first_vector(one, two):
+        ids = [reader.tokenizer.encode(text) for text in (f"<s> {one} <sep>", f"{two} <sep>")]
+        segments = torch.tensor([[0] * len(ids[0]) + [1] * len(ids[1])])
+        return reader.model(torch.tensor([ids[0] + ids[1]]), token_type_ids=segments)[0][0, 0].detach().numpy()
+
+    inside = (first_vector("Third sun.", "Second snow.") + first_vector("Second snow.", "Fourth wind.")) / 2
+    expected = [inside, first_vector("Fifth sun.", "Second snow.")]
+    np.testing.assert_allclose(reader.read([(question, 0), (question, 1)]), expected, atol=1e-4)
+
+
+def test_a_move_names_places_in_the_text_as_it_stands(insert, monkeypatch):
+    def in_order_of_the_ordinals(questions, _):
+        ranks = [
+            [tiny.ORDINALS.index(part.split()[0]) if part.strip() else None for part in q.parts] for q in questions
+        ]
+        return [
+            Scores(np.array([3.0 * (rank == tiny.ORDINALS.index(q.sentence.split()[0]) - 1) for rank in some[:-1]]), 0)
+            for q, some in zip(questions, ranks, strict=True)
+        ]
+
+    monkeypatch.setattr(insert.inserter, "score", in_order_of_the_ordinals)
+    text = "First rain.\nFifth *wind*.\nSecond sun.\n\nThird snow.\nFourth rain.\n"
+    (move,) = [move for move in insert.misplaced(text) if "Fifth" in move["sentence"]]
+    assert move == {
+        "sentence": "Fifth *wind*.",
+        "line": 2,
+        "probability": pytest.approx(0.953, abs=1e-3),
+        "to_line": 6,
+        "to_offset": len(text) - 1,
+        "after": "Fourth rain.",
+        "before": None,
+    }
+
+
+def test_a_model_of_format_1_cannot_find_misplaced_sentences(tiny_config):
+    with pytest.raises(InputError, match="Use fast"):
+        find_misplaced(Inserter(tiny.random_model(tiny_config(format_version=1))), read_document("One. Two."))
+
+
+def test_a_made_question_restores_its_paragraph_and_has_one_clear_answer(insert):
+    paragraphs = tiny.paragraphs(12)
+    made = insert.make_questions("# Title\n\n" + "\n\n".join(paragraphs), min_probability=0.6)
+    answers = insert(made)
+    assert len({answer["passage"] for answer in answers} & set(paragraphs)) == len(made) > 1
+    assert all(max(answer["probabilities"]) >= 0.6 for answer in answers)
+    with pytest.raises(InputError, match="4 sentences or more"):
+        insert.make_questions("One is here. Two is here.")
