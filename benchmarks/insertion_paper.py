@@ -10,8 +10,10 @@ from hf_lld.reproduce.insertion_report import write_insertion_report
 from hf_lld.reproduce.runs import Run
 
 ABSTRACTS, ARXIV_QUESTIONS = "abstracts.jsonl.gz", 150
+# The `insertion_accuracy` benchmark has the shipped models.
+UNTRAINED = [method for method in UNTRAINED_METHODS if not method.startswith("shipped-")]
 GRIDS = [
-    InsertionGrid(["toefl"], methods=[*UNTRAINED_METHODS, "topological", *HEADS]),
+    InsertionGrid(["toefl"], methods=[*UNTRAINED, "topological", *HEADS]),
     InsertionGrid(["toefl"], methods=["insertgnn", "evidence"], seeds=10),
     InsertionGrid(arxiv=ABSTRACTS, arxiv_questions=ARXIV_QUESTIONS, seeds=3),
 ]

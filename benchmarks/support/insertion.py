@@ -2,21 +2,34 @@
 
 import gzip
 import json
+from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
+
+import torch
 
 from benchmarks.support.data import data_path
-from hf_lld.insertion.prose_questions import questions_from_prose, source_fraction
+from hf_lld.insertion.fitting import fit_network, sized_for
+from hf_lld.insertion.processing import Features
+from hf_lld.insertion.prose_questions import (
+    ROUNDS_PER_BREAK,
+    interleaved,
+    questions_across_breaks,
+    questions_from_prose,
+    source_fraction,
+)
 from hf_lld.insertion.questions import Question
+from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
+from hf_lld.insertion.schedule import Schedule
 from hf_lld.insertion.sentences import split_paragraphs
 from hf_lld.insertion.toefl import parse_toefl
 from hf_lld.io.decoding import read_text
 
+FILES = {"wikipedia": ("wikipedia/articles.jsonl.gz", "text"), "arxiv": ("arxiv/abstracts.jsonl.gz", "abstract")}
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
-SIZES = {
-    "fast": {"train": 1200, "validation": 400, "test": 1008},
-    "accurate": {"train": 560, "validation": 128},
-}
+SIZES = {"fast": {"train": 1152, "validation": 288}, "accurate": {"train": 560, "validation": 128}}
+HELD_OUT_QUESTIONS = 1008
+# Questions are read in this precision, which a recent CPU does in half the time.
+QUICK = torch.bfloat16
 # Longer paragraphs cost more to score and teach no more.
 MAX_PARAGRAPH_WORDS = 150
 # Paragraphs thick with names are mostly chronicles and credits, whose order a reader cannot work out.
@@ -26,35 +39,72 @@ MAX_CAPITALISED_SHARE = 0.18
 @cache
 def prose_split(split: str) -> list[Question]:
     """A split's questions, three from Wikipedia for each one from arXiv. No document is in two splits."""
-    wikipedia = _questions(data_path("wikipedia/articles.jsonl.gz"), "text", split)
-    arxiv = _questions(data_path("arxiv/abstracts.jsonl.gz"), "abstract", split)
+    wikipedia, arxiv = _questions("wikipedia", split), _questions("arxiv", split)
     mixed = []
     for turn in range(len(wikipedia) // 12):
         mixed += wikipedia[12 * turn : 12 * turn + 12] + arxiv[4 * turn : 4 * turn + 4]
     return mixed
 
 
-def _questions(path: Path, column: str, split: str) -> list[Question]:
-    low, high = SPLITS[split]
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
+@cache
+def documents(corpus: str, split: str) -> list[tuple[str, str]]:
+    """The id and text of each of a split's `"wikipedia"` articles or `"arxiv"` abstracts."""
+    (name, column), (low, high) = FILES[corpus], SPLITS[split]
+    with gzip.open(data_path(name), "rt", encoding="utf-8") as lines:
         records = [record for record in map(json.loads, lines) if low <= source_fraction(record["id"]) < high]
-    return questions_from_prose(
-        (record["id"], paragraph)
-        for record in records
-        for paragraph in split_paragraphs(record[column])
-        if _is_short_and_expository(paragraph.split())
+    return [(record["id"], record[column]) for record in records]
+
+
+@cache
+def training_questions() -> list[Question]:
+    """One in six spans two paragraphs."""
+    articles = (
+        (source, "\n\n".join(text if is_expository(text) else "-" for text in split_paragraphs(article)))
+        for source, article in documents("wikipedia", "train")
     )
+    return interleaved(prose_split("train"), questions_across_breaks(articles), ROUNDS_PER_BREAK)
 
 
-def _is_short_and_expository(words: list[str]) -> bool:
-    capitalised = sum(word[0].isupper() for word in words)
-    return len(words) <= MAX_PARAGRAPH_WORDS and capitalised <= MAX_CAPITALISED_SHARE * len(words)
+def quick_features(preset: str, questions: Sequence[Question]) -> list[Features]:
+    return InsertionProcessor(InsertGNNConfig.from_preset(preset), dtype=QUICK)(questions)
 
 
-def benchmark_questions(preset: str = "fast") -> dict[str, list[Question]]:
-    """As many questions of each split as a preset uses."""
-    return {split: prose_split(split)[:size] for split, size in SIZES[preset].items()}
+def learning_questions(preset: str) -> tuple[list[Question], list[Question]]:
+    """As many training and validation questions as a preset uses."""
+    sizes = SIZES[preset]
+    return training_questions()[: sizes["train"]], prose_split("validation")[: sizes["validation"]]
+
+
+def held_out_questions() -> list[Question]:
+    return prose_split("test")[:HELD_OUT_QUESTIONS]
 
 
 def toefl_questions() -> list[Question]:
     return parse_toefl(read_text(data_path("corpora/toefl.txt")))
+
+
+@cache
+def learning_features(preset: str) -> tuple[list[Features], list[Features]]:
+    train, validation = learning_questions(preset)
+    return quick_features(preset, train), quick_features(preset, validation)
+
+
+def trained(preset: str, seed: int, **changes: object) -> InsertGNNForSentenceInsertion:
+    """A preset's network, trained as the shipped one was, with any changes to its config."""
+    train, validation = learning_features(preset)
+    config = sized_for(InsertGNNConfig.from_preset(preset, **changes), train)
+    return fit_network(config, train, validation, Schedule(seed=seed))[0]
+
+
+def is_expository(paragraph: str) -> bool:
+    words = paragraph.split()
+    return sum(word[0].isupper() for word in words) <= MAX_CAPITALISED_SHARE * len(words)
+
+
+def _questions(corpus: str, split: str) -> list[Question]:
+    return questions_from_prose(
+        (source, paragraph)
+        for source, text in documents(corpus, split)
+        for paragraph in split_paragraphs(text)
+        if len(paragraph.split()) <= MAX_PARAGRAPH_WORDS and is_expository(paragraph)
+    )

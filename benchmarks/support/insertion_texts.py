@@ -1,0 +1,72 @@
+"""Wikipedia prose with sentences taken out or moved, for the benchmarks of whole documents."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from benchmarks.support.insertion import documents, is_expository
+from hf_lld.insertion.document import Document
+from hf_lld.insertion.misplaced import taken_out
+from hf_lld.insertion.prose_questions import can_be_taken, is_prose
+from hf_lld.insertion.questions import GappedText, Question, read_document, read_record
+from hf_lld.insertion.sentences import plain_text, split_paragraphs, split_sentences
+
+GAPS, SPARE_SENTENCES = 5, 2
+GAPPED_TEXT_SENTENCES, MOVED_TEXT_SENTENCES = 15, 20
+
+
+def excerpts(split: str, length: int) -> Iterator[tuple[list[str], list[str]]]:
+    """From each article that has one, a run of sentences, each with the space after it, and its other sentences."""
+    for source, article in documents("wikipedia", split):
+        paragraphs = [text for text in split_paragraphs(article) if is_prose(text) and is_expository(text)]
+        groups = [split_sentences(plain_text(text)) for text in paragraphs]
+        sentences = [one + (" " if n < len(group) else "\n\n") for group in groups for n, one in enumerate(group, 1)]
+        if starts := [
+            start for start in accumulate(map(len, groups), initial=0) if start + 2 * length < len(sentences)
+        ]:
+            start = random.Random(source).choice(starts)
+            yield sentences[start : start + length], [*sentences[:start], *sentences[start + length :]]
+
+
+def gapped_texts(split: str, spares_from: str) -> Iterator[GappedText]:
+    """Five gaps that do not touch, their sentences, and two more from the `"same"` article or `"another"`."""
+    for (_, foreign), (sentences, others) in pairwise(excerpts(split, GAPPED_TEXT_SENTENCES)):
+        generator = random.Random(sentences[0])
+        gaps = [n + place for n, place in enumerate(sorted(generator.sample(range(len(sentences) - GAPS + 1), GAPS)))]
+        spares = [one.strip() for one in (others if spares_from == "same" else foreign) if can_be_taken(one.strip())]
+        context = "".join(one.replace(one.strip(), "■") if n in gaps else one for n, one in enumerate(sentences))
+        asked = [*(sentences[gap] for gap in gaps), *generator.sample(spares, SPARE_SENTENCES)]
+        yield read_record({"context": context.strip(), "sentences": asked})
+
+
+def texts_with_a_moved_sentence(split: str) -> Iterator[tuple[Document, str]]:
+    """A text in which one sentence was moved past two others or more, and the sentence."""
+    for sentences, _ in excerpts(split, MOVED_TEXT_SENTENCES):
+        generator = random.Random(sentences[0])
+        number = generator.choice([n for n, one in enumerate(sentences) if can_be_taken(one.strip())])
+        sentence = sentences.pop(number)
+        if number and sentence.endswith("\n"):
+            sentences[number - 1] = sentences[number - 1].strip() + "\n\n"
+        rest = read_document("".join(sentences).strip(), is_markdown=False)
+        starts = [*accumulate(map(len, sentences), initial=0)]
+        low, high = starts[max(number - 1, 0)] - 2, starts[min(number + 1, len(sentences))]
+        slot = generator.choice([n for n, slot in enumerate(rest.slots) if not low <= slot.offset <= high])
+        yield read_document(rest.filled({slot: sentence.strip()}), is_markdown=False), sentence.strip()
+
+
+def long_text(split: str, words: int, skip: int = 0) -> str:
+    """So many words of articles, starting from one that has 5,000 by itself."""
+    articles = [text for _, text in documents("wikipedia", split) if len(text.split()) >= 5000]
+    paragraphs = split_paragraphs("\n\n".join(articles[skip : skip + words // 5000 + 1]))
+    sizes = accumulate((len(paragraph.split()) for paragraph in paragraphs), initial=0)
+    return "\n\n".join(paragraph for paragraph, size in zip(paragraphs, sizes, strict=False) if size < words)
+
+
+def long_questions(split: str, articles: int, each: int) -> Iterator[Question]:
+    """Sentences taken out of 5,000-word texts, which may go in any of their slots."""
+    for number in range(articles):
+        document = read_document(long_text(split, 5000, number), is_markdown=False)
+        indices = [index for index, sentence in document.sentences().items() if can_be_taken(sentence)]
+        for index in random.Random(number).sample(indices, each):
+            yield replace(taken_out(document.parts, index), answer=index - 1, candidates=None)
