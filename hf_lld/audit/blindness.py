@@ -10,7 +10,7 @@ ROWS = 4_000
 TWIN_COSINE, TWIN_LEAD = 0.85, 0.2
 MANY_TWINS, MANY_PARTED_TWINS = 0.2, 0.03
 MIN_DISAGREEMENTS = 20
-# Random errors give 0, and the rules of the development sets up to 0.45.
+# Random errors give 0, and the rules of the development sets up to 0.5.
 FORESEEN_CORRELATION = 0.6
 
 

@@ -50,8 +50,12 @@ CAUTIOUS, BOLD = Limits(5, 0.0, 0.15, 0.65), Limits(3, 0.02, 0.1, 0.5)
 # steps between them, so they may be nearer if the class is also learned well.
 APART, APART_IF_TWO = 3.8, 3.25
 LEARNED, LEARNED_IF_NEAR = 0.3, 0.55
+# A label that cannot be learned, such as "neutral", shrinks to a cluster of a few of its rows, which looks farther off.
+SHRUNKEN, APART_IF_SHRUNKEN = 0.3, 5.0
 # Hard texts alone take up to this share of a class to other labels, and up to this share of all rows.
 HARD_SHARE_OF_CLASS, HARD_SHARE_OF_ROWS = 0.1, 0.07
+# Fewer rows on believed routes will do if all the routes together hold this many.
+BELIEVED_IF_MANY, MANY_ROWS = 0.05, 0.14
 # A one-way route between clusters this far apart is believed however few of all rows it holds.
 FAR_APART, ONE_WAY = 7.0, 1 / 3
 
@@ -174,9 +178,14 @@ def _believed_routes(
     is_apart = (distances >= APART) & (learned[:, None] >= LEARNED)
     if len(flows) == 2:
         is_apart |= (distances >= APART_IF_TWO) & (learned[:, None] >= LEARNED_IF_NEAR)
+    elif np.minimum(flows, flows.T)[routes & (distances < APART)].sum() >= HARD_SHARE_OF_ROWS * flows.sum():
+        # Near clusters that trade so many labels both ways are steps on a scale.
+        return np.zeros_like(routes), False
+    is_apart &= (flows.diagonal() >= SHRUNKEN * flows.sum(axis=0)) | (distances >= APART_IF_SHRUNKEN)
+    needed = BELIEVED_IF_MANY if flows[routes].sum() >= MANY_ROWS * flows.sum() else HARD_SHARE_OF_ROWS
     routes = routes & is_apart
     routes &= ((flows * routes).sum(axis=1) >= HARD_SHARE_OF_CLASS * flows.sum(axis=1))[:, None]
     rows = flows[routes].sum()
-    if rows - np.sqrt(rows) >= HARD_SHARE_OF_ROWS * flows.sum():
+    if rows - np.sqrt(rows) >= needed * flows.sum():
         return routes, True
     return routes & (distances >= FAR_APART) & (ONE_WAY * flows >= flows.T), False

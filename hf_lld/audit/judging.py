@@ -213,7 +213,8 @@ class _Case:
             return True
         if judgement.finding == Finding.UNDECIDED:
             return False
-        disagrees = judgement.believed[self.judged].argmax(axis=1) != self.drawn
+        # Not the clusters: the words foretell where those overrule a rule.
+        disagrees = judgement.beliefs[self.judged].argmax(axis=1) != self.drawn
         return disagreement_is_foreseen(self.sources, len(judgement.beliefs), self.judged, disagrees)
 
     def _at_least_assumed(self, channel: np.ndarray) -> np.ndarray:

@@ -55,6 +55,15 @@ def test_labels_that_drift_to_a_popular_class_are_found_counted_and_mended(monke
     assert audit.summary["estimated_noise_rate"] == pytest.approx(np.mean(labels != truth), abs=0.03)
 
 
+def test_a_keyword_rule_that_the_words_give_away_is_still_mended():
+    vectors, truth = clusters([500] * 3, spread=6)
+    is_missed = (truth > 0) & (np.random.default_rng(0).random(1500) < 0.35)
+    fillers = topic_texts(1500, seed=1)[0]
+    texts = [f"{text} {'missed' if missed else 'matched'}" for text, missed in zip(fillers, is_missed, strict=True)]
+    audit = audit_labels(texts, np.where(is_missed, 0, truth), embeddings=vectors)
+    assert np.mean(audit.suggested == truth) > 0.95
+
+
 @pytest.mark.parametrize("source", ["texts", "embeddings"])
 def test_known_shares_mend_what_looks_like_the_task(source):
     texts, truth = topic_texts(900)

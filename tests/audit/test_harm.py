@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from hf_lld import audit_labels
+from hf_lld.audit.drift import _believed_routes
 from tests.clusters import clusters, rule_labelled
 from tests.tiny import flipped, topic_texts
 
@@ -77,6 +78,18 @@ def test_steps_on_a_scale_are_left_alone():
     stars = np.digitize(quality + 0.6 * generator.normal(size=3000), [-1.3, -0.3, 0.2, 1.1])
     vectors = generator.normal(size=(3000, 32)) + 3 * np.outer(quality, np.eye(32)[0])
     assert audit_labels(vectors, stars).flagged.mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("traded", "kept", "distance", "is_believed"),
+    [(20, 500, 4.0, True), (200, 500, 4.0, False), (20, 60, 4.0, False), (20, 60, 6.0, True)],
+    ids=["drift", "steps on a scale", "a shrunken cluster", "a small cluster far off"],
+)
+def test_a_route_to_a_middle_step_is_not_believed(traded, kept, distance, is_believed):
+    flows = np.array([[700, traded, 300], [traded, 700, 0], [0, 0, kept]])
+    distances = np.array([[0, 3, distance], [3, 0, distance], [distance, distance, 0]])
+    routes, is_widespread = _believed_routes(flows, (flows > 0) & ~np.eye(3, dtype=bool), distances, np.full(3, 0.5))
+    assert routes[0, 2] == routes.any() == is_widespread == is_believed
 
 
 def test_a_class_made_of_several_topics_is_left_alone():
