@@ -4,7 +4,8 @@ from cleanlab.filter import find_label_issues
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from benchmarks.support.data import TITLES, clean_set
+from benchmarks.real_noise import labelled_set
+from benchmarks.support.data import TITLES
 from benchmarks.support.measuring import cpu_seconds
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import mean, table
@@ -14,11 +15,11 @@ from hf_lld.features.encoder import embed_texts
 from hf_lld.labels.noise import flip_labels, symmetric_transition
 from hf_lld.reproduce.runs import Run
 
-PLANS = grid(dataset=["cr", "mr", "subj", "banking77"])
+PLANS = grid(dataset=["mr-one-worker", "agnews", "banking77"])
 
 
 def run(dataset: str) -> Run:
-    texts, truth = clean_set(dataset)
+    texts, _, truth = labelled_set(dataset)
     vectors = embed_texts(texts, DEFAULT_ENCODER)
     labels = flip_labels(truth, symmetric_transition(0.2, truth.max() + 1))
 

@@ -12,7 +12,7 @@ from hf_lld.audit.sources.vectors import centred_unit_vectors
 from hf_lld.features.encoder import EXACT, INT8, TextEncoder
 from hf_lld.reproduce.runs import Run
 
-PLANS = grid(dataset=["agnews", "trec", "youtube", "sms", "imdb-rules", "mr-one-worker", "semeval-mixtral"])
+PLANS = grid(dataset=["trec", "youtube", "sms", "semeval-mixtral"])
 
 
 def run(dataset: str) -> Run:

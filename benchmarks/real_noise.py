@@ -22,8 +22,9 @@ from hf_lld.reproduce.summaries import mean_and_spread
 
 SEVEN = ("agnews", "trec", "youtube", "sms", "imdb-rules", "mr-one-worker", "semeval-mixtral")
 HARD, UNSEEN = ("banking77", "chemprot", "sst5"), ("goemotions", "arxiv")
+HARD_AND_NOISY = ("chemprot", "yoruba")
 # The method was developed on other splits.
-SEEDS = (101, 102, 103)
+SEEDS = (201, 202, 203)
 MAX_ROWS, TRAINING_SHARE, RAREST_SHARE, FLIPPED_SHARE = 4_800, 0.75, 0.15, 0.3
 CONDITIONS = {
     "Noisy": {"labels": "noisy", "skewed": False},
@@ -45,6 +46,7 @@ METHODS = {
 PLANS = [
     *(plan | condition for condition in CONDITIONS.values() for plan in grid(dataset=SEVEN, seed=SEEDS)),
     *grid(dataset=HARD + UNSEEN, seed=SEEDS, labels=["clean"], skewed=[False, True]),
+    *grid(dataset=HARD_AND_NOISY, seed=SEEDS, labels=["noisy"], skewed=[False]),
 ]
 
 
@@ -111,6 +113,7 @@ def run(dataset, seed, labels, skewed):
         results |= {"interval_width": 100 * (high - low), "covered": 100 * (low <= round(wrong.mean(), 4) <= high)}
         # The rows are in a random order. This baseline gets its best penalty, picked with the answers in hand.
         accuracies["alone"] = max(accuracy(right, slice(200), strength) for strength in (3, 30, 300))
+    if dataset in SEVEN or wrong.any():
         flagged, precision = tuned_cleanlab(vectors[rows], given, wrong, seed)
         accuracies |= {"cleanlab": accuracy(given, ~flagged), "right": accuracy(right)}
         if wrong.any():
@@ -148,6 +151,9 @@ def sets_table(runs):
     cells = {
         "Wrong, %": mean("true_rate", ".0f", **noisy),
         "Estimate, %": mean("estimate", ".0f", **noisy),
+        "Average precision": mean("ap", ".2f", **noisy),
+        "cleanlab's": mean("cleanlab_ap", ".2f", **noisy),
+        "cleanlab's, balanced": mean("balanced_ap", ".2f", **noisy),
         "Noisy": spread("default", "+.1f", **noisy),
         "Noisy, skewed": spread("default", "+.1f", **skewed),
         "Clean": spread("default", "+.1f", **clean),

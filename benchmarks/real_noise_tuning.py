@@ -16,7 +16,8 @@ from hf_lld.cli.main import main
 from hf_lld.reproduce.summaries import mean_and_spread
 
 # A model and sizes that one core can train on in an hour. The audit has its default encoder.
-MODEL, EPOCHS, MAX_ROWS = "sentence-transformers/all-MiniLM-L6-v2", 2, {"train": 4_000, "test": 2_000}
+MODEL, MAX_TOKENS, MAX_ROWS = "sentence-transformers/all-MiniLM-L6-v2", 64, {"train": 4_000, "test": 2_000}
+EPOCHS = {"trec": 2, "youtube": 2, "yoruba": 2, "agnews": 1, "mr-one-worker": 1, "sst5": 1, "chemprot": 1}
 BOTH = {"seed": [1, 2], "method": ["plain", "consensus"]}
 PLANS = [
     *grid(dataset=["trec", "youtube", "agnews", "mr-one-worker"], labels=["noisy"], **BOTH),
@@ -38,9 +39,9 @@ def run(dataset, labels, seed, method):
         for split, most in MAX_ROWS.items():
             rows = rows_of(dataset, split).sample(frac=1, random_state=0)[:most]
             rows[["text", column]].to_csv(folder / f"{split}.csv", header=["text", "label"], index=False)
-        flags = ["--test", folder / "test.csv", "--model", MODEL, "--epochs", EPOCHS, "--method", method]
+        flags = ["--model", MODEL, "--epochs", EPOCHS[dataset], "--max-length", MAX_TOKENS, "--method", method]
         command = ["train", folder / "train.csv", "--output-dir", folder / "model", "--seed", seed, *flags]
-        if main(list(map(str, command))):
+        if main(list(map(str, [*command, "--test", folder / "test.csv"]))):
             raise RuntimeError("Training failed.")
         metrics = json.loads((folder / "model" / "metrics.json").read_text())
     return {"accuracy": round(100 * metrics["test_accuracy"], 2), "flagged": metrics.get("flagged_rows")}
