@@ -1,7 +1,6 @@
-"""Audit the sample, then let 40 checked rows measure its error rate."""
+"""Audit the sample, then let the first 60 rows of its review queue measure its error rate."""
 
 import csv
-import random
 from importlib.resources import files
 
 from hf_lld import audit_labels
@@ -17,5 +16,7 @@ for text, label, suggestion in list(zip(issues["text"], issues["label"], issues[
     print(f"{label} -> {suggestion}: {text}")
 
 # The sample knows its right labels. With your own data, review rows in report.html and pass the exported file.
-reviewed = {row: rows[row]["gold"] for row in random.Random(0).sample(range(len(rows)), 40)}
-print(audit_labels(texts, labels, reviewed=reviewed))
+audit.save("out/sample-audit")
+with open("out/sample-audit/queue.csv", encoding="utf-8-sig") as file:
+    queue = [int(line["row"]) for line in csv.DictReader(file)]
+print(audit_labels(texts, labels, reviewed={row: rows[row]["gold"] for row in queue[:60]}))

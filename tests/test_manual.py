@@ -38,6 +38,8 @@ def workplace(tmp_path, monkeypatch, hub_model):
         few = [row for label in labels for row in [row for row in rows if row["label"] == label][:3]]
         for path in (sample / f"{split}.csv", *(tmp_path / name for name in names)):
             write_csv(path, few[0], [row.values() for row in few])
+    answers = [[row["text"], worker, row["label"]] for row in few for worker in ("ann", "bo")]
+    write_csv(tmp_path / "answers.csv", ["text", "worker", "label"], answers)
     (tmp_path / "essays.txt").write_text(PROSE)
     (tmp_path / "questions.jsonl").write_text('{"context": "[A] It melts. [B]", "sentence": "Ice warms."}\n')
     (tmp_path / "dataset_scripts").symlink_to(ROOT / "dataset_scripts")
@@ -97,6 +99,15 @@ def test_the_api_page_lists_the_public_names():
     listed = re.findall(r"`(\w+)`", "".join(line.split("|")[1] for line in table.splitlines()[2:]))
     assert {*listed, "__version__"} == set(hf_lld.__all__)
     assert all(getattr(hf_lld, name).__name__ == name for name in listed)
+
+
+@pytest.mark.parametrize("command", ["audit", "clean", "train", "predict"])
+def test_the_commands_page_names_every_flag(command, capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args([command, "--help"])
+    flags = re.compile(r"--[a-z][a-z-]+")
+    usage, page = capsys.readouterr().out.split("\n\n")[0], (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    assert set() < set(flags.findall(usage)) <= set(flags.findall(page))
 
 
 def test_before_and_after_differ_in_one_import():
