@@ -33,7 +33,7 @@ def write_lines(path, **columns):
 
 
 def predicted(model, source):
-    output = model.with_suffix(".jsonl")
+    output = model.with_name("predicted.jsonl")
     assert run("predict", model, source, "--output", output) == 0
     rows = list(map(json.loads, output.read_text().splitlines()))
     return {name: [row[name] for row in rows] for name in rows[0]}
