@@ -6,9 +6,12 @@ import numpy as np
 
 from hf_lld.audit.channels import posterior
 from hf_lld.audit.correction import corrected_posterior
-from hf_lld.audit.judging import Judgement
+from hf_lld.audit.judging import Finding, Judgement
 from hf_lld.audit.opinion import Opinion, doubts
 from hf_lld.audit.sources.source import Source
+
+# Texts that were found to be of no use count again only if reviews overturn this share of the disputed labels.
+OVERTURNED_SHARE = 0.45
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class ClassJudge:
 
     def corrected(self, opinion: Opinion, sampled: np.ndarray) -> Opinion:
         labels = self.labels
+        if opinion.finding in (Finding.BLIND, Finding.UNINFORMED):
+            is_overturned = (sampled != labels)[opinion.disputed & (sampled >= 0)]
+            if is_overturned.sum() < OVERTURNED_SHARE * len(is_overturned):
+                return opinion
         corrected = corrected_posterior(
             self.sources, self.groups, labels, self.judgement, opinion.probabilities, sampled
         )

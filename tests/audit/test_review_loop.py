@@ -135,6 +135,15 @@ def test_right_reviews_never_leave_fewer_labels_right(seed, noise, order, passed
     assert np.mean(after.suggested == truth) >= np.mean(before.suggested == truth) - 0.02
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_reviews_change_no_other_row_where_the_texts_say_nothing(seed):
+    truth = np.random.default_rng(seed).integers(2, size=600)
+    vectors, labels = clusters([600], seed=seed)[0], flipped(truth, 0.2, seed=seed + 1)
+    rows = audit_labels(vectors, labels)._queue.item[:30]
+    after = audit_labels(vectors, labels, reviewed={row: truth[row] for row in rows})
+    np.testing.assert_array_equal(after.suggested, np.where(np.isin(np.arange(600), rows), truth, labels))
+
+
 def test_thirty_confirmed_disputes_call_off_the_corrections():
     vectors, labels, _ = rule_labelled()
     first = audit_labels(vectors, labels)
