@@ -23,6 +23,8 @@ FREELY_BIASED_CLASSES = 20
 DECISIVE_LEAD, DECISIVE_SHARE, DECISIVE_SHARPENING = 1.0, 0.97, 2.0
 # Log-likelihood, in nats, that the views must gain over class frequencies before a rate means anything.
 MIN_SIGNAL = 5.0
+# Faint views fit heavy noise about as well as none, so a rate from this one up must earn this many nats.
+HEAVY_NOISE, NOISE_PRICE = 0.1, 2.5
 # A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
 ROUTE_PRICE = 3.0
 MIN_ROWS_PER_ROUTE = 5
@@ -86,6 +88,10 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
         least_weights = DECISIVE_SHARPENING * uniform.view_weights
         sharp = NoiseModel(least_weights, log_frequencies, starts[-1].channel)
         uniform, cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, sharp, least_weights)
+    elif uniform.channel[0, 0] <= 1 - HEAVY_NOISE:
+        clean, clean_cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, starts[0], noisy=False)
+        if clean_cost - cost < NOISE_PRICE:
+            uniform, cost = clean, clean_cost
 
     confusion = np.zeros((classes, classes))
     np.add.at(confusion, (uniform.beliefs(views).argmax(axis=1), labels), 1)
@@ -137,6 +143,7 @@ def _maximise_likelihood(
     routes: np.ndarray,
     start: NoiseModel,
     least_weights: np.ndarray | float = 0,
+    noisy: bool = True,
 ) -> tuple[NoiseModel, float]:
     """Return the best model with these routes, and its negative log-likelihood, priors included.
 
@@ -186,9 +193,8 @@ def _maximise_likelihood(
     )
     # The true class stays each row's likeliest label; otherwise classes could swap names.
     lower = np.concatenate([least_weights * spread, np.full(classes, -np.inf), np.full(1 + routes.sum(), MIN_ODDS)])
-    upper = np.concatenate(
-        [np.full(count + classes, np.inf), [MAX_ODDS * (classes - 1)], np.full(routes.sum(), MAX_ODDS)]
-    )
+    most_shared = MAX_ODDS * (classes - 1) if noisy else 2 * MIN_ODDS
+    upper = np.concatenate([np.full(count + classes, np.inf), [most_shared], np.full(routes.sum(), MAX_ODDS)])
     # Rough inverse square roots of the curvature, which save most of the optimiser's steps.
     class_scale = np.sqrt(classes / rows)
     unit = np.concatenate(

@@ -72,6 +72,12 @@ def test_flips_are_still_found_beside_a_title():
     assert np.mean(audit_labels(table, text_column=["title", "body"], encoder=None).suggested == truth) > 0.9
 
 
+@pytest.mark.parametrize("sizes", [[150, 150], [300] * 3])
+def test_a_clean_task_that_the_vectors_barely_show_is_left_alone(sizes):
+    for seed in range(8):
+        assert audit_labels(*clusters(sizes, spread=0.3, seed=seed)).flagged.mean() < 0.01
+
+
 def test_steps_on_a_scale_are_left_alone():
     generator = np.random.default_rng(0)
     quality = generator.normal(size=3000)
