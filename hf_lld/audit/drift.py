@@ -56,6 +56,8 @@ SHRUNKEN, APART_IF_SHRUNKEN = 0.3, 5.0
 HARD_SHARE_OF_CLASS, HARD_SHARE_OF_ROWS = 0.1, 0.07
 # Fewer rows on believed routes will do if all the routes together hold this many.
 BELIEVED_IF_MANY, MANY_ROWS = 0.05, 0.14
+# Unless the routes hold this share of the disagreement, the encoder does not see the task.
+EXPLAINED = 0.4
 # A one-way route between clusters this far apart is believed however few of all rows it holds.
 FAR_APART, ONE_WAY = 7.0, 1 / 3
 
@@ -175,6 +177,8 @@ def _believed_routes(
     flows: np.ndarray, routes: np.ndarray, distances: np.ndarray, learned: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     """The routes that hard texts cannot explain, and whether they hold enough rows to call the labels poor."""
+    if flows[routes].sum() < EXPLAINED * (flows.sum() - flows.trace()):
+        return np.zeros_like(routes), False
     is_apart = (distances >= APART) & (learned[:, None] >= LEARNED)
     if len(flows) == 2:
         is_apart |= (distances >= APART_IF_TWO) & (learned[:, None] >= LEARNED_IF_NEAR)

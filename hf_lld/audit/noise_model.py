@@ -30,8 +30,8 @@ ROUTE_PRICE = 3.0
 MIN_ROWS_PER_ROUTE = 5
 # Where the views are less sure than this on average, busy routes join classes that they cannot tell apart.
 SURE_ENOUGH_FOR_ROUTES = 0.78
-# Routes that gain this many nats a row are believed all the same. Such classes gain 0.03 at most.
-PLAIN_ROUTES = 0.05
+# Routes that gain this many nats a row need less. Many like classes, such as emotions, gain as much, but are less sure.
+PLAIN_ROUTES, SURE_ENOUGH_FOR_PLAIN_ROUTES = 0.05, 0.67
 
 
 @dataclass
@@ -101,7 +101,10 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
     observed = (confusion + 1 / classes) / (confusion.sum(axis=1, keepdims=True) + 1)
     start = NoiseModel(uniform.view_weights, uniform.class_bias, np.where(routes, observed / 2, uniform.channel))
     routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start, least_weights)
-    is_sure = not wary and routed.beliefs(views).max(axis=1).mean() >= SURE_ENOUGH_FOR_ROUTES
+    sureness = routed.beliefs(views).max(axis=1).mean()
+    if sureness < SURE_ENOUGH_FOR_PLAIN_ROUTES:
+        return uniform
+    is_sure = not wary and sureness >= SURE_ENOUGH_FOR_ROUTES
     price = max(ROUTE_PRICE * routes.sum(), 0 if is_sure else PLAIN_ROUTES * len(labels))
     return routed if cost - routed_cost > price else uniform
 

@@ -98,6 +98,18 @@ def test_a_route_to_a_middle_step_is_not_believed(traded, kept, distance, is_bel
     assert routes[0, 2] == routes.any() == is_widespread == is_believed
 
 
+def test_many_like_classes_and_a_neutral_one_are_left_alone(shared_data):
+    rows = pd.read_json(shared_data / "multilabel" / "goemotions" / "train.jsonl", lines=True)
+    rows = rows[rows["labels"].str.len() == 1][:3600]
+    assert audit_labels(rows["text"], rows["labels"].str[0], encoder=None).flagged.mean() < 0.02
+
+
+def test_routes_that_explain_little_of_the_disagreement_are_not_believed():
+    flows, distances = np.array([[500, 150, 0], [0, 500, 0], [300, 0, 500]]), np.full((3, 3), 6.0)
+    assert _believed_routes(flows, flows == 300, distances, np.full(3, 0.5))[1]
+    assert not _believed_routes(flows, flows == 150, distances, np.full(3, 0.5))[0].any()
+
+
 def test_a_class_made_of_several_topics_is_left_alone():
     vectors, topics = clusters([60] * 30, spread=7)
     assert audit_labels(vectors, np.minimum(topics, 5)).flagged.mean() < 0.01
