@@ -84,12 +84,13 @@ def build_trainer(
 
     # A second audit, which has not seen the validation labels, so that they stay held out.
     options = {} if audit is None else {"audit": audit_again(audit, split.train)}
+    rows = kind.dataset(tokenizer, data.select(np.append(split.train, by_length)))
     trainer = trainer_class(
         model=model,
         args=config,
         data_collator=type(kind).collator(tokenizer),
-        train_dataset=kind.dataset(tokenizer, train),
-        eval_dataset=kind.dataset(tokenizer, validation) if len(validation) else None,
+        train_dataset=rows.select(range(len(train))),
+        eval_dataset=rows.select(range(len(train), len(rows))) if len(validation) else None,
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
         preprocess_logits_for_metrics=kept_of,

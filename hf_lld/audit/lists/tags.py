@@ -30,6 +30,8 @@ from hf_lld.labels.texts import LabelledTexts
 
 MAX_FITTED_ITEMS = 600_000
 ITEMS_PER_CHUNK = 500_000
+# Learning from the words takes most of the time. With many tags it reads fewer rows, but never fewer than these.
+ITEMS_FOR_WORDS, LEAST_ROWS_FOR_WORDS = 4_000_000, 20_000
 COMPANY_PENALTY = 30
 ERROR_PRICE = 0.035
 # The share in the ranking of the model with rates for each tag.
@@ -64,7 +66,9 @@ class TagJudge:
 
         self.views: list[np.ndarray] = []
         if data.columns:
-            self.views.append(sparse_view(tfidf_vectors([data.texts[row] for row in first_rows]), targets)[groups, :-1])
+            words = tfidf_vectors([data.texts[row] for row in first_rows])
+            most_rows = max(ITEMS_FOR_WORDS // len(self.shares), LEAST_ROWS_FOR_WORDS)
+            self.views.append(sparse_view(words, targets, most_rows)[groups, :-1])
         if embeddings is not None:
             self.views.append(dense_view(centred_unit_vectors(embeddings, first_rows), targets)[groups, :-1])
         self.own_logits = (

@@ -16,8 +16,8 @@ const listTask = (marksOf, nothing) => ({
     const only = (marks, others) =>
       marks.filter((mark) => !others.some(({ place, kind }) => place === mark.place && kind === mark.kind));
     const changes = [
-      ...only(before, after).map(({ name }) => `− ${name}`),
-      ...only(after, before).map(({ name }) => `+ ${name}`),
+      ...only(before, after).map(({ name }) => `−\u00a0${name}`),
+      ...only(after, before).map(({ name }) => `+\u00a0${name}`),
     ];
     return changes.join(", ") || shorten(after.map(({ name }) => name).join(", "), LONGEST_DESCRIPTION) || nothing;
   },

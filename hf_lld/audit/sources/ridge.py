@@ -59,10 +59,10 @@ def dense_view(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return scores
 
 
-def sparse_view(vectors: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+def sparse_view(vectors: sparse.csr_array, targets: np.ndarray, most_rows: int = ROWS_FOR_WORDS) -> np.ndarray:
     """Cross-validated scores from TF-IDF vectors. The first fold chooses the penalty."""
     # Words that no text to learn from has would only widen the weights.
-    learned = np.flatnonzero(targets.any(axis=1))[:ROWS_FOR_WORDS]
+    learned = np.flatnonzero(targets.any(axis=1))[: min(most_rows, ROWS_FOR_WORDS)]
     vectors = vectors[:, np.flatnonzero(np.bincount(vectors[learned].indices, minlength=vectors.shape[1]))]
     labelled, centred = _centre(targets)
     # Dealing each class out in turn gives every fold its share of the rare ones.
