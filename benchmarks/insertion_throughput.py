@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrained
 
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
-from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
+from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
 from hf_lld.reproduce.runs import Run
 
 WORDS = ["".join(letters) for letters in product(ascii_lowercase, repeat=2)]
@@ -60,7 +60,7 @@ def run(device: str, precision: str, batch_size: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         config = InsertGNNConfig.from_preset("fast", **save_random_models(Path(folder)))
         insert = pipeline("sentence-insertion", InsertGNNForSentenceInsertion(config), device=device)
-        insert.inserter.processor.dtype = getattr(torch, precision)
+        insert.inserter.processor = InsertionProcessor(config, device, cache=False, dtype=getattr(torch, precision))
         insert(warm_up, batch_size=batch_size)
         started = time.perf_counter()
         insert(questions, batch_size=batch_size)

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, 
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
-from hf_lld.insertion.cpu_kernels import inference_precision
+from hf_lld.insertion.cpu_kernels import convert_linear_layers, inference_precision
 from hf_lld.insertion.packing import tokens_per_pass, within_budget
 from hf_lld.insertion.questions import Question
 from hf_lld.insertion.sentences import PARAGRAPH_BREAK, plain_text, split_sentences
@@ -25,13 +25,16 @@ class OrderReader:
     """Reads a sentence as a pair with the one before a slot, and as a pair with the one after it.
 
     Args:
-        model: A BERT-like model without a head, in float32.
+        model: A BERT-like model without a head, in float32. Its linear layers are converted in place.
         tokenizer: Its tokenizer.
         dtype: The precision of its matrix products.
     """
 
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dtype: torch.dtype) -> None:
         self.model, self.tokenizer, self.dtype = model.eval(), tokenizer, dtype
+        convert_linear_layers(model, dtype)
+        # On a CPU each pair is read alone: padding is pure cost there, and would change the rounding.
+        self.tokens_per_pass = 1 if model.device.type == "cpu" else tokens_per_pass(model.device) // 4
 
     @classmethod
     def from_config(cls, config: InsertGNNConfig, device: torch.device, dtype: torch.dtype) -> "OrderReader":
@@ -57,7 +60,7 @@ class OrderReader:
         pairs = [self._pairs(question, slot) for question, slot in slots]
         distinct = sorted({pair for some in pairs for pair in some}, key=lambda pair: (len(pair), pair))
         vectors: dict[Tokens, np.ndarray] = {}
-        for batch in within_budget(distinct, tokens_per_pass(self.model.device) // 4):
+        for batch in within_budget(distinct, self.tokens_per_pass):
             vectors.update(zip(batch, self._first_vectors(batch), strict=True))
         states = np.zeros((len(slots), self.model.config.hidden_size), dtype=np.float32)
         for state, some in zip(states, pairs, strict=True):

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from hf_lld.features.cache import cached_features, model_identity
 from hf_lld.features.encoder import TextEncoder
 from hf_lld.insertion.configuration_insertgnn import InsertGNNConfig
+from hf_lld.insertion.cpu_kernels import has_quick_bfloat16
 from hf_lld.insertion.evidence import contenders, summarise
 from hf_lld.insertion.language_model import SlotReader
 from hf_lld.insertion.order_model import OrderReader
@@ -43,7 +44,8 @@ class InsertionProcessor:
         config: The model's configuration.
         device: Where the frozen models run. By default, on the accelerator if there is one.
         cache: Whether to keep features on disk, so that they are computed once and survive an interruption.
-        dtype: The precision of the language models' matrix products. By default float16 on CUDA, and else float32.
+        dtype: The precision of the language models' matrix products. By default float16 on CUDA, and else float32,
+            but bfloat16 for the order model on a CPU that has instructions for it.
 
     Example:
 
@@ -64,6 +66,7 @@ class InsertionProcessor:
         self.config, self.cache = config, cache
         self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
         self.dtype = dtype or (torch.float16 if self.device.type == "cuda" else torch.float32)
+        self.order_dtype = torch.bfloat16 if dtype is None and has_quick_bfloat16(self.device) else self.dtype
         self.questions_at_once = CPU_QUESTIONS_AT_ONCE if self.device.type == "cpu" else GPU_QUESTIONS_AT_ONCE
         self._encode = TextEncoder(config.encoder, str(self.device), stable=True)
 
@@ -123,7 +126,7 @@ class InsertionProcessor:
 
     @cached_property
     def order_reader(self) -> OrderReader:
-        return OrderReader.from_config(self.config, self.device, self.dtype)
+        return OrderReader.from_config(self.config, self.device, self.order_dtype)
 
     def _item(self, question: Question) -> str:
         """All of a question that its reading depends on."""
@@ -139,6 +142,8 @@ class InsertionProcessor:
         recipe["model"] = _identity(config.language_model)
         if config.order_model is not None:
             recipe["order"] = [_identity(config.order_model), config.order_slots, config.order_margin]
+            if self.order_dtype != self.dtype:
+                recipe["order precision"] = str(self.order_dtype)
         return recipe if self.dtype == torch.float32 else {**recipe, "precision": str(self.dtype)}
 
     def _read(self, items: list[str]) -> list[np.ndarray]:

@@ -106,7 +106,7 @@ def test_a_long_text_is_read_only_at_its_shortlist_unless_the_model_is_of_format
 
 
 def test_the_order_model_reads_the_neighbours_in_the_paragraph(tiny_config):
-    reader = InsertionProcessor(tiny_config(), "cpu").order_reader
+    reader = InsertionProcessor(tiny_config(), "cpu", dtype=torch.float32).order_reader
     question = parse_question("First rain. Third sun. [A] Fourth wind. Fifth sun. [B]\n\nSixth snow.", "Second snow.")
 
     def first_vector(one, two):
@@ -117,6 +117,14 @@ def test_the_order_model_reads_the_neighbours_in_the_paragraph(tiny_config):
     inside = (first_vector("Third sun.", "Second snow.") + first_vector("Second snow.", "Fourth wind.")) / 2
     expected = [inside, first_vector("Fifth sun.", "Second snow.")]
     np.testing.assert_allclose(reader.read([(question, 0), (question, 1)]), expected, atol=1e-4)
+
+
+def test_the_order_model_in_bfloat16_is_close_and_the_same_in_any_batch(tiny_config, prose_questions):
+    exact, rounded = (InsertionProcessor(tiny_config(), "cpu", dtype=d) for d in (torch.float32, torch.bfloat16))
+    slots = [(question, 1) for question in prose_questions[:6]]
+    together = rounded.order_reader.read(slots)
+    np.testing.assert_array_equal(together, np.concatenate([rounded.order_reader.read([slot]) for slot in slots]))
+    assert 0 < np.abs(together - exact.order_reader.read(slots)).mean() < 0.02
 
 
 def test_a_move_names_places_in_the_text_as_it_stands(insert, monkeypatch):

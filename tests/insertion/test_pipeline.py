@@ -57,6 +57,7 @@ def test_batch_size_can_be_given_to_the_pipeline(insert):
 def test_half_precision_batches_on_cuda_match_the_cpu(tiny_config, prose_questions):
     config = tiny_config(order_slots=4, order_margin=100.0)
     on_cpu, on_cuda = (pipeline("sentence-insertion", tiny.random_model(config), device=d) for d in ("cpu", "cuda"))
+    on_cpu.inserter.processor.order_dtype = torch.float32
     for size in (1, 32):
         for one, other in zip(
             on_cuda(prose_questions[:32], batch_size=size), on_cpu(prose_questions[:32]), strict=True
