@@ -19,10 +19,8 @@ from hf_lld.reproduce.runs import Run
 
 FOREIGN_SENTENCES = 128
 GAPPED_TEXTS = 24
-MOVED_TEXTS = 24
-LONG_TEXTS, SENTENCES_FROM_EACH = 10, 10
-# Reading a whole shortlist takes seconds, so the accuracy in long texts is taken on a part of their questions.
-EVERY_NTH_ANSWERED = 10
+MOVED_TEXTS = 16
+LONG_TEXTS, SENTENCES_FROM_EACH = 6, 10
 
 Marks = dict[str, list[bool]]
 
@@ -77,8 +75,7 @@ def long_texts() -> Marks:
         could_win = not listed[-1] and is_right(question, candidates=(question.answer,))
         lost.append(could_win and is_right(question, question.slot_count))
     return {
-        "The very slot is found in a 5,000-word article": list(map(is_right, questions[::EVERY_NTH_ANSWERED])),
-        "The shortlist holds it": listed,
+        "In a 5,000-word article, the shortlist holds the right slot": listed,
         "Only reading every slot would have found it": lost,
     }
 

@@ -12,7 +12,7 @@ from hf_lld.insertion.questions import read_document
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
 from hf_lld.reproduce.runs import Run
 
-QUESTIONS, DOCUMENTS = 24, 2
+QUESTIONS, DOCUMENTS = 24, 1
 PLANS = [{"model": "fast"}]
 
 
@@ -35,7 +35,7 @@ def run(model: str) -> Run:
         for name, one in pipelines.items():
             times[name].append(seconds(one, context=question.context, sentence=question.sentence))
     for number in range(DOCUMENTS):
-        for question in toefl_questions()[number::32]:
+        for question in toefl_questions()[number::16]:
             times["TOEFL question"].append(seconds(insert, context=question.context, sentence=question.sentence))
         for words in (5_000, 50_000):
             text = long_text("test", words, number)

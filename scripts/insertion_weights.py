@@ -26,6 +26,10 @@ DATA = (
     "Training, validation and held-out questions come from different documents. The TOEFL questions (by ETS, "
     "collected by Wu and Bai) were used only as a test."
 )
+TRANSFER = (
+    " The network was trained with `HuggingFaceTB/SmolLM2-135M`. Its weights for hidden states were then fitted to "
+    "this language model's, on the first {train:,} questions."
+)
 
 
 def ship(preset: str) -> None:
@@ -35,7 +39,7 @@ def ship(preset: str) -> None:
     runs = where(Benchmark("insertion_accuracy").runs(), model=preset, seed=0)
     results = [evaluate_network(model, rows, "Validation prose")]
     results += [{field: run[field] for field in Result.__annotations__} for run in runs]
-    data = DATA.format(**SIZES[preset])
+    data = DATA.format(**SIZES["fast"]) + ("" if preset == "fast" else TRANSFER.format(**SIZES[preset]))
     model.config.training_report = {"data": data, "results": results, "weights": weights_digest(model)}
     folder = SHIPPED_MODELS / preset
     model.save_pretrained(folder)
@@ -50,10 +54,7 @@ def write_project_card() -> None:
     """The default model's card, with the accurate model's results beside its own."""
     card, accurate = ((SHIPPED_MODELS / name / "README.md").read_text("utf-8") for name in ("fast", "accurate"))
     table = accurate.partition("## Results\n\n")[2].partition("## Settings")[0]
-    note = (
-        "Those are for `fast`, the default. `accurate` reads with `HuggingFaceTB/SmolLM2-360M`, and was trained on the "
-        f"first {SIZES['accurate']['train']:,} of the same questions:"
-    )
+    note = "Those are for `fast`, the default. `accurate` is the same network, moved to `HuggingFaceTB/SmolLM2-360M`:"
     text = card.replace("## Settings", f"{note}\n\n{table}## Settings").replace("FOLDER_OR_REPOSITORY", "fast")
     write_text(CARD, "\n\n".join(section for section in text.split("\n\n") if not section.startswith("<!--")))
 

@@ -8,6 +8,7 @@ from functools import cache
 import torch
 
 from benchmarks.support.data import data_path
+from benchmarks.support.insertion_transfer import transferred
 from hf_lld.insertion.fitting import fit_network, sized_for
 from hf_lld.insertion.processing import Features
 from hf_lld.insertion.prose_questions import (
@@ -20,13 +21,14 @@ from hf_lld.insertion.prose_questions import (
 from hf_lld.insertion.questions import Question
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
 from hf_lld.insertion.schedule import Schedule
+from hf_lld.insertion.scoring import fit_temperature, slot_logits
 from hf_lld.insertion.sentences import split_paragraphs
 from hf_lld.insertion.toefl import parse_toefl
 from hf_lld.io.decoding import read_text
 
 FILES = {"wikipedia": ("wikipedia/articles.jsonl.gz", "text"), "arxiv": ("arxiv/abstracts.jsonl.gz", "abstract")}
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
-SIZES = {"fast": {"train": 1152, "validation": 288}, "accurate": {"train": 560, "validation": 128}}
+SIZES = {"fast": {"train": 1824, "validation": 288}, "accurate": {"train": 288, "validation": 96}}
 HELD_OUT_QUESTIONS = 1008
 # Questions are read in this precision, which a recent CPU does in half the time.
 QUICK = torch.bfloat16
@@ -93,7 +95,13 @@ def trained(preset: str, seed: int, **changes: object) -> InsertGNNForSentenceIn
     """A preset's network, trained as the shipped one was, with any changes to its config."""
     train, validation = learning_features(preset)
     config = sized_for(InsertGNNConfig.from_preset(preset, **changes), train)
-    return fit_network(config, train, validation, Schedule(seed=seed))[0]
+    if preset == "fast":
+        return fit_network(config, train, validation, Schedule(seed=seed))[0]
+    teacher = trained("fast", seed)
+    config.state_penalty = teacher.config.state_penalty
+    model = transferred(teacher, learning_features("fast")[0][: len(train)], config, train)
+    model.config.temperature = fit_temperature(slot_logits(model, validation), [row["labels"] for row in validation])
+    return model
 
 
 def is_expository(paragraph: str) -> bool:

@@ -106,7 +106,7 @@ class InsertGNNConfig(PreTrainedConfig):
     order_model: str | None = None
     order_hidden_size: int = 768
     order_slots: int = 2
-    order_margin: float = 1.5
+    order_margin: float = 1.0
     hidden_size: int = 8
     hidden_layers: int = 1
     hidden_heads: int = 4
