@@ -13,7 +13,7 @@ from hf_lld import ConsensusConfig, ConsensusTrainer
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
 ROWS, SCORED_ROWS, RARE_SHARE = 2_400, 2_000, 0.2
-PLANS = grid(seed=[1, 2, 3, 4, 5], trainer=["Trainer", "ConsensusTrainer"])
+PLANS = grid(seed=[1, 2, 3, 4], trainer=["Trainer", "ConsensusTrainer"])
 
 
 def run(seed, trainer):

@@ -15,14 +15,17 @@ from hf_lld import load_dataset
 from hf_lld.cli.main import main
 from hf_lld.reproduce.summaries import mean_and_spread
 
-# A model and sizes that one core can train on in an hour. The audit has its default encoder.
-MODEL, MAX_TOKENS, MAX_ROWS = "sentence-transformers/all-MiniLM-L6-v2", 64, {"train": 4_000, "test": 2_000}
-EPOCHS = {"trec": 2, "youtube": 2, "yoruba": 2, "agnews": 1, "mr-one-worker": 1, "sst5": 1, "chemprot": 1}
+# Models and sizes that one core can train on in an hour. The audit has its default encoder.
+MINILM, TINY = "sentence-transformers/all-MiniLM-L6-v2", "google/bert_uncased_L-2_H-128_A-2"
+MAX_TOKENS, MAX_ROWS = 64, {"train": 4_000, "test": 2_000}
+MINILM_EPOCHS = {"trec": 2, "youtube": 2, "agnews": 1, "mr-one-worker": 1}
+# The rate of the pair task. The default one is meant for larger models.
+TINY_RATE = 3e-4
 BOTH = {"seed": [1, 2], "method": ["plain", "consensus"]}
 PLANS = [
-    *grid(dataset=["trec", "youtube", "agnews", "mr-one-worker"], labels=["noisy"], **BOTH),
-    *grid(dataset=["trec", "sst5"], labels=["clean"], **BOTH),
-    *grid(dataset=["chemprot", "yoruba"], labels=["noisy"], **BOTH | {"seed": [1]}),
+    *grid(model=[MINILM, TINY], dataset=MINILM_EPOCHS, labels=["noisy"], **BOTH),
+    *grid(model=[TINY], dataset=["chemprot", "yoruba"], labels=["noisy"], **BOTH),
+    *grid(model=[TINY], dataset=["trec", "sst5"], labels=["clean"], **BOTH),
 ]
 
 
@@ -33,13 +36,15 @@ def rows_of(dataset, split):
     return pd.read_csv(data_path(f"noisy/{dataset}/{split}.csv"), keep_default_na=False)
 
 
-def run(dataset, labels, seed, method):
-    with tempfile.TemporaryDirectory() as name, mock.patch.dict(os.environ, ACCELERATE_MIXED_PRECISION="bf16"):
+def run(model, dataset, labels, seed, method):
+    recipe = ["--learning-rate", TINY_RATE] if model == TINY else ["--epochs", MINILM_EPOCHS[dataset]]
+    precision = mock.patch.dict(os.environ, ACCELERATE_MIXED_PRECISION="no" if model == TINY else "bf16")
+    with tempfile.TemporaryDirectory() as name, precision:
         folder, column = Path(name), "gold" if labels == "clean" else "label"
         for split, most in MAX_ROWS.items():
             rows = rows_of(dataset, split).sample(frac=1, random_state=0)[:most]
             rows[["text", column]].to_csv(folder / f"{split}.csv", header=["text", "label"], index=False)
-        flags = ["--model", MODEL, "--epochs", EPOCHS[dataset], "--max-length", MAX_TOKENS, "--method", method]
+        flags = ["--model", model, *recipe, "--max-length", MAX_TOKENS, "--method", method]
         command = ["train", folder / "train.csv", "--output-dir", folder / "model", "--seed", seed, *flags]
         if main(list(map(str, [*command, "--test", folder / "test.csv"]))):
             raise RuntimeError("Training failed.")
@@ -55,4 +60,9 @@ def _paired_gain(runs):
 
 def accuracy_table(runs):
     cells = {name.title(): spread("accuracy", method=name) for name in BOTH["method"]} | {"Paired gain": _paired_gain}
-    return table(runs, {"Data": lambda run: TITLES[run["dataset"]], "Labels": "{labels}"}, cells)
+    labels = {
+        "Model": lambda run: "BERT-tiny" if run["model"] == TINY else "MiniLM-L6",
+        "Data": lambda run: TITLES[run["dataset"]],
+        "Labels": "{labels}",
+    }
+    return table(runs, labels, cells)
