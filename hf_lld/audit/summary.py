@@ -23,11 +23,11 @@ FORMAT_VERSION = 1
 MOST_CONFUSED_PAIRS = 20
 FEW_ROWS_PER_CLASS = 25
 _ESTIMATES = {
-    Finding.RANDOM: ", as if at random; only a review can count errors that follow a topic, which come on top.",
+    Finding.RANDOM: ", as if at random; there may also be errors in a pattern, which only a review can count.",
     Finding.DRIFT: ", in a pattern; without review this is a rough guess, often 5 to 10 points off.",
     Finding.RULES: ", and more may be: the tags seem to come from rules, whose errors only a review can count.",
     Finding.SHARES: ", if the class shares that you gave are right.",
-    Finding.CROWD: "; only a review can count the errors that most annotators share, which come on top.",
+    Finding.CROWD: "; there may also be errors that most annotators share, which only a review can count.",
 }
 
 
@@ -138,8 +138,8 @@ def _notes(audit: "LabelAudit", class_rows: np.ndarray, wrong: int, missing: int
         notes.append(crowd_note(audit))
     if verdict.error_rate is None or not verdict.sampled_rows:
         notes.append(
-            f"Reviewing the first {FIRST_DISPUTES} rows of the queue settles whether to believe the texts or the "
-            f"labels, and {FIRST_DISPUTES + NEXT_ROWS} measure the error rate."
+            f"Reviewing the first {FIRST_DISPUTES} rows of the audit's queue shows how far its suggestions can be "
+            f"trusted, and {FIRST_DISPUTES + NEXT_ROWS} measure the error rate."
         )
     elif len(audit._queue.item):
         guess = "" if verdict.error_rate.representative else "The rate among undisputed rows is still a guess. "
