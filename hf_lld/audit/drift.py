@@ -47,7 +47,7 @@ class Limits:
 
 CAUTIOUS, BOLD = Limits(5, 0.0, 0.15, 0.65), Limits(3, 0.02, 0.1, 0.5)
 # Clusters nearer than this, in standard deviations, may be steps on a scale, such as stars. Two classes have no
-# steps between them, so they may be nearer if the class is also learned well.
+# steps between them, so they may be nearer if the class is learned well and many rows disagree.
 APART, APART_IF_TWO = 3.8, 3.25
 LEARNED, LEARNED_IF_NEAR = 0.3, 0.55
 # A label that cannot be learned, such as "neutral", shrinks to a cluster of a few of its rows, which looks farther off.
@@ -58,6 +58,8 @@ HARD_SHARE_OF_CLASS, HARD_SHARE_OF_ROWS = 0.1, 0.07
 BELIEVED_IF_MANY, MANY_ROWS = 0.05, 0.14
 # Unless the routes hold this share of the disagreement, the encoder does not see the task.
 EXPLAINED = 0.4
+# Overlapping topics trade labels about evenly. Among three classes or more, at most this share of drift comes back.
+MOST_TRADED = 0.4
 # A one-way route between clusters this far apart is believed however few of all rows it holds.
 FAR_APART, ONE_WAY = 7.0, 1 / 3
 
@@ -177,19 +179,23 @@ def _believed_routes(
     flows: np.ndarray, routes: np.ndarray, distances: np.ndarray, learned: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     """The routes that hard texts cannot explain, and whether they hold enough rows to call the labels poor."""
-    if flows[routes].sum() < EXPLAINED * (flows.sum() - flows.trace()):
-        return np.zeros_like(routes), False
+    nothing, total, is_binary = (np.zeros_like(routes), False), flows.sum(), len(flows) == 2
+    is_busy, both_ways = flows[routes].sum() >= MANY_ROWS * total, np.minimum(flows, flows.T)
+    if flows[routes].sum() < EXPLAINED * (total - flows.trace()):
+        return nothing
+    # Near clusters that trade so many labels both ways are steps on a scale.
+    if not is_binary and both_ways[routes & (distances < APART)].sum() >= HARD_SHARE_OF_ROWS * total:
+        return nothing
+
     is_apart = (distances >= APART) & (learned[:, None] >= LEARNED)
-    if len(flows) == 2:
+    if is_binary and is_busy:
         is_apart |= (distances >= APART_IF_TWO) & (learned[:, None] >= LEARNED_IF_NEAR)
-    elif np.minimum(flows, flows.T)[routes & (distances < APART)].sum() >= HARD_SHARE_OF_ROWS * flows.sum():
-        # Near clusters that trade so many labels both ways are steps on a scale.
-        return np.zeros_like(routes), False
     is_apart &= (flows.diagonal() >= SHRUNKEN * flows.sum(axis=0)) | (distances >= APART_IF_SHRUNKEN)
-    needed = BELIEVED_IF_MANY if flows[routes].sum() >= MANY_ROWS * flows.sum() else HARD_SHARE_OF_ROWS
     routes = routes & is_apart
     routes &= ((flows * routes).sum(axis=1) >= HARD_SHARE_OF_CLASS * flows.sum(axis=1))[:, None]
     rows = flows[routes].sum()
-    if rows - np.sqrt(rows) >= needed * flows.sum():
+    if not is_binary and both_ways[routes].sum() > MOST_TRADED * rows:
+        return nothing
+    if rows - np.sqrt(rows) >= (BELIEVED_IF_MANY if is_busy else HARD_SHARE_OF_ROWS) * total:
         return routes, True
     return routes & (distances >= FAR_APART) & (ONE_WAY * flows >= flows.T), False

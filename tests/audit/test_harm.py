@@ -104,6 +104,13 @@ def test_many_like_classes_and_a_neutral_one_are_left_alone(shared_data):
     assert audit_labels(rows["text"], rows["labels"].str[0], encoder=None).flagged.mean() < 0.02
 
 
+@pytest.mark.parametrize(("back", "is_believed"), [(10, True), (120, False)])
+def test_topics_that_overlap_both_ways_are_not_drift(back, is_believed):
+    flows = np.array([[500, 150, 0], [back, 500, 0], [0, 0, 500]])
+    routes = (flows > 0) & ~np.eye(3, dtype=bool)
+    assert _believed_routes(flows, routes, np.full((3, 3), 6.0), np.full(3, 0.6))[0].any() == is_believed
+
+
 def test_routes_that_explain_little_of_the_disagreement_are_not_believed():
     flows, distances = np.array([[500, 150, 0], [0, 500, 0], [300, 0, 500]]), np.full((3, 3), 6.0)
     assert _believed_routes(flows, flows == 300, distances, np.full(3, 0.5))[1]
