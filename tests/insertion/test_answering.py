@@ -42,6 +42,11 @@ def test_an_exam_fills_a_gap_with_a_doubtful_sentence_but_not_with_a_foreign_one
     assert assign(logits, np.array([4.0, -1.0, -9.0]), is_exam=True) == [1, 0, None]
 
 
+def test_in_an_exam_a_spare_sentence_does_not_take_a_gap_by_being_more_on_topic():
+    logits = np.array([[3.0, 0.0], [0.0, 3.0], [0.0, 0.0]])
+    assert assign(logits, np.array([8.0, 8.0, 20.0]), is_exam=True) == [0, 1, None]
+
+
 def test_several_sentences_go_into_a_document_and_nothing_else_changes(insert):
     text, sentences = (
         "# Rain\n\nFirst rain fell. Fourth sun came.\n\nFifth wind rose.\n",
