@@ -19,7 +19,7 @@ from hf_lld.reproduce.runs import Run
 
 FOREIGN_SENTENCES = 128
 GAPPED_TEXTS = 24
-MOVED_TEXTS = 16
+MOVED_TEXTS = 20
 LONG_TEXTS, SENTENCES_FROM_EACH = 6, 10
 
 Marks = dict[str, list[bool]]
