@@ -32,7 +32,7 @@ def workplace(tmp_path, monkeypatch, hub_model):
     hub_model("intfloat/e5-small-v2")
     sample = tmp_path / "hf_lld/data/sample"
     sample.mkdir(parents=True)
-    for split, names in {"train": ["reviews.csv"], "test": ["checked.csv", "new.csv"]}.items():
+    for split, names in {"train": ["reviews.csv", "data.csv"], "test": ["checked.csv", "new.csv"]}.items():
         rows = sorted(read_csv(ROOT / f"hf_lld/data/sample/{split}.csv"), key=lambda row: len(row["text"]))
         labels = sorted({row["label"] for row in rows})
         few = [row for label in labels for row in [row for row in rows if row["label"] == label][:3]]
