@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import KFold
 
-from benchmarks.support.lists import entity_f1, entity_set, tag_f1, tag_set, with_changed_rows
+from benchmarks.support.lists import entity_f1, entity_set, seed_count, tag_f1, tag_set, with_changed_rows
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import mean, spread, table
 from hf_lld import audit_labels
@@ -113,6 +113,7 @@ def _precisions(audit, wrong_rows, wrong_items, row_qualities, item_qualities):
 
 def ranking_table(runs):
     cells = {
+        "Seeds": seed_count,
         "By tag or word: audit": spread("items", ".3f"),
         "cleanlab": spread("cleanlab_items", ".3f"),
         "By row: audit": spread("rows", ".3f"),

@@ -19,7 +19,7 @@ from transformers import (
     set_seed,
 )
 
-from benchmarks.support.lists import entity_f1, entity_set, tag_f1, tag_set, with_missing_tags
+from benchmarks.support.lists import entity_f1, entity_set, seed_count, tag_f1, tag_set, with_missing_tags
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import spread, table
 from hf_lld import ConsensusConfig, ConsensusTrainer, audit_labels
@@ -154,7 +154,7 @@ def _table(runs, datasets, cells):
         "Labels": lambda run: CASES[run["dataset"], run["labels"]],
     }
     both = {"`Trainer`": spread("f1", trainer="stock"), "`ConsensusTrainer`": spread("f1", trainer="ours")}
-    return table([run for run in runs if run["dataset"] in datasets], labels, both | cells)
+    return table([run for run in runs if run["dataset"] in datasets], labels, {"Seeds": seed_count} | both | cells)
 
 
 def tags_table(runs):

@@ -26,6 +26,10 @@ def entity_set(name, split="train"):
     return [[row.get(column, row["labels"]) for row in rows] for column in ("tokens", "labels", "gold")]
 
 
+def seed_count(runs):
+    return str(len({run["seed"] for run in runs}))
+
+
 def _records(path):
     return [json.loads(line) for line in data_path(path).read_bytes().splitlines()]
 
