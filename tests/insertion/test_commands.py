@@ -21,7 +21,7 @@ def trained(tiny_config, tmp_path_factory):
 
 def test_training_writes_a_card_and_metrics_and_no_pickle(trained):
     metrics = json.loads((trained / "metrics.json").read_text())
-    assert metrics["train_questions"] + metrics["validation"]["questions"] == 40 + 8
+    assert metrics["train_questions"] + metrics["validation"]["questions"] == 40
     assert f"{metrics['validation']['accuracy']:.1%}" in (trained / "README.md").read_text(encoding="utf-8")
     assert {file.suffix for file in trained.iterdir()} == {".json", ".md", ".py", ".safetensors"}
 

@@ -33,7 +33,9 @@ function guardHeldKey(event) {
 const shortcutKey = (event) => (/^[ -~]/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
 
 function handleShortcut(event) {
-  const isTyping = event.target.matches("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
+  // The field of a dialog that has just closed keeps the focus until the next frame.
+  const isInField = event.target.matches("input:not([type=checkbox]), select") && event.target.checkVisibility();
+  const isTyping = isInField || document.querySelector("dialog[open]");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !byId("shortcuts").checked) return;
   const focused = event.target.closest(".reviewable");
   const buttons = (focused && isInView(focused) ? focused : byId("review")).querySelectorAll("[aria-keyshortcuts]");
