@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -14,6 +15,11 @@ settings.load_profile("quick")
 pytest_plugins = ["tests.insertion.fixtures"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    # Every full collection would walk the imported libraries' objects again, and Trainer asks for many.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
