@@ -25,6 +25,8 @@ DECISIVE_LEAD, DECISIVE_SHARE, DECISIVE_SHARPENING = 1.0, 0.97, 2.0
 MIN_SIGNAL = 5.0
 # Faint views fit heavy noise about as well as none, so a rate from this one up must earn this many nats.
 HEAVY_NOISE, NOISE_PRICE = 0.1, 2.5
+# A few hundred rows earn fewer even where the noise is plain: at most this rate, and views this sure on average.
+PLAIN_NOISE, SURE_ENOUGH_FOR_PLAIN_NOISE = 0.3, 0.9
 # A route is a pair of classes (true, given) with a rate of its own. Each must earn this many nats.
 ROUTE_PRICE = 3.0
 MIN_ROWS_PER_ROUTE = 5
@@ -57,6 +59,10 @@ class NoiseModel:
         # Bounded, so that no label is ever impossible.
         return softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -LOGIT_RANGE), axis=1)
 
+    def sureness(self, views: np.ndarray) -> float:
+        """The mean probability of the rows' likeliest classes."""
+        return float(self.beliefs(views).max(axis=1).mean())
+
 
 def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -> NoiseModel:
     """Fit by likelihood to `views` of shape `(views, rows, classes)` and the rows' labels, given in random order.
@@ -88,7 +94,7 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
         least_weights = DECISIVE_SHARPENING * uniform.view_weights
         sharp = NoiseModel(least_weights, log_frequencies, starts[-1].channel)
         uniform, cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, sharp, least_weights)
-    elif uniform.channel[0, 0] <= 1 - HEAVY_NOISE:
+    elif _may_be_hard_texts(uniform, views):
         clean, clean_cost = _maximise_likelihood(views, labels, log_frequencies, no_routes, starts[0], noisy=False)
         if clean_cost - cost < NOISE_PRICE:
             uniform, cost = clean, clean_cost
@@ -101,12 +107,17 @@ def fit_noise_model(views: np.ndarray, labels: np.ndarray, wary: bool = False) -
     observed = (confusion + 1 / classes) / (confusion.sum(axis=1, keepdims=True) + 1)
     start = NoiseModel(uniform.view_weights, uniform.class_bias, np.where(routes, observed / 2, uniform.channel))
     routed, routed_cost = _maximise_likelihood(views, labels, log_frequencies, routes, start, least_weights)
-    sureness = routed.beliefs(views).max(axis=1).mean()
+    sureness = routed.sureness(views)
     if sureness < SURE_ENOUGH_FOR_PLAIN_ROUTES:
         return uniform
     is_sure = not wary and sureness >= SURE_ENOUGH_FOR_ROUTES
     price = max(ROUTE_PRICE * routes.sum(), 0 if is_sure else PLAIN_ROUTES * len(labels))
     return routed if cost - routed_cost > price else uniform
+
+
+def _may_be_hard_texts(uniform: NoiseModel, views: np.ndarray) -> bool:
+    rate = 1 - uniform.channel[0, 0]
+    return rate > PLAIN_NOISE or (rate >= HEAVY_NOISE and uniform.sureness(views) < SURE_ENOUGH_FOR_PLAIN_NOISE)
 
 
 def _log_frequencies(labels: np.ndarray, classes: int) -> np.ndarray:

@@ -78,6 +78,12 @@ def test_a_clean_task_that_the_vectors_barely_show_is_left_alone(sizes):
         assert audit_labels(*clusters(sizes, spread=0.3, seed=seed)).flagged.mean() < 0.01
 
 
+def test_plain_flips_are_still_mended_in_a_small_set():
+    texts, truth = topic_texts(100)
+    given = flipped(truth, 0.25)
+    assert np.mean(audit_labels(texts, given, encoder=None).suggested == truth) > np.mean(given == truth) + 0.1
+
+
 def test_steps_on_a_scale_are_left_alone():
     generator = np.random.default_rng(0)
     quality = generator.normal(size=3000)

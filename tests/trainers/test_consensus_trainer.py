@@ -37,8 +37,8 @@ def test_it_does_not_memorise_the_noise_as_plain_training_does(build):
 
 
 def test_the_last_step_follows_the_likelihood_through_the_channel(build):
-    data = noisy_dataset()
-    trainer = build(ConsensusTrainer, {"final_audit_weight": 0.0})
+    data = noisy_dataset(400)
+    trainer = build(ConsensusTrainer, {"final_audit_weight": 0.0}, train_dataset=data)
     trainer.state.global_step = trainer.state.max_steps = 10
     batch = trainer.data_collator(data.to_list()[:8])
     trainer.compute_loss(trainer.model.train(), batch).backward()
@@ -177,9 +177,9 @@ def weighted(base, signature):
 
 @pytest.mark.parametrize("signature", ["older", "newer", "function"])
 def test_a_loss_of_ones_own_trains_on_the_corrected_labels(build, signature):
-    args, data = build(ConsensusTrainer, {"head_start": False, "max_steps": 20}).args, noisy_dataset()
+    args, data = build(ConsensusTrainer, {"head_start": False, "max_steps": 20}).args, noisy_dataset(400)
     parts = {"compute_loss_func": weighted_loss} if signature == "function" else {}
-    ours = build(weighted(ConsensusTrainer, signature), args=args, **parts)
+    ours = build(weighted(ConsensusTrainer, signature), args=args, train_dataset=data, **parts)
     ours.train()
     corrected = ours.audit.probabilities.argmax(axis=1)
     assert (corrected != ours.audit.given).sum() > 20
