@@ -51,7 +51,7 @@ def gapped() -> Marks:
 
 
 def misplaced() -> Marks:
-    inserter, ranks = Inserter.load("fast", cache=True, dtype=QUICK), []
+    inserter, ranks = Inserter.load("fast", cache=True), []
     for document, sentence in islice(texts_with_a_moved_sentence("test"), MOVED_TEXTS):
         listed = [move["sentence"] for move in find_misplaced(inserter, document, top=3)]
         ranks.append(listed.index(sentence) if sentence in listed else np.inf)
@@ -63,7 +63,7 @@ def misplaced() -> Marks:
 
 def long_texts() -> Marks:
     """The shortlist can lose only a question whose answer it lacks, and which would else be answered rightly."""
-    inserter = Inserter.load("fast", cache=True, dtype=QUICK)
+    inserter = Inserter.load("fast", cache=True)
     questions, listed, lost = list(long_questions("test", LONG_TEXTS, SENTENCES_FROM_EACH)), [], []
 
     def is_right(question, size=SHORTLIST_SIZE, **changes):

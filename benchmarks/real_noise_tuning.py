@@ -1,10 +1,8 @@
 """Fine-tuning through `hf-lld train` on real noise and on clean labels, beside `--method plain`."""
 
 import json
-import os
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import pandas as pd
 
@@ -38,8 +36,7 @@ def rows_of(dataset, split):
 
 def run(model, dataset, labels, seed, method):
     recipe = ["--learning-rate", TINY_RATE] if model == TINY else ["--epochs", MINILM_EPOCHS[dataset]]
-    precision = mock.patch.dict(os.environ, ACCELERATE_MIXED_PRECISION="no" if model == TINY else "bf16")
-    with tempfile.TemporaryDirectory() as name, precision:
+    with tempfile.TemporaryDirectory() as name:
         folder, column = Path(name), "gold" if labels == "clean" else "label"
         for split, most in MAX_ROWS.items():
             rows = rows_of(dataset, split).sample(frac=1, random_state=0)[:most]
