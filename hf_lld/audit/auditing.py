@@ -1,21 +1,25 @@
 """The front door: labels in, an audit out."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hf_lld.audit.defaults import DEFAULT_ENCODER
+from hf_lld.audit.defaults import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from hf_lld.audit.examiners import EXAMINERS, Evidence
 from hf_lld.audit.given_arrays import as_array, by_text, checked_matrix, checked_shares
 from hf_lld.audit.options import Expectations, Shares
 from hf_lld.audit.result import LabelAudit
 from hf_lld.errors import InputError
+from hf_lld.features.language import are_mostly_english
 from hf_lld.labels.from_python import as_names, class_id_order, is_table, labelled_texts
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.review_files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
+
+logger = logging.getLogger(__name__)
 
 
 def audit_labels(
@@ -98,6 +102,7 @@ def run_audit(
     embeddings: np.ndarray | None = None,
     pred_probs: np.ndarray | None = None,
     device: str | None = None,
+    notices: bool = True,
 ) -> LabelAudit:
     """The one way into the audit, for checked input. `device` is the encoder's."""
     expectations = expectations or Expectations()
@@ -105,6 +110,12 @@ def run_audit(
     if embeddings is not None or not data.columns:
         encoder = None
     elif encoder:
+        if notices and encoder == DEFAULT_ENCODER and not are_mostly_english(data.texts):
+            logger.warning(
+                f"Most of the texts do not seem to be English, which is all that the encoder {encoder} reads, so right "
+                f"labels may be changed. Name an encoder for their language, such as {MULTILINGUAL_ENCODER}, or review "
+                "the first 30 rows of the queue."
+            )
         embeddings = examiner.encode(data, encoder, device)
     evidence = Evidence(data, embeddings, pred_probs, expectations.errors == "random", shares)
     findings = examiner.examine(evidence)
@@ -133,4 +144,4 @@ def run_audit(
 
 def audit_again(audit: LabelAudit, rows: np.ndarray) -> LabelAudit:
     """The same audit of some rows, which sees none of the others."""
-    return run_audit(audit._data.select(rows), audit._expectations, encoder=audit.encoder)
+    return run_audit(audit._data.select(rows), audit._expectations, encoder=audit.encoder, notices=False)

@@ -9,10 +9,10 @@ import torch
 from scipy.special import expit, softmax
 
 from hf_lld.errors import InputError
+from hf_lld.features.language import language_of
 from hf_lld.insertion.answers import Answer, GappedAnswer
 from hf_lld.insertion.assignment import assign
 from hf_lld.insertion.belonging import fit_evidence
-from hf_lld.insertion.language import language_of
 from hf_lld.insertion.markers import slot_name
 from hf_lld.insertion.modeling_insertgnn import InsertGNNForSentenceInsertion
 from hf_lld.insertion.processing import InsertionProcessor

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.features.language import language_of
 from hf_lld.insertion.belonging import calibrate_fit, with_foreign_sentences
 from hf_lld.insertion.configuration_insertgnn import Result
 from hf_lld.insertion.fitting import fit_network, sized_for
-from hf_lld.insertion.language import language_of
 from hf_lld.insertion.model_card import weights_digest
 from hf_lld.insertion.processing import Features, InsertionProcessor
 from hf_lld.insertion.questions import Question

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from transformers import pipeline
 
 from hf_lld.errors import InputError
+from hf_lld.features.language import language_of
 from hf_lld.insertion.answering import Inserter, Scores
 from hf_lld.insertion.assignment import assign
 from hf_lld.insertion.belonging import fit_evidence, with_foreign_sentences
-from hf_lld.insertion.language import language_of
 from hf_lld.insertion.misplaced import find_misplaced
 from hf_lld.insertion.questions import parse_question, read_document
 from hf_lld.insertion.registration import InsertionProcessor
