@@ -1,12 +1,17 @@
 """What code outside a `Trainer` needs under `accelerate launch`. A lone process imports nothing for it."""
 
+import atexit
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
+
+EXIT_PAUSE_SECONDS = 0.2
 
 _sharing = ContextVar("sharing", default=False)
 
@@ -22,11 +27,22 @@ def sharing_work() -> Iterator[None]:
 
     Elsewhere each process works alone, since a user's script may call us on one rank only.
     """
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        _pause_at_exit()
     token = _sharing.set(True)
     try:
         yield
     finally:
         _sharing.reset(token)
+
+
+@cache
+def _pause_at_exit() -> None:
+    """Gloo's threads need the GIL to free the last collective's tensors, and abort a Python that is shutting down.
+
+    Destroying the process group does not wait for them while a model still refers to it.
+    """
+    atexit.register(time.sleep, EXIT_PAUSE_SECONDS)
 
 
 def rank_and_world_size() -> tuple[int, int]:
