@@ -21,13 +21,17 @@ def is_main_process() -> bool:
     return int(os.environ.get("RANK", "0")) == 0
 
 
+def _launched_processes() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
 @contextmanager
 def sharing_work() -> Iterator[None]:
     """Promise that every process of a launch runs this block, so that they may divide its work.
 
     Elsewhere each process works alone, since a user's script may call us on one rank only.
     """
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+    if _launched_processes() > 1:
         _pause_at_exit()
     token = _sharing.set(True)
     try:
@@ -47,7 +51,7 @@ def _pause_at_exit() -> None:
 
 def rank_and_world_size() -> tuple[int, int]:
     """This process's place among those that share the work, joining their group if need be."""
-    if not _sharing.get() or int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if not _sharing.get() or _launched_processes() == 1:
         return 0, 1
     import torch
     from accelerate import PartialState
@@ -73,7 +77,7 @@ def wait_for_all() -> None:
 
 def leave_launch() -> tuple[int, int]:
     """Go on as a lone process with one of the launch's GPUs, and return the former rank and world size."""
-    rank, world_size = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+    rank, world_size = int(os.environ.get("RANK", "0")), _launched_processes()
     if world_size == 1:
         return 0, 1
     local_rank, visible = int(os.environ.get("LOCAL_RANK", "0")), os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -12,6 +12,7 @@ from hf_lld.audit.examiners import EXAMINERS, Evidence
 from hf_lld.audit.given_arrays import as_array, by_text, checked_matrix, checked_shares
 from hf_lld.audit.options import Expectations, Shares
 from hf_lld.audit.result import LabelAudit
+from hf_lld.audit.review_queue import FIRST_DISPUTES
 from hf_lld.errors import InputError
 from hf_lld.features.language import are_mostly_english
 from hf_lld.labels.from_python import as_names, class_id_order, is_table, labelled_texts
@@ -114,7 +115,7 @@ def run_audit(
             logger.warning(
                 f"Most of the texts do not seem to be English, which is all that the encoder {encoder} reads, so right "
                 f"labels may be changed. Name an encoder for their language, such as {MULTILINGUAL_ENCODER}, or review "
-                "the first 30 rows of the queue."
+                f"the first {FIRST_DISPUTES} rows of the queue."
             )
         embeddings = examiner.encode(data, encoder, device)
     evidence = Evidence(data, embeddings, pred_probs, expectations.errors == "random", shares)
