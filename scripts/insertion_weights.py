@@ -24,7 +24,7 @@ DATA = (
     "{train:,} questions made by taking a sentence out of a paragraph, one in six of them at a break between two: four "
     "fifths from English Wikipedia (CC BY-SA 3.0, Wikipedia contributors) and a fifth from arXiv abstracts (CC0). "
     "Training, validation and held-out questions come from different documents. The TOEFL questions (by ETS, "
-    "collected by Wu and Bai) were used only as a test."
+    "collected by Wu and Bai) were not trained on, but scores on them chose the language models and the look-ahead."
 )
 TRANSFER = (
     " The network was trained with `HuggingFaceTB/SmolLM2-135M`. Its weights for hidden states were then fitted to "
