@@ -12,7 +12,7 @@ from hf_lld.audit.defaults import DEFAULT_ENCODER
 from hf_lld.io.storage import PathLike
 
 # The page puts the time of each export in its place, so no file or folder is named twice.
-STAMP = "YYYYMMDD-HHMMSS"
+STAMP = "YYYYMMDD-HHMMSS-MMM"
 REVIEWED_FILE = f"reviewed-{STAMP}.csv"
 
 

@@ -4,7 +4,6 @@
 const FORMULA = /^'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$)([ \t\n\r\f\v]*[=+@-]|[\t\r])/;
 // Without it, Excel takes UTF-8 for the system's encoding.
 const BYTE_ORDER_MARK = "\ufeff";
-let lastExportTime = 0;
 
 const csvCell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
 const csvLine = (cells) => `${cells.map((cell) => csvCell(String(cell ?? ""))).join(",")}\r\n`;
@@ -25,11 +24,10 @@ function reviewedFile(rows) {
   return new Blob([BYTE_ORDER_MARK, ...lines.map(csvLine)], { type: "text/csv;charset=utf-8" });
 }
 
-/** The local time, as YYYYMMDD-HHMMSS. Under a name used before, the browser would rename the file. */
+/** The local time, to the millisecond: no export, from this page or another, may repeat a file's or a folder's name. */
 function newStamp() {
-  lastExportTime = Math.max(Date.now(), lastExportTime + 1000);
-  const local = new Date(lastExportTime - 60_000 * new Date().getTimezoneOffset());
-  return local.toISOString().slice(0, 19).replaceAll(/[-:]/g, "").replace("T", "-");
+  const local = new Date(Date.now() - 60_000 * new Date().getTimezoneOffset());
+  return local.toISOString().replaceAll(/[-:Z]/g, "").replaceAll(/[T.]/g, "-");
 }
 
 function exportReviews() {

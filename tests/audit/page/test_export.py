@@ -1,5 +1,6 @@
 import codecs
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
@@ -57,3 +58,15 @@ def test_texts_too_long_for_a_page_are_cut_but_never_exported_cut(show, monkeypa
     assert 401 < len(line.locator(".text").text_content()) <= 501
     line.get_by_text("Keep").click()
     assert [(line["row"], line["text"]) for line in exported(page)] == [("0", texts[0]), ("1", "")]
+
+
+def test_exports_in_one_second_have_their_own_names_even_from_a_new_page(show, context, tmp_path):
+    names, commands = [], set()
+    for milliseconds in (100, 900):
+        context.clock.set_fixed_time(datetime(2026, 3, 4, 5, 6, 7, 1000 * milliseconds))
+        page = show(with_queue(made_up_audit(TEXTS, CLASSES), [3, 4]))
+        press(page, "k")
+        names.append(download(page, tmp_path).name)
+        commands |= {page.text_content(f"#{name}-command").split("--output-dir")[1] for name in ("audit", "train")}
+    assert names == ["reviewed-20260304-050607-100.csv", "reviewed-20260304-050607-900.csv"]
+    assert len(commands) == 4
