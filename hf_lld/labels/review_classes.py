@@ -50,7 +50,8 @@ def with_class_names(lines: list[Line], names: list[str], source: str, accept_id
         _check_new_classes(new, names, source, accept_ids, knows_a_class=bool((found >= 0).any()))
     for label in new:
         if label_ids([label], names)[0] < 0:
-            names.append(label)
+            # pandas writes 2 as 2.0 once a column has a blank.
+            names.append(label.removesuffix(".0") if all(map(str.isdecimal, names)) else label)
     found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
     return [line._replace(label=names[class_id]) for line, class_id in zip(lines, found, strict=True) if class_id >= 0]
 

@@ -16,7 +16,7 @@ from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, read_table
 from hf_lld.labels.list_task import ListTask
 from hf_lld.labels.review_classes import given_label_test, with_class_names, with_new_classes
-from hf_lld.labels.review_lines import Line, Place, cells, lines_of_mapping, lines_of_table
+from hf_lld.labels.review_lines import Line, Place, cells, is_datas_column, lines_of_mapping, lines_of_table
 from hf_lld.labels.review_lists import with_class_lists
 from hf_lld.labels.review_rows import GONE, Recode, find_rows, has_text
 from hf_lld.labels.reviews import Picked, Reviews
@@ -97,7 +97,10 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
         if cells(table, "suggested_label") or (cells(table, "score") and cells(table, "flagged")):
             return table.source, _edits(lines, table, data, recode)
         is_cleaned = cells(table, "score") and cells(table, "original_label")
-        if is_cleaned or (len(lines) >= len(data) and cells(table, "row") is None):
+        names_rows = cells(table, "row") and not (
+            is_datas_column("row", data) and all(cells(table, name) for name in data.columns)
+        )
+        if is_cleaned or (len(lines) >= len(data) and not names_rows):
             raise InputError(
                 f"{table.source} looks like the whole data, and would confirm every label in it. Keep only the rows "
                 "that were checked, or put their right labels in a column 'reviewed_label'."

@@ -53,6 +53,10 @@ def cells(table: Table, *names: str | None) -> list[str] | None:
     return next((table.columns[column] for name in names if name and (column := table.find_column(name))), None)
 
 
+def is_datas_column(name: str, data: LabelledTexts) -> bool:
+    return bool(data.origin and data.origin.table.find_column(name))
+
+
 def lines_of_mapping(reviewed: Mapping[int, object], rows: int) -> list[Line]:
     """A line for each entry of `{row: label}`."""
     return [
@@ -62,10 +66,12 @@ def lines_of_mapping(reviewed: Mapping[int, object], rows: int) -> list[Line]:
 
 def lines_of_table(table: Table, data: LabelledTexts) -> list[Line]:
     """A line for each of the table's rows. The label is blank where none is filled in."""
-    own_label_column = data.origin.label_column if data.origin else None
-    labels, given = cells(table, "reviewed_label"), cells(table, "original_label", "label", own_label_column)
+    own = data.origin.label_column if data.origin else None
+    # Rows that were cut from the data bring its other columns along, of which one may be called label.
+    names = (own, "label") if is_datas_column("label", data) else ("label", own)
+    labels, given = cells(table, "reviewed_label"), cells(table, "original_label", *names)
     if labels is None:
-        labels, given = cells(table, "label", own_label_column, "labels"), cells(table, "original_label")
+        labels, given = cells(table, *names, "labels"), cells(table, "original_label")
     rows, ids, texts = cells(table, "row"), cells(table, id_heading(data)), _texts(table, data)
     if labels is None or not (rows or ids or texts):
         raise InputError(

@@ -47,6 +47,10 @@ def find_rows(places: Sequence[Place], data: LabelledTexts, recode: Recode | Non
             # An id decides alone, unless a spreadsheet has rewritten it.
             copies[place] = {row: None for row in copies[place] if is_same_number(ids[row], place.id)}
     found |= _share_out(copies, data, taken={found[place] for place in found.keys() - copies.keys()})
+    # Without numbers or ids, a line that finds no copy left is a second one for the same row, which is not gone.
+    row_of_key = {key: found[place] for place, key in keys.items() if found[place] != GONE}
+    spare = [place for place in unsure if found[place] == GONE and place.row < 0 and not place.id]
+    found |= {place: row_of_key.get(keys[place], GONE) for place in spare}
     return [found[place] for place in places]
 
 

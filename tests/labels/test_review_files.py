@@ -10,6 +10,8 @@ from hf_lld import audit_labels
 from hf_lld.errors import InputError
 from hf_lld.io.table_writing import write_table
 from hf_lld.labels.classes import label_ids
+from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.reading import read_labelled
 from hf_lld.labels.review_files import recoded, with_reviews
 from hf_lld.labels.reviews import Picked
 from hf_lld.labels.texts import LabelledTexts
@@ -222,6 +224,27 @@ def test_a_reviewer_may_add_a_class_and_a_notice_names_it(caplog):
     assert audit.suggested_labels[:60] == truth[:60].tolist()
     assert audit.given.tolist() == np.where(truth == 1, 2, truth).tolist()
     assert "add the class '1'" in caplog.text
+
+
+def test_a_new_class_among_whole_numbers_is_one_too(review):
+    data = LabelledTexts.of(list("abc"), np.zeros(3), ["0", "1"])
+    assert labels_of(review(data, "row,label\n0,2.0\n1,1.0\n")) == {0: "2", 1: "1"}
+
+
+def test_the_datas_own_columns_are_not_taken_for_a_reviews(review, tmp_path):
+    content = "row,text,label,checked\n1,a,ham,ham\n2,b,ham,spam\n3,c,spam,ham\n"
+    (tmp_path / "data.csv").write_text(content)
+    data = read_labelled(tmp_path / "data.csv", ReadingOptions(label_column=["checked"]))
+    assert labels_of(review(data, "row,text,label,checked\n1,a,ham,spam\n")) == {0: "spam"}
+    with pytest.raises(InputError, match="would confirm every label"):
+        review(data, content)
+
+
+def test_a_second_line_for_a_text_is_not_left_out(review, caplog):
+    assert labels_of(review(rows_of(list("abc")), "text,label\nb,spam\nb,spam\n")) == {1: "spam"}
+    assert "gone" not in caplog.text
+    with pytest.raises(InputError, match="row 1 both 'ham' and 'spam'"):
+        review(rows_of(list("abc")), "text,label\nb,ham\nb,spam\n")
 
 
 def test_a_new_class_has_one_spelling_and_marks_of_a_missing_value_are_none(review, caplog):
