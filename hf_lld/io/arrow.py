@@ -29,9 +29,27 @@ class ArrowColumn(TypedColumn):
 
 def read_parquet(content: bytes, source: str) -> Columns:
     try:
-        return arrow_columns(pq.ParquetFile(pa.BufferReader(content)).read())
+        return arrow_columns(_with_ranges(pq.ParquetFile(pa.BufferReader(content)).read()))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} is a damaged or incomplete Parquet file. Copy or export it again.") from error
+
+
+def _with_ranges(table: pa.Table) -> pa.Table:
+    """pandas stores evenly spaced ids as a range and not a column, which would be lost with any row."""
+    pandas = table.schema.pandas_metadata or {}
+    levels = pandas.get("index_columns", [])
+    for level, index in enumerate(levels):
+        if not isinstance(index, dict):
+            continue
+        ids, name = range(index["start"], index["stop"], index["step"]), index["name"]
+        if len(ids) == len(table) and (name is not None or len(levels) > 1 or ids != range(len(table))):
+            field = name if isinstance(name, str) and name not in table.column_names else f"__index_level_{level}__"
+            levels[level] = field
+            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+            pandas["columns"].append({"name": name, "field_name": field, **types})
+            metadata = {**table.schema.metadata, b"pandas": json.dumps(pandas)}
+            table = table.append_column(field, pa.array(ids, pa.int64())).replace_schema_metadata(metadata)
+    return table
 
 
 def read_dataset(source: str, split: str) -> Columns:
@@ -59,4 +77,10 @@ def read_dataset(source: str, split: str) -> Columns:
 def arrow_columns(table: pa.Table) -> Columns:
     metadata = table.schema.metadata or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    return {name: ArrowColumn(table[name], features.get(name, {}), metadata) for name in table.column_names}
+    columns: Columns = {}
+    for name in table.column_names:
+        try:
+            columns[name] = ArrowColumn(table[name], features.get(name, {}), metadata)
+        except OverflowError as error:
+            raise InputError(f"The column {name!r} has a date or time that is out of range. Check its unit.") from error
+    return columns

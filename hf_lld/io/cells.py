@@ -36,7 +36,10 @@ def cell_text(value: object) -> str:
         return str(value)
     [value] = plain_values([value])
     if isinstance(value, list | tuple | dict | bool):
-        return json.dumps(value, ensure_ascii=False, default=cell_text)
+        try:
+            return json.dumps(value, ensure_ascii=False, default=cell_text)
+        except TypeError:  # JSON has no keys such as dates.
+            return str(value)
     if pd.isna(value):
         return ""
     if isinstance(value, float):

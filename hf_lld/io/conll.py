@@ -16,7 +16,20 @@ SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 PREAMBLE = "preamble"
 _TAGGED_LINE = re.compile(r"\S[ \t]+(O|[A-Z]-\S+)\s*\Z")
 _HEADER = re.compile(r"(words?|tokens?)\s(.*\s)?(tags?|labels?|ner|ner_tags?)\s*", re.IGNORECASE)
+_COMMENT = re.compile(r"^# .*\n", re.MULTILINE)
 _SAMPLE_CHARACTERS = 20_000
+
+
+class Preambles(list[str]):
+    """The column `PREAMBLE` of a CoNLL file."""
+
+    def of_rows(self, rows: Iterable[int]) -> list[str]:
+        """A comment goes with its sentence, but a header or the start of a document passes to the next that stays."""
+        kept, start = [], 0
+        for row in rows:
+            kept.append(_COMMENT.sub("", "".join(self[start:row])).lstrip("\n") + self[row])
+            start = row + 1
+        return kept
 
 
 def looks_like_conll(text: str) -> bool:
@@ -28,7 +41,7 @@ def looks_like_conll(text: str) -> bool:
 
 
 def read_conll(text: str, source: str) -> Columns:
-    """`tokens`, any columns between, and `labels`, each a list a sentence."""
+    """Any numbers of the words, `tokens`, any columns between, and `labels`, each a list a sentence."""
     separator = "\t" if re.search(r"\S\t\S", text) else " "
     lines = list(enumerate((line.strip(" \t\r") for line in text.strip("\n").split("\n")), start=1))
     sentences: list[list[list[str]]] = []
@@ -53,15 +66,18 @@ def read_conll(text: str, source: str) -> Columns:
         elif is_filled:
             preambles[-1] += "\n"
     names = ["tokens", *(f"column_{number}" for number in range(2, width)), "labels"][:width]
+    if width > 2 and all(word[0].isdecimal() for words in sentences for word in words):
+        names[:2] = "column_1", "tokens"
     columns = {
         name: text_column([[word[at] for word in words] for words in sentences]) for at, name in enumerate(names)
     }
-    return {**columns, PREAMBLE: preambles[:-1]} if any(preambles[:-1]) else columns
+    return {**columns, PREAMBLE: Preambles(preambles[:-1])} if any(preambles[:-1]) else columns
 
 
 def conll_text(columns: Mapping[str, Iterable[object]], separator: str = "\t") -> str:
-    """The first column of lists and those like it, in order. A notice names the others."""
-    values = {name: plain_values(column) for name, column in columns.items()}
+    """The words, and then the lists that are as long, in order. A notice names the other columns."""
+    order = sorted(columns, key=lambda name: name not in ("column_1", "tokens", "words"))
+    values = {name: plain_values(columns[name]) for name in order}
     lists = {name: cells for name, cells in values.items() if all(isinstance(cell, list) for cell in cells)}
     lengths = {name: [len(cell) for cell in cells] for name, cells in lists.items()}  # type: ignore[arg-type]
     by_word = [name for name in lists if lengths[name] == next(iter(lengths.values()))]
@@ -71,8 +87,13 @@ def conll_text(columns: Mapping[str, Iterable[object]], separator: str = "\t") -
         logger.warning(f"A CoNLL file has no place for {listed(others)}. JSON Lines would keep every column.")
     preambles = values.get(PREAMBLE) or [""] * len(values[by_word[0]])
     return "".join(
-        cell_text(preamble)
-        + "".join(separator.join(map(cell_text, word)) + "\n" for word in zip(*cells, strict=True))
-        + "\n"
-        for preamble, *cells in zip(preambles, *map(lists.__getitem__, by_word), strict=True)
+        cell_text(preamble) + "".join(_line(word, separator, row) for word in zip(*cells, strict=True)) + "\n"
+        for row, (preamble, *cells) in enumerate(zip(preambles, *map(lists.__getitem__, by_word), strict=True))
     )
+
+
+def _line(word: Iterable[object], separator: str, row: int) -> str:
+    cells = list(map(cell_text, word))
+    if unfit := [cell for cell in cells if not cell.strip(" ") or not {separator, "\n", "\r"}.isdisjoint(cell)]:
+        raise InputError(f"A CoNLL file cannot hold {unfit[0]!r}, in row {row}. Write JSON Lines.")
+    return separator.join(cells) + "\n"

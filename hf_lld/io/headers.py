@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median_high
 
 # Each tuple is a tier, and an earlier tier outranks a later one.
@@ -29,7 +29,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
-def known_names(row: Sequence[str]) -> int:
+def known_names(row: Iterable[str]) -> int:
     """2 if the row names both a text and a label column, 1 if it names either, else 0."""
     names = set(map(name_key, row))
     return sum(any(names.intersection(tier) for tier in tiers) for tiers in (TEXT_NAMES, LABEL_NAMES))

@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import pandas as pd
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import Columns, text_column
+from hf_lld.io.headers import known_names
 
 MAX_KEYS = 20_000
 _VALUE_START = re.compile(r"[^\s,\ufeff]")
@@ -53,7 +55,22 @@ def _unwrap(values: list[object]) -> list[object]:
         return tables[0]
     with suppress(ValueError, TypeError):
         if {"columns", "data"} <= whole.keys():
-            return pd.DataFrame(whole["data"], columns=whole["columns"], dtype=object).to_dict("records")
-        if (kinds == {list} and not tables) or (kinds == {dict} and all(map(str.isdecimal, parts[0]))):
-            return pd.DataFrame(whole, dtype=object).to_dict("records")
-    return parts if kinds == {dict} else values
+            frame = pd.DataFrame(whole["data"], columns=whole["columns"], dtype=object)
+            return _with_keys(whole.get("index", range(len(frame))), frame.to_dict("records"))
+        by_column = kinds == {dict} and (
+            all(map(str.isdecimal, parts[0])) or known_names(whole) > known_names(parts[0])
+        )
+        if (kinds == {list} and not tables) or by_column:
+            frame = pd.DataFrame(whole, dtype=object)
+            return _with_keys(frame.index, frame.to_dict("records"))
+    return _with_keys(whole, parts) if kinds == {dict} else values
+
+
+def _with_keys(keys: Collection[object], records: list[dict[str, object]]) -> list[object]:
+    """Keys that do more than count the records are their ids, and become a column."""
+    if all(str(key) == str(number) for number, key in enumerate(keys)):
+        return list(records)
+    name = "index"
+    while any(name in record for record in records):
+        name = f"_{name}"
+    return [{name: key, **record} for key, record in zip(keys, records, strict=True)]

@@ -23,7 +23,8 @@ Row = Sequence[object]
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
 _NO_SEPARATOR = "\udfff"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
-_UNCLOSED_TSV_QUOTE = re.compile(r'(^|\t)"(?!([^"\t\n]|"")*+"(\t|$))', re.MULTILINE)
+# One that opens a field and does not close it, or one inside a bare field. A writer that quotes leaves neither.
+_STRAY_TSV_QUOTE = re.compile(r'(^|\t)("(?!([^"\t\n]|"")*+"(\t|$))| *+[^"\t\n]++")', re.MULTILINE)
 
 
 def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
@@ -38,7 +39,7 @@ def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
         return {"text": [line for line in text.split("\n") if line.strip()]}
     # Many TSV files have no quoting at all, and then a text's opening quote must not swallow the next rows.
     is_plain_tsv = separator == "\t" and len({line.count("\t") for line in _lines(text) if line.strip()}) == 1
-    quote = None if is_plain_tsv and _UNCLOSED_TSV_QUOTE.search(text) else '"'
+    quote = None if is_plain_tsv and _STRAY_TSV_QUOTE.search(text) else '"'
     spaced = len(header) > 1 and header[1].startswith(" ")
     # The parsers of pandas and pyarrow drop a stray quote, or join two rows at it, in silence.
     reader = csv.reader(_lines(text), delimiter=separator, quotechar=quote, skipinitialspace=spaced, strict=True)

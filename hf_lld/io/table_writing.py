@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +22,8 @@ AnyColumns = Mapping[str, Iterable[object]]
 _FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx", *conll.SUFFIXES)
 # Apostrophes that are already there get one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\Z)(\s*[=+@-]|[\t\r])", re.ASCII)
+# A datetime is also a date, so it goes first.
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for_excel: bool = False) -> None:
@@ -83,22 +85,41 @@ def _write_parquet(path: Path, columns: AnyColumns) -> None:
             pq.write_table(pa.table({name: arrays[name][:0]}), pa.BufferOutputStream())
         except (pa.ArrowException, OverflowError):
             arrays[name] = pa.array(map(cell_text, column), type=pa.string())
+    if b"pandas" in metadata:
+        metadata = {**metadata, b"pandas": _pandas_metadata(metadata[b"pandas"], columns)}
     info = {"info": {"features": {name: feature for name, feature in features.items() if feature}}}
     pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": json.dumps(info)}), path)
 
 
+def _pandas_metadata(stored: bytes, columns: AnyColumns) -> bytes:
+    """What is still true of it. pandas cannot read a file whose types, or types of column names, are not as it says."""
+    pandas = json.loads(stored)
+    kept = [
+        own for own in pandas["columns"] if isinstance(columns.get(own.get("field_name", own["name"])), ArrowColumn)
+    ]
+    levels = pandas.get("column_indexes", [])
+    are_words = [level["pandas_type"] for level in levels] == ["unicode"]
+    return json.dumps({**pandas, "columns": kept, "column_indexes": levels if are_words else []}).encode()
+
+
 def _write_workbook(path: Path, columns: AnyColumns) -> None:
-    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm"}) as workbook:
+    with xlsxwriter.Workbook(path) as workbook:
         sheet = workbook.add_worksheet()
-        sheet.set_column(0, len(columns) - 1, width=16)
+        sheet.set_column(0, len(columns) - 1, width=19)
+        formats = {kind: workbook.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
         # It would otherwise store some texts as formulas or links.
         sheet.add_write_handler(str, xlsxwriter.worksheet.Worksheet.write_string)
         for position, (name, column) in enumerate(columns.items()):
-            if sheet.write_column(0, position, [name, *map(_sheet_value, plain_values(column))]):
-                raise InputError(f"{name!r} has more rows or characters than a sheet holds. Write CSV or JSON Lines.")
+            for row, value in enumerate([name, *map(_sheet_value, plain_values(column))]):
+                shown = next((formats[kind] for kind in formats if isinstance(value, kind)), None)
+                if sheet.write(row, position, value, shown):
+                    raise InputError(
+                        f"{name!r} has more rows or characters than a sheet holds. Write CSV or JSON Lines."
+                    )
 
 
 def _sheet_value(value: object) -> object:
     """A sheet keeps 15 digits of a number, which would change a long id, and has no time zones or old dates."""
-    is_date = isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
-    return value if is_date or (isinstance(value, int | float) and abs(value) < 1e15) else cell_text(value) or None
+    is_time = isinstance(value, time | timedelta) or (isinstance(value, date) and value.year > 1900)
+    is_time = is_time and not getattr(value, "tzinfo", None)
+    return value if is_time or (isinstance(value, int | float) and abs(value) < 1e15) else cell_text(value) or None

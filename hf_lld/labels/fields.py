@@ -67,7 +67,7 @@ def leaves(field: Field, values: Sequence[object]) -> Iterator[Field]:
     if not any(objects) or any(cell_text(value) for value in values if not isinstance(value, dict)):
         yield field
         return
-    for key in dict.fromkeys(key for value in objects for key in value):
+    for key in dict.fromkeys(key for value in objects for key in value if isinstance(key, str)):
         yield from leaves(Field(field.column, (*field.keys, key)), [value.get(key) for value in objects])
 
 

@@ -15,15 +15,16 @@ from hf_lld.wording import listed
 
 logger = logging.getLogger(__name__)
 
-_ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d[\d.]*+|None""")
-# As JSON, Python or NumPy writes it. NumPy puts no commas.
-_WRITTEN_LIST = re.compile(rf"\[(?:\s*+(?:{_ITEM.pattern})\s*+,?)*+\s*\]")
+_ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d[\d.]*+|None|True|False""")
+_ITEMS = rf"(?:\s*+(?:{_ITEM.pattern})\s*+,?)*+\s*"
+# As JSON, Python or NumPy writes it, or a tuple or a set. NumPy puts no commas, and (1) is no tuple.
+_WRITTEN_LIST = re.compile(rf"\[{_ITEMS}\]|\((?=.*,|\)){_ITEMS}\)|\{{{_ITEMS}\}}|set\(\)")
 _SEPARATORS = "#|;,"
 
 
 def items_of(cell: object) -> list[object] | None:
     """The items of a list, even one that is written out in a string. `None` for any other value."""
-    if isinstance(cell, str) and not cell.startswith(("[", "{")):
+    if isinstance(cell, str) and not cell.startswith(("[", "{", "(", "set()")):
         return None
     value = parsed(cell)
     if isinstance(value, dict):
@@ -31,6 +32,8 @@ def items_of(cell: object) -> list[object] | None:
     if isinstance(value, str) and _WRITTEN_LIST.fullmatch(value):
         with suppress(SyntaxError, ValueError):
             return [ast.literal_eval(item) for item in _ITEM.findall(value)]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=cell_text)
     return list(value) if isinstance(value, list | tuple) else None
 
 
@@ -74,7 +77,7 @@ class ListFormat:
                 raise InputError(f"The reviews add the tag {listed(new)}, which has no place among the 0s and 1s.")
             kind = type((items_of(like) or [0])[0])
             entries = [kind(position in entries) for position in range(self.width)]  # type: ignore[call-arg]
-        if isinstance(like, list | tuple):
+        if isinstance(like, list | tuple | set | frozenset):
             return entries
         if self.separator and items_of(like) is None:
             is_spaced = f"{self.separator} " in cell_text(like)
@@ -82,7 +85,19 @@ class ListFormat:
         if isinstance(wrapper := parsed(like), dict):
             wrapper = {**wrapper, "choices": entries}
             return wrapper if isinstance(like, dict) else cell_text(wrapper)
-        return repr(entries) if cell_text(like).startswith("['") else cell_text(entries)
+        return _written_like(entries, cell_text(like))
+
+
+def _written_like(entries: list[object], like: str) -> str:
+    """Whatever parses the column's other cells must be able to parse this one."""
+    if like.startswith("("):
+        return repr(tuple(entries))
+    if like.startswith(("{", "set()")):
+        return f"{{{repr(entries)[1:-1]}}}" if entries else "set()"
+    if not like.startswith("[") or isinstance(parsed(like), list):
+        return cell_text(entries)
+    has_no_commas = len(_ITEM.findall(like)) > 1 and "," not in _ITEM.sub("", like)
+    return f"[{' '.join(map(repr, entries))}]" if has_no_commas else repr(entries)
 
 
 def _is_hidden(entries: list[object]) -> bool:

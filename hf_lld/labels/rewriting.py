@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from hf_lld.io.arrow import ArrowColumn
 from hf_lld.io.cells import Columns, cell_text, plain_values, text_column
+from hf_lld.io.conll import Preambles
 from hf_lld.io.headers import name_key
 from hf_lld.io.tables import Table
 from hf_lld.labels.label_lists import items_of
@@ -122,30 +123,47 @@ def _changed_arrow(column: ArrowColumn, changes: Changes) -> ArrowColumn:
     both = pa.chunked_array([*column.arrow.chunks, pa.array(values, column.arrow.type).cast(column.arrow.type)])
     places = np.arange(len(column))
     places[list(changes)] = len(column) + np.arange(len(changes))
-    return ArrowColumn(both.take(places), feature, column.metadata)
+    return ArrowColumn(_taken(both, places), feature, column.metadata)
+
+
+def _taken(array: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    # pyarrow cannot take from a column of string views.
+    return array.cast(pa.large_string() if array.type == pa.string_view() else array.type).take(rows).cast(array.type)
 
 
 def _some_rows(column: list[str], rows: np.ndarray) -> list[str]:
     if len(rows) == len(column):
         return column
     if isinstance(column, ArrowColumn):
-        return ArrowColumn(column.arrow.take(rows), column.feature, column.metadata)
+        return ArrowColumn(_taken(column.arrow, rows), column.feature, column.metadata)
+    if isinstance(column, Preambles):
+        return column.of_rows(rows.tolist())
     values = plain_values(column)
     return text_column([values[row] for row in rows.tolist()])
 
 
 def _changed_series(series: pd.Series, changes: Changes) -> pd.Series:
-    values, dtype = [changes.get(row, value) for row, value in enumerate(series.tolist())], series.dtype
+    values, dtype = series.tolist(), series.dtype
+    for row, value in changes.items():
+        values[row] = _in_container_of(values[row], value)
     if isinstance(dtype, pd.CategoricalDtype):
         new = [value for value in dict.fromkeys(changes.values()) if cell_text(value) and value not in dtype.categories]
         dtype = series.cat.add_categories(new).dtype if new else dtype
     with suppress(TypeError, ValueError):
         changed = pd.Series(values, index=series.index, dtype=dtype)
         # A column of booleans would take any word for True.
-        if list(map(cell_text, changed.iloc[list(changes)].tolist())) == list(map(cell_text, changes.values())):
+        if list(map(cell_text, changed.iloc[list(changes)].tolist())) == [cell_text(values[row]) for row in changes]:
             return changed
     _report_lost_type(dtype)
     return pd.Series(values, index=series.index, dtype=object)
+
+
+def _in_container_of(old: object, new: object) -> object:
+    if not isinstance(new, list):
+        return new
+    if isinstance(old, np.ndarray):
+        return np.array(new, object if old.dtype == object else None)
+    return next((kind(new) for kind in (tuple, set, frozenset) if isinstance(old, kind)), new)
 
 
 def _report_lost_type(kind: object) -> None:

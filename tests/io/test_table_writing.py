@@ -29,6 +29,22 @@ def test_every_format_is_read_back(tmp_path, suffix):
     }
 
 
+def test_a_workbook_keeps_each_kind_of_time(tmp_path):
+    times = [datetime.datetime(2024, 3, 1, 2, 3, 4), datetime.date(2024, 3, 1), datetime.time(2, 3, 4)]
+    times.append(datetime.timedelta(hours=30))
+    write_table(tmp_path / "a.xlsx", {"text": list("abcd"), "when": times})
+    assert read_table(tmp_path / "a.xlsx").columns["when"].typed == times
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["B3"].number_format == "yyyy-mm-dd"
+
+
+def test_a_conll_file_starts_with_the_words_and_holds_no_blank_one(tmp_path):
+    columns = {"topics": [["x", "y"]], "pos": [["N"]], "tokens": [["Ada"]], "labels": [["B-PER"]]}
+    write_table(tmp_path / "a.conll", columns)
+    assert (tmp_path / "a.conll").read_text() == "Ada\tN\tB-PER\n\n"
+    with pytest.raises(InputError, match="in row 0"):
+        write_table(tmp_path / "b.conll", {**columns, "tokens": [["\n"]]})
+
+
 def test_formulas_stay_text(tmp_path):
     columns = {"=name": ["=1+1", "@home", "- a point", "+1", "-1.5e3", "it's", "{=A1}"]}
     write_table(tmp_path / "a.csv", columns)

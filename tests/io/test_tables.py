@@ -5,6 +5,9 @@ import json
 
 import datasets
 import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -39,7 +42,7 @@ SAME_TABLE = {
     "indented.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped.json": json.dumps({"version": 1, "data": RECORDS}),
     "columns.json": json.dumps(COLUMNS),
-    "by_id.json": json.dumps({f"r{number}": record for number, record in enumerate(RECORDS)}),
+    "by_number.json": json.dumps(dict(enumerate(RECORDS))),
     "pandas.json": json.dumps({name: dict(enumerate(values)) for name, values in COLUMNS.items()}),
     "split.json": json.dumps({"columns": list(COLUMNS), "data": [list(record.values()) for record in RECORDS]}),
     "fasttext.txt": "__label__01 good, really\n\nnull __label__1\n__label__01\tbad; sadly\n",
@@ -99,6 +102,24 @@ def test_a_tsv_without_quoting_keeps_its_quotes(read):
     texts = ['"an opening quote', "plain", 'a closing one"']
     assert read("a.tsv", "text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts))["text"] == texts
     assert read("b.tsv", 'text\tlabel\n"Up" is good\t1\n')["text"] == ['"Up" is good']
+    assert read("c.tsv", 'text\tlabel\n"Up"\t1\nsay "up"\t1\n')["text"] == ['"Up"', 'say "up"']
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+@pytest.mark.parametrize("ids", [["a", "b", "c"], ["7", "3", "9"]])
+def test_the_keys_of_json_records_are_kept(read, orient, ids):
+    assert read("a.json", pd.DataFrame(COLUMNS, ids).to_json(orient=orient)) == {"index": ids, **COLUMNS}
+
+
+def test_a_date_out_of_range_is_named(tmp_path):
+    pq.write_table(pa.table({"sent": pa.array([16 * 10**14], pa.timestamp("ms"))}), tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="'sent' has a date"):
+        read_table(tmp_path / "a.parquet")
+
+
+def test_the_numbers_of_words_are_not_the_words(read):
+    columns = read("a.conll", "1\tAda\tB-PER\n2\t7\tO\n")
+    assert columns == {"column_1": ['["1", "2"]'], "tokens": ['["Ada", "7"]'], "labels": ['["B-PER", "O"]']}
 
 
 def test_one_column_keeps_its_commas_and_its_quoted_empty_text(read):
