@@ -13,18 +13,18 @@ import numpy as np
 import torch
 from accelerate.data_loader import DataLoaderShard
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
-from transformers.modelcard import TrainingSummary
 from transformers.trainer_utils import TrainOutput
 from transformers.utils import ModelOutput
 
 from hf_lld.distributed import sharing_work
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_text
-from hf_lld.mended_trainer import Batch, MendedTrainer
-from hf_lld.trainers.batches import TokenRows, to_device, token_rows, with_labels, without_labels
+from hf_lld.mended_trainer import IGNORED, Batch, MendedTrainer
+from hf_lld.trainers.batches import TokenRows, to_device, token_rows, with_labels
 from hf_lld.trainers.consensus_config import method_settings
 from hf_lld.trainers.model_card import method_section, with_section
 from hf_lld.trainers.pair_term import PairTerm
+from hf_lld.trainers.stock_card import REWRITTEN, stock_card
 from hf_lld.trainers.tasks import SingleLabel, task_of
 from hf_lld.trainers.training_rows import (
     collated_batches,
@@ -36,6 +36,7 @@ from hf_lld.trainers.training_rows import (
 ROWS_PER_READ = 256
 MIN_STREAM_ROWS = 10_000
 MAX_STREAM_ROWS = 1_000_000
+RETURN_LOGITS = "Have the model return them as 'logits', or in a tuple after the loss."
 
 Loss = torch.Tensor | tuple[torch.Tensor, ModelOutput]
 
@@ -71,10 +72,8 @@ class NoisyLabelTrainer(MendedTrainer):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # Many subclasses date from before the Trainer passed `num_items_in_batch`.
-        own, parameters = cls.compute_loss, inspect.signature(cls.compute_loss).parameters.values()
-        if not any(each.name == "num_items_in_batch" or each.kind is each.VAR_KEYWORD for each in parameters):
-            cls.compute_loss = _ignoring_item_count(own)  # type: ignore[method-assign]
+        if cls.compute_loss is not NoisyLabelTrainer.compute_loss:
+            cls.compute_loss = _adapted(cls.compute_loss)  # type: ignore[method-assign]
 
     def __init__(
         self, model: torch.nn.Module | None = None, args: TrainingArguments | None = None, *others: Any, **options: Any
@@ -86,7 +85,7 @@ class NoisyLabelTrainer(MendedTrainer):
         self._fitted_with: dict[str, object] | None = None
         self._lld_term: PairTerm | None = None
         self._step: Step | None = None
-        self._loss_is_replaced = False
+        self._our_loss_has_run = self._loss_is_replaced = False
         self._take_task(task_of(self.model))
         if self.args.world_size == 1 and self.accelerator.dispatch_batches is None:
             # A lone process has nobody to dispatch a stream's batches to, and that would put them on the device.
@@ -118,7 +117,11 @@ class NoisyLabelTrainer(MendedTrainer):
 
     def _pair_term(self, step: Step, logits: torch.Tensor) -> torch.Tensor | None:
         """A weighted loss over the joint batch. Every process calls this at every step."""
-        return None if self._lld_term is None else self._lld_term(step.token_ids, logits)
+        if self._lld_term is None:
+            return None
+        if logits.ndim != 2:
+            raise InputError(f"The LLD term needs a row of logits for each text. {RETURN_LOGITS}")
+        return self._lld_term(step.token_ids, logits)
 
     def _begin(self, loader: torch.utils.data.DataLoader) -> None:
         """Runs after `model_init` and any checkpoint, and again on each retry of `auto_find_batch_size`."""
@@ -126,24 +129,42 @@ class NoisyLabelTrainer(MendedTrainer):
         self._term_totals.clear()
         self._batches_since_log = 0
         # A subclass's own step may count on finding its batch on the device.
-        if isinstance(loader, DataLoaderShard) and type(self).training_step is NoisyLabelTrainer.training_step:
+        if isinstance(loader, DataLoaderShard) and not self._overrides("training_step"):
             loader.device = None
+
+    def _overrides(self, method: str) -> bool:
+        """Whether a subclass, or an assignment on this object, has replaced one of our methods."""
+        return getattr(getattr(self, method), "__func__", None) is not getattr(NoisyLabelTrainer, method)
+
+    def _check_step(self) -> None:
+        """Refuse to go on if the user's own methods have bypassed ours in the step just made."""
+        self._loss_is_replaced = not self._our_loss_has_run
+        if self._loss_is_replaced and self._lld_term is not None:
+            raise InputError(
+                f"{type(self).__name__} trains without the compute_loss that adds the LLD term. "
+                "Call super().compute_loss for your loss, or pass it as compute_loss_func."
+            )
 
     def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
         self.args: TrainingArguments = self._as_config(self.args)
+        if not isinstance(self.train_dataset, datasets.Dataset):
+            # Any other kind may have been changed in place since the last run.
+            self._fitted_on = None
         self._ensure_fitted()
         return super().train(*args, **kwargs)
 
-    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
-        batches = self._batches_since_log
-        loss = super().training_step(*args, **kwargs)
-        self._loss_is_replaced = self._batches_since_log == batches
-        if self._loss_is_replaced and self._lld_term is not None:
-            raise InputError(
-                f"{type(self).__name__}.compute_loss replaces the one that adds the LLD term. "
-                "Call super().compute_loss in it, or pass your loss as compute_loss_func."
-            )
-        return loss
+    def _get_num_items_in_batch(self, batch_samples: list[Batch], device: torch.device) -> torch.Tensor | None:
+        if not batch_samples or not torch.is_tensor(batch_samples[0].get("labels")):
+            return super()._get_num_items_in_batch(batch_samples, device)
+        if self.compute_loss_func is None and not self._overrides("compute_loss"):
+            return None
+        labels = [batch["labels"].masked_fill(batch["labels"] == -1, IGNORED) for batch in batch_samples]
+        count = super()._get_num_items_in_batch([{"labels": each} for each in labels], device)
+        if count is not None:
+            return count
+        # The Trainer divides a subclass's loss by the number of batches, so a sum over this comes out as the mean.
+        total = torch.stack([(each != IGNORED).sum() for each in labels]).sum()
+        return to_device(total.clamp(min=1) / (1 if self.loss_is_scaled_for_ga else len(labels)), device)
 
     def compute_loss(
         self,
@@ -152,18 +173,21 @@ class NoisyLabelTrainer(MendedTrainer):
         return_outputs: bool = False,
         num_items_in_batch: torch.Tensor | None = None,
     ) -> Loss:
+        if self.compute_loss_func is None:
+            num_items_in_batch = None
         if not model.training:
             return self._evaluation_loss(model, inputs, return_outputs, num_items_in_batch)
         inputs, step = self._labelled_rows(inputs)
+        if not step.token_ids:
+            # This process still has to join the backward pass, and some models cannot run without labels.
+            inputs = with_labels(inputs, step.batch_labels.clamp(min=0))
+        stock_loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        stock_loss, logits = stock_loss.mean(), _logits_of(outputs, position=int("labels" in inputs)).float()
         if step.token_ids:
-            stock_loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
-            stock_loss, logits = stock_loss.mean(), _logits_of(outputs, position=int("labels" in inputs)).float()
             loss = self._label_loss(step, logits, stock_loss)
         else:
-            # This process still has to join the backward pass.
-            outputs = model(**without_labels(inputs))
-            logits = _logits_of(outputs, position=0)[:0].float()
-            loss = stock_loss = logits.sum()
+            logits = logits[:0]
+            loss = stock_loss = logits.sum() if logits.requires_grad else stock_loss * 0
 
         # A `compute_loss_func` is handed the row count of the whole update, and the Trainer trusts its scaling.
         scales_itself = self.compute_loss_func is not None
@@ -175,6 +199,7 @@ class NoisyLabelTrainer(MendedTrainer):
             loss = loss + pair_term / window
             self._term_totals["pair_loss"] += pair_term.detach()
         self._batches_since_log += 1
+        self._our_loss_has_run = True
         return (loss, outputs) if return_outputs else loss
 
     def _prepare_inputs(self, inputs: Batch) -> Batch:
@@ -226,8 +251,8 @@ class NoisyLabelTrainer(MendedTrainer):
     def _describe_method(self, card: Path) -> None:
         text = card.read_text(encoding="utf-8") if card.exists() else ""
         # The stock card needs a config, which a plain torch module lacks.
-        if not text and isinstance(self.model, PreTrainedModel):
-            text = TrainingSummary.from_trainer(self, model_name=card.parent.name).to_model_card()
+        if (not text or REWRITTEN in text) and isinstance(self.model, PreTrainedModel):
+            text = stock_card(self, card.parent.name)
         write_text(card, with_section(text, self._method_section()))
 
     def _method_section(self) -> str:
@@ -283,7 +308,13 @@ class NoisyLabelTrainer(MendedTrainer):
         batches = self._training_batches(ROWS_PER_READ, limit)
         first = list(islice(batches, 1))
         self._take_task(task_of(self.model, *first))
-        return read_batches(chain(first, batches), self._task, self._pad_token_id)
+        rows = read_batches(chain(first, batches), self._task, self._pad_token_id)
+        if is_stream and first and next(iter(self.train_dataset), None) is None:
+            raise InputError(
+                "The training stream can be read only once, and is read before training too. "
+                "Open its source anew in __iter__, or pass a list."
+            )
+        return rows
 
     def _training_batches(self, batch_size: int, limit: int) -> Iterator[Batch]:
         """Batches as the training loader would make them, but unshuffled and not divided among processes."""
@@ -321,15 +352,30 @@ class _Beginning(TrainerCallback):
     def on_train_begin(self, *_: object, train_dataloader: torch.utils.data.DataLoader, **__: object) -> None:
         self.trainer._begin(train_dataloader)
 
+    def on_step_end(self, *_: object, **__: object) -> None:
+        self.trainer._check_step()
 
-def _ignoring_item_count(compute_loss: Callable[..., Loss]) -> Callable[..., Loss]:
-    def adapted(*args: object, num_items_in_batch: torch.Tensor | None = None, **kwargs: object) -> Loss:
-        return compute_loss(*args[:4], **kwargs)
+
+def _adapted(compute_loss: Callable[..., Loss]) -> Callable[..., Loss]:
+    """A subclass's own loss, which may know neither `num_items_in_batch` nor rows without a label."""
+    parameters = inspect.signature(compute_loss).parameters.values()
+    takes_count = any(each.name == "num_items_in_batch" or each.kind is each.VAR_KEYWORD for each in parameters)
+
+    def adapted(self: NoisyLabelTrainer, model: torch.nn.Module, *args: object, **kwargs: object) -> Loss:
+        if not takes_count:
+            args = args[:2]
+            kwargs.pop("num_items_in_batch", None)
+        loss = compute_loss(self, model, *args, **kwargs)
+        is_unlabelled = model.training and self._step is not None and not self._step.token_ids
+        # A binary cross-entropy would take -100 for a target.
+        return loss * 0 if is_unlabelled and not self._our_loss_has_run and isinstance(loss, torch.Tensor) else loss
 
     return adapted
 
 
 def _logits_of(outputs: ModelOutput, position: int) -> torch.Tensor:
+    """Empty if the model returns none, as a CRF may. Only some losses need them."""
     if torch.is_tensor(outputs):
         return outputs
-    return outputs["logits"] if isinstance(outputs, dict) else outputs[position]
+    logits = outputs.get("logits") if isinstance(outputs, dict) else next(iter(outputs[position:]), None)
+    return logits if isinstance(logits, torch.Tensor) and logits.ndim else torch.empty(0)

@@ -21,7 +21,7 @@ from hf_lld.mended_trainer import Batch
 from hf_lld.trainers.announcement import announce
 from hf_lld.trainers.audited_rows import ClassRows, TagRows
 from hf_lld.trainers.audited_words import WordRows
-from hf_lld.trainers.base import NoisyLabelTrainer, Step
+from hf_lld.trainers.base import RETURN_LOGITS, NoisyLabelTrainer, Step
 from hf_lld.trainers.batches import TokenRows, to_device, with_labels, without_labels
 from hf_lld.trainers.consensus_config import ConsensusConfig
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
@@ -128,13 +128,18 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 "stream. The model alone judges their labels."
             )
         # A user's loss takes class ids.
-        if self._keeps_loss or type(self).compute_loss is not NoisyLabelTrainer.compute_loss:
+        if self._keeps_loss or self._overrides("compute_loss") or self._overrides("training_step"):
             step = replace(step, batch_labels=corrected)
         return replace(step, beliefs=beliefs)
 
     def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
         if self._keeps_loss:
             return stock_loss
+        if self._task.class_logits(logits).shape != step.beliefs.shape:
+            raise InputError(
+                f"The model gives logits of shape {tuple(logits.shape)} for labels of shape {tuple(step.labels.shape)}"
+                f", and needs one for each class in its config.id2label, or else in the labels. {RETURN_LOGITS}"
+            )
         loss = partial(self._task.loss, logits, smoothing=self.args.label_smoothing_factor)
         if self.state.global_step < CHECKED_STEPS:
             plain_loss = loss(one_hot(step.batch_labels.to(logits.device), len(self._channel)))
@@ -147,6 +152,14 @@ class ConsensusTrainer(NoisyLabelTrainer):
         audit_weight = 1 - (1 - self.args.final_audit_weight) * progress
         beliefs, labels, channel = to_device((step.beliefs, step.labels, self._channel), logits.device)
         return loss(mixed_targets(beliefs, labels, self._task.class_logits(logits), channel, audit_weight))
+
+    def _check_step(self) -> None:
+        super()._check_step()
+        if self._step is None:
+            raise InputError(
+                f"{type(self).__name__}.training_step trains on the labels as given. "
+                "For the corrected ones, begin it with model.train() and inputs = self._prepare_inputs(inputs)."
+            )
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -169,7 +182,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
         def labelled_inputs() -> Iterator[tuple[Batch, torch.Tensor]]:
             for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
-                labels = self._task.labels_of(batch)
+                labels = self._task.labels_of(batch).cpu()
                 if (labelled := self._task.is_labelled(labels)).any():
                     step = self._step_of(batch := with_labels(batch, labels, labelled))
                     beliefs, _ = self._beliefs(step.token_ids, step.labels, step.own_cells)

@@ -1,10 +1,13 @@
 """Fitting a model's last layer on its own, so that fine-tuning starts from a classifier that already works."""
 
+import logging
 from collections.abc import Callable, Iterable
 
 import torch
 
 from hf_lld.mended_trainer import Batch
+
+logger = logging.getLogger(__name__)
 
 PENALTY = 0.5
 STEPS = 50
@@ -19,7 +22,7 @@ def last_layer_inputs(
     """Run the model, and return the layer that gives its logits, with what that layer took in.
 
     Each batch comes with a mask of the vectors to keep. Returns `None` if the logits are not the output of a
-    plain, trainable linear layer with a bias.
+    plain, trainable linear layer with a bias, or if the model cannot run on the batches as they are.
     """
     calls: list[tuple[torch.nn.Linear, torch.Tensor, torch.Tensor]] = []
 
@@ -31,13 +34,21 @@ def last_layer_inputs(
     features = []
     try:
         for batch, is_kept in batches:
-            outputs = model(**batch)
-            logits = outputs["logits"] if isinstance(outputs, dict) else None
-            if not calls or logits is None:
+            try:
+                outputs = model(**batch)
+            except (TypeError, AttributeError, KeyError, ValueError) as error:
+                # A model of the user's own may need its labels, or count on a subclass to take columns out.
+                logger.warning(
+                    f"Skipping the head start, since the model cannot run on a batch's inputs alone: {error}"
+                )
+                return None
+            logits = outputs.get("logits") if isinstance(outputs, dict) else None
+            if not calls or not isinstance(logits, torch.Tensor):
                 return None
             layer, inputs, output = calls[0]
-            is_plain = layer.bias is not None and layer.weight.requires_grad and layer.weight.ndim == 2
-            if not (is_plain and torch.equal(output.float(), logits.float())):
+            is_plain = layer.bias is not None and layer.weight.ndim == 2
+            is_trainable = all(each.requires_grad for each in layer.parameters())
+            if not (is_plain and is_trainable and torch.equal(output.float(), logits.float())):
                 return None
             features.append(inputs[is_kept.to(inputs.device)].float())
     finally:

@@ -184,6 +184,8 @@ def task_of(model: torch.nn.Module, batch: Batch | None = None) -> SingleLabel:
     if labels.ndim != 2 or labels.shape[1] == 1:
         return SingleLabel()
     is_by_token = labels.shape == np.shape(batch.get("input_ids", ())) and not labels.is_floating_point()
+    if is_by_token and getattr(model, "get_output_embeddings", lambda: None)() is not None:
+        raise InputError("The model is a language model, and has no classes. Use transformers.Trainer for that.")
     return TokenLabels() if is_by_token and "ForSequenceClassification" not in heads else MultiLabel()
 
 

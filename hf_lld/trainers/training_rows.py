@@ -52,9 +52,11 @@ def read_columns(
     if not (only_pads and isinstance(dataset, datasets.Dataset) and dataset.format["type"] != "custom"):
         return None
     visible = dataset.format["columns"]
-    label_column = next((name for name in ("label", "labels") if name in visible), None)
-    if label_column is None or "input_ids" not in visible or not len(dataset):
+    # Of several such columns, each collator prefers another.
+    label_columns = [name for name in ("label", "labels", "label_ids") if name in visible]
+    if len(label_columns) != 1 or "input_ids" not in visible or not len(dataset):
         return None
+    [label_column] = label_columns
     wanted = [name for name in ("input_ids", "attention_mask", label_column) if name in visible]
     table = dataset.select_columns(wanted).with_format("arrow")[:]
     labels, token_type = table[label_column], getattr(table["input_ids"].type, "value_type", pa.null())
@@ -77,7 +79,7 @@ def _collate_or_explain(collate: Collator, examples: list) -> Batch:
                     f"A training label is {label!r}. Labels must be class ids, with -100 for a row that has none; "
                     "Dataset.class_encode_column turns names into ids."
                 ) from error
-        if len({np.size(label) for label in labels}) > 1:
+        if len({tuple(np.shape(label)) for label in labels}) > 1:
             raise InputError(
                 "Training rows have lists of labels that differ in length. For tags, give each row 0.0 or 1.0 for "
                 "every tag. For tokens, pass data_collator=DataCollatorForTokenClassification(tokenizer)."
