@@ -9,7 +9,7 @@ from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, AutoConfig, Pre
 
 from hf_lld.classification.batching import LengthGroupedOrder
 from hf_lld.classification.kinds import Kind
-from hf_lld.classification.models import Classifier, load_classifier
+from hf_lld.classification.models import Classifier, load_classifier, load_tokenizer
 from hf_lld.classification.recipe import DEFAULT_MODEL, TEXTCNN, Recipe
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors
@@ -43,6 +43,8 @@ class Family:
             config = AutoConfig.from_pretrained(recipe.model)
         if kind.problem_type is None and type(config) not in MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING:
             raise InputError(f"{recipe.model} cannot tag words. Choose a model such as {DEFAULT_MODEL}.")
+        if recipe.max_length <= (added := load_tokenizer(recipe.model).num_special_tokens_to_add(pair=True)):
+            raise InputError(f"--max-length must be above {added}, the number of tokens that the tokenizer may add.")
 
     def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
         return load_classifier(

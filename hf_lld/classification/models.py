@@ -18,6 +18,7 @@ from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import listed
 
 TOKENIZE_ROWS = 4096
+BLANK_TOKENIZER_PIECES = 2
 
 Classifier = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 ModelTexts = tuple[Sequence[str], ...]
@@ -40,7 +41,7 @@ def load_classifier(name: str, model_class: Any, **options: object) -> tuple[Cla
     """A model, its tokenizer made ready to pad and to truncate, and the weights that the checkpoint lacked."""
     with explain_load_errors(name):
         model, report = model_class.from_pretrained(name, output_loading_info=True, **options)
-        tokenizer = AutoTokenizer.from_pretrained(name)
+    tokenizer = load_tokenizer(name)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if getattr(model.config, "pad_token_id", None) is None:
@@ -53,6 +54,15 @@ def load_classifier(name: str, model_class: Any, **options: object) -> tuple[Cla
         # RoBERTa's family starts counting positions at 2.
         tokenizer.model_max_length = positions - 2
     return (model, tokenizer), set(report["missing_keys"])
+
+
+def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    with explain_load_errors(name):
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    # Without its files, transformers makes one that knows no word, and every text then looks the same.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens) + BLANK_TOKENIZER_PIECES:
+        raise InputError(f"{name} has no tokenizer files. Add the model's own with tokenizer.save_pretrained.")
+    return tokenizer
 
 
 def model_texts(data: LabelledTexts) -> ModelTexts:

@@ -9,10 +9,12 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lld.classification.models import tokenized
 from hf_lld.distributed import gather_from_all, is_main_process, rank_and_world_size
+from hf_lld.errors import InputError
 
 ROWS_PER_BATCH = 64
 TOKENS_PER_BATCH = 4096
 ROWS_PER_ROUND = 20_000
+DIVERGED = "Training diverged; train again in a new folder with a lower --learning-rate."
 
 
 def classify(
@@ -60,7 +62,9 @@ def batch_logits(
             padded = tokenizer.pad({name: [column[row] for row in batch] for name, column in inputs.items()})
             with torch.inference_mode():
                 logits = model(**padded.convert_to_tensors("pt").to(model.device)).logits
-            yield batch, logits.float().cpu()
+            if not (logits := logits.float().cpu()).isfinite().all():
+                raise InputError(f"The model's outputs are not numbers. {DIVERGED}")
+            yield batch, logits
             progress.update(len(batch))
 
 

@@ -25,6 +25,7 @@ from hf_lld.classification.held_out import Split, count_repeats, read_test_rows,
 from hf_lld.classification.kinds import kind_of
 from hf_lld.classification.methods import METHODS
 from hf_lld.classification.output_folder import OutputFolder
+from hf_lld.classification.prediction import DIVERGED
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import Recipe
 from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
@@ -119,6 +120,8 @@ def _train(
     if is_main_process():
         folder.begin()
     trainer.train(resume_from_checkpoint=folder.last_checkpoint())
+    if not all(weight.isfinite().all() for weight in trainer.model.parameters()):
+        raise InputError(f"The model's weights are not numbers. {DIVERGED}")
     return trainer, audit
 
 

@@ -1,0 +1,42 @@
+"""Models that would give every text the same answer."""
+
+import pytest
+import torch
+
+from tests.cli.commands import run, training
+from tests.tiny import tiny_bert, tiny_tokenizer
+
+
+def predicting(model, files, tmp_path):
+    return "predict", model, files / "test.csv", "--output", tmp_path / "labelled.csv"
+
+
+def test_a_model_without_its_tokenizer_is_refused(files, tmp_path, capsys):
+    tiny_bert().save_pretrained(bare := tmp_path / "bare")
+    for command in (training(files, tmp_path / "out", "--model", bare), predicting(bare, files, tmp_path)):
+        assert run(*command) == 1
+        assert "has no tokenizer files" in capsys.readouterr().err
+    assert [item.name for item in tmp_path.iterdir()] == ["bare"]
+
+
+@pytest.mark.parametrize("held_out", [0, 0.1])
+def test_a_diverged_run_saves_no_model(files, tmp_path, capsys, held_out):
+    flags = "--learning-rate", 1e30, "--epochs", 0.3, "--validation-share", held_out
+    assert run(*training(files, tmp_path, *flags)) == 1
+    assert "lower --learning-rate" in capsys.readouterr().err
+    assert not (tmp_path / "config.json").exists()
+
+
+def test_a_diverged_model_labels_nothing(files, tmp_path, capsys):
+    model = tiny_bert()
+    torch.nn.init.constant_(model.classifier.weight, torch.nan)
+    for part in (model, tiny_tokenizer()):
+        part.save_pretrained(tmp_path / "model")
+    assert run(*predicting(tmp_path / "model", files, tmp_path)) == 1
+    assert "not numbers" in capsys.readouterr().err
+    assert not (tmp_path / "labelled.csv").exists()
+
+
+def test_a_length_that_leaves_no_room_for_words_is_refused(files, tmp_path, capsys):
+    assert run(*training(files, tmp_path, "--max-length", 2)) == 1
+    assert "--max-length must be above 3" in capsys.readouterr().err
