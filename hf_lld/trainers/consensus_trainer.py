@@ -101,6 +101,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
         if any((labels[starts[row] : starts[row + 1]] < 0).all() for row in np.flatnonzero(judged.trusted)):
             self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
         self._beliefs = Beliefs(token_ids, labels, starts, judged)
+        used = np.union1d(labels[labels >= 0], judged.corrected[labels >= 0])
+        self._lacks_a_class = type(self._task) is SingleLabel and len(used) < len(rows.names)
         self._channel = torch.from_numpy(judged.channel).float().to(self.args.device)
         # The model sees one label of a row, and so cannot judge it as reviews or all of its answers do.
         self._fades = not audit._verdict.sampled_rows and audit._verdict.finding != Finding.CROWD
@@ -172,7 +174,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
         is_pretrained = bool(getattr(self.model, "name_or_path", ""))
         is_sharded = self.is_deepspeed_enabled or self.is_fsdp_enabled or self.args.fsdp
         is_fresh = self.state.global_step == 0 and not self._head_is_started
-        if self.args.head_start and is_pretrained and is_fresh and not is_sharded:
+        # Fitted to some of its classes, a head that knows the others would never predict them again.
+        if self.args.head_start and is_pretrained and is_fresh and not is_sharded and not self._lacks_a_class:
             self._start_head()
             self._head_is_started = True
 

@@ -117,6 +117,11 @@ def test_the_head_start_leaves_a_frozen_bias(build):
     assert not model.classifier.bias.any()
 
 
+def test_the_head_start_leaves_a_head_with_classes_that_the_rows_lack(build):
+    trainer = build(ConsensusTrainer, {"learning_rate": 0.0}, model=tiny_bert(4))
+    assert torch.equal(trained(trainer), weights_of(tiny_bert(4)))
+
+
 def test_a_tagger_may_return_decoded_tags_in_place_of_logits(build):
     class Decoding(BertForTokenClassification):
         def forward(self, input_ids, attention_mask, labels=None):
