@@ -7,16 +7,26 @@ from pathlib import Path
 
 from hf_lld.audit.applying import corrected_classes, edits_of
 from hf_lld.audit.result import LabelAudit
+from hf_lld.errors import InputError
 from hf_lld.io import conll
+from hf_lld.io.cells import plain_values
 from hf_lld.io.decoding import read_bytes
 from hf_lld.io.storage import write_text
 from hf_lld.io.table_writing import escape_formula, write_table
+from hf_lld.labels.label_lists import items_of
 from hf_lld.labels.rewriting import edited_columns
+from hf_lld.labels.texts import LabelledTexts
+from hf_lld.labels.words import WordTask
 from hf_lld.wording import counted
 
 logger = logging.getLogger(__name__)
 
 _DELIMITED = re.compile(r".*\.(csv|tsv|tab)(\.gz)?", re.IGNORECASE)
+
+
+def require_fitting_output(data: LabelledTexts, output: str) -> None:
+    if output.lower().endswith(conll.SUFFIXES) and not isinstance(data.task, WordTask):
+        raise InputError(f"{output} would be a CoNLL file, which needs a tag for each word. Write JSON Lines or CSV.")
 
 
 def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
@@ -29,8 +39,8 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
     if output.lower().endswith(conll.SUFFIXES):
         # Whatever reads such a file takes its last column for the tags.
         own = sorted(table.columns, key=lambda name: name == origin.label_column)
-        is_spaced = table.source.lower().endswith((*conll.SUFFIXES, ".txt")) and b"\t" not in read_bytes(table.source)
-        write_text(output, conll.conll_text({name: columns[name] for name in own}, " " if is_spaced else "\t"))
+        lists = {name: [items_of(cell) or cell for cell in plain_values(columns[name])] for name in own}
+        write_text(output, conll.conll_text(lists, " " if _is_spaced_conll(table.source) else "\t"))
     elif not _DELIMITED.fullmatch(output):
         write_table(output, columns)
     else:
@@ -44,7 +54,16 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool) -> str:
     return f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {counted(corrected, 'label')} changed{dropped}."
 
 
+def _is_spaced_conll(source: str) -> bool:
+    text = _content(source).decode(errors="replace")
+    return "\t" not in text and (source.lower().endswith(conll.SUFFIXES) or conll.looks_like_conll(text))
+
+
 def _is_bare_utf8(source: str) -> bool:
     """A file in any other form probably came from a spreadsheet, which needs a byte-order mark to show accents."""
-    content = read_bytes(source) if Path(source).is_file() else b""
+    content = _content(source)
     return not content.startswith(codecs.BOM_UTF8) and content.decode(errors="replace").encode() == content
+
+
+def _content(source: str) -> bytes:
+    return read_bytes(source) if Path(source).is_file() else b""

@@ -23,12 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_own_file(arguments.output, inputs=[arguments.data, *(arguments.reviewed or [])])
     from hf_lld.audit.auditing import run_audit
-    from hf_lld.classification.cleaning import write_cleaned
+    from hf_lld.classification.cleaning import require_fitting_output, write_cleaned
     from hf_lld.io.table_writing import require_table_format
     from hf_lld.labels.reading import read_labelled
 
     require_table_format(arguments.output)
     data = read_labelled(arguments.data, reading_options(arguments), arguments.reviewed)
+    require_fitting_output(data, arguments.output)
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     wait_for_all()
     if is_main_process():

@@ -2,11 +2,16 @@
 
 import datetime
 import json
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 
+from hf_lld.io.decoding import with_line_feeds
+
 Columns = dict[str, list[str]]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TypedColumn(list[str]):
@@ -17,9 +22,17 @@ class TypedColumn(list[str]):
         self.typed = typed
 
 
+class ColumnWithReturns(list[str]):
+    """Texts whose line ends are read as line feeds. It remembers them as typed, so that they can be written back."""
+
+    def __init__(self, exact: list[str]) -> None:
+        super().__init__(map(with_line_feeds, exact))
+        self.exact = exact
+
+
 def text_column(values: list[object]) -> list[str]:
     """`values` as text, which remembers their types if any is not a string."""
-    return list(map(str, values)) if set(map(type, values)) <= {str} else TypedColumn(values)
+    return list(map(whole_characters, map(str, values))) if set(map(type, values)) <= {str} else TypedColumn(values)
 
 
 def plain_values(values: Iterable[object]) -> list[object]:
@@ -30,10 +43,15 @@ def plain_values(values: Iterable[object]) -> list[object]:
     return [item.tolist() if hasattr(item, "tolist") else item for item in items]
 
 
+def whole_characters(text: str) -> str:
+    """Half an emoji, as a cut-off post leaves, can be neither tokenized nor written, so it becomes U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
 def cell_text(value: object) -> str:
     """The text of one value. Missing values are blank, and whole numbers have no point."""
     if type(value) in (str, int):
-        return str(value)
+        return whole_characters(str(value))
     [value] = plain_values([value])
     if isinstance(value, list | tuple | dict | bool):
         try:

@@ -49,7 +49,11 @@ def require_within_limit(size: int, source: PathLike) -> None:
 def decode(content: bytes, source: str, encoding: str | None = None) -> str:
     """Decode the bytes of the file `source`. A byte-order mark outranks `encoding`, which may be for another file."""
     text, _ = decode_exactly(content, source, encoding)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return with_line_feeds(text.removeprefix("\ufeff"))
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:

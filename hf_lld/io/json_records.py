@@ -8,7 +8,7 @@ from contextlib import suppress
 import pandas as pd
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import Columns, text_column
+from hf_lld.io.cells import Columns, text_column, whole_characters
 from hf_lld.io.headers import known_names
 
 MAX_KEYS = 20_000
@@ -35,8 +35,7 @@ def parse_json_values(text: str, source: str) -> list[object]:
         while start := _VALUE_START.search(text, end):
             value, end = decoder.raw_decode(text, start.start())
             if _SURROGATE_ESCAPE.search(text, start.start(), end):
-                # Half an emoji, as a cut-off post leaves, can be neither tokenized nor written.
-                value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+                value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
             values.append(value)
     except (ValueError, RecursionError) as error:
         line = text.count("\n", 0, getattr(error, "pos", end)) + 1

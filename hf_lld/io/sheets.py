@@ -11,8 +11,8 @@ from itertools import chain, islice
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import Columns, cell_text, text_column
-from hf_lld.io.decoding import require_within_limit
+from hf_lld.io.cells import Columns, ColumnWithReturns, cell_text, text_column
+from hf_lld.io.decoding import require_within_limit, with_line_feeds
 from hf_lld.io.headers import SAMPLE_ROWS, find_header, is_data, known_names
 from hf_lld.wording import listed
 
@@ -22,16 +22,19 @@ Row = Sequence[object]
 
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
 _NO_SEPARATOR = "\udfff"
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 # One that opens a field and does not close it, or one inside a bare field. A writer that quotes leaves neither.
 _STRAY_TSV_QUOTE = re.compile(r'(^|\t)("(?!([^"\t\n]|"")*+"(\t|$))| *+[^"\t\n]++")', re.MULTILINE)
 
 
-def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
+def read_delimited(exact: str, source: str, *, may_be_lines: bool) -> Columns:
     """The columns of a delimited file. If it `may_be_lines` and shows no sign of a table, each line is a text."""
     csv.field_size_limit(2**31 - 1)  # The default is less than a long document.
-    if declared := _SEPARATOR_LINE.match(text):
-        separator, text = declared[1], text[declared.end() :]
+    declared = _SEPARATOR_LINE.match(exact)
+    exact = exact[declared.end() :] if declared else exact
+    text = with_line_feeds(exact)
+    if declared:
+        separator = declared[1]
     else:
         separator = max(("\t", ",", ";", "|", _NO_SEPARATOR), key=lambda separator: _fit(text, separator))
     _, header, _ = _top(csv.reader(_lines(text), delimiter=separator))
@@ -42,7 +45,7 @@ def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
     quote = None if is_plain_tsv and _STRAY_TSV_QUOTE.search(text) else '"'
     spaced = len(header) > 1 and header[1].startswith(" ")
     # The parsers of pandas and pyarrow drop a stray quote, or join two rows at it, in silence.
-    reader = csv.reader(_lines(text), delimiter=separator, quotechar=quote, skipinitialspace=spaced, strict=True)
+    reader = csv.reader(_lines(exact), delimiter=separator, quotechar=quote, skipinitialspace=spaced, strict=True)
 
     def numbered_rows(line: int = 1) -> Iterator[tuple[int, Row]]:
         try:
@@ -57,7 +60,11 @@ def read_delimited(text: str, source: str, *, may_be_lines: bool) -> Columns:
                 'Put quotes around the whole text and double those inside it (""), or check that the file is complete.'
             ) from error
 
-    return _columns(numbered_rows(), source)
+    columns = _columns(numbered_rows(), source)
+    return {
+        name: ColumnWithReturns(cells) if any("\r" in cell for cell in cells) else cells
+        for name, cells in columns.items()
+    }
 
 
 def read_workbook(content: bytes, source: str) -> Columns:
@@ -89,7 +96,7 @@ def _as_typed(cell: object) -> object:
 
 
 def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(".*\n|.+", text))
+    return (line[0] for line in re.finditer(r"[^\r\n]*(\r\n?|\n)|.+", text))
 
 
 def _top(rows: Iterable[Row]) -> tuple[list[list[str]], list[str], list[list[str]]]:
@@ -139,7 +146,7 @@ def _columns(rows: Iterator[tuple[int, Row]], source: str) -> Columns:
         logger.warning(f"{source} has too few fields on line {listed(short_lines, 5)}. The missing ones are blank.")
     columns: Columns = {}
     for position, title in enumerate(header, start=1):
-        name, column = title.strip() or f"column_{position}", text_column(cells[position - 1 :: width])
+        name, column = with_line_feeds(title).strip() or f"column_{position}", text_column(cells[position - 1 :: width])
         while name in columns:
             logger.warning(f"{source} has two columns called {name!r}. The later one is now '{name}_{position}'.")
             name = f"{name}_{position}"

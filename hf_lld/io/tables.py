@@ -9,7 +9,7 @@ from hf_lld.errors import InputError
 from hf_lld.io import conll
 from hf_lld.io.arrow import read_dataset, read_parquet
 from hf_lld.io.cells import Columns, text_column
-from hf_lld.io.decoding import decode, read_bytes, read_text
+from hf_lld.io.decoding import decode_exactly, read_bytes, read_text, with_line_feeds
 from hf_lld.io.headers import name_key
 from hf_lld.io.json_records import read_json
 from hf_lld.io.sheets import read_delimited, read_workbook
@@ -71,17 +71,19 @@ def _read_file(path: Path, encoding: str | None) -> Columns:
         return read_parquet(content, source)
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, source)
-    text = decode(content, source, encoding)
+    exact = decode_exactly(content, source, encoding)[0].removeprefix("\ufeff")
     del content
-    if fenced := re.fullmatch(r"\s*```\w*[ \t]*(\n.*\n)```\s*", text, re.DOTALL):
-        text = fenced[1]
+    if fenced := re.fullmatch(r"\s*```\w*[ \t]*([\r\n].*[\r\n])```\s*", exact, re.DOTALL):
+        exact = fenced[1]
+    text = with_line_feeds(exact)
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return read_json(text, source)
     if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
         return conll.read_conll(text, source)
     if _FASTTEXT_START.match(text):
         return _read_fasttext(text)
-    return read_delimited(text, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))
+    del text
+    return read_delimited(exact, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))
 
 
 def _read_fasttext(text: str) -> Columns:

@@ -105,6 +105,13 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
                 f"{table.source} looks like the whole data, and would confirm every label in it. Keep only the rows "
                 "that were checked, or put their right labels in a column 'reviewed_label'."
             )
+        if 2 * len(lines) > len(data) and not names_rows:
+            logger.warning(
+                f"{table.source} has {len(lines):,} of the data's {len(data):,} rows, and all are taken as checked. "
+                "If it is only an older copy of the data, leave it out."
+            )
+    elif cells(table, "suggested_label"):
+        _report_unread_edits([line.place for line in lines if not line.label], data, table.source, recode)
     if not (lines := [line for line in lines if line.label]):
         logger.warning(f"{table.source} has no reviewed label filled in. Write them under 'reviewed_label', and save.")
     return table.source, lines
@@ -134,6 +141,21 @@ def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode 
         f"as checked. Changes to 'suggested_label' are not read.{gone}"
     )
     return edits
+
+
+def _report_unread_edits(places: list[Place], data: LabelledTexts, source: str, recode: Recode | None) -> None:
+    """Beside a column 'reviewed_label', another 'label' could as well mean that the data has changed since."""
+    is_given = given_label_test(data)
+    edited = [
+        row
+        for place, row in zip(places, find_rows(places, data, recode), strict=True)
+        if row != GONE and not (_is_as_typed(place.given_label, data, row) or is_given(place.given_label, row))
+    ]
+    if edited:
+        logger.warning(
+            f"'label' in {source} is not the data's in {counted(len(edited), 'row')}: {listed(sorted(edited), 5)}. "
+            "Changes to that column are not read. Write them under 'reviewed_label'."
+        )
 
 
 def _is_as_typed(label: str, data: LabelledTexts, row: int) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hf_lld.io.arrow import ArrowColumn
-from hf_lld.io.cells import Columns, cell_text, plain_values, text_column
+from hf_lld.io.cells import Columns, ColumnWithReturns, cell_text, plain_values, text_column
 from hf_lld.io.conll import Preambles
 from hf_lld.io.headers import name_key
 from hf_lld.io.tables import Table
@@ -55,9 +55,12 @@ def free_name(name: str, columns: Collection[str]) -> str:
 
 
 def edited_columns(table: Table, edits: Edits) -> Columns:
-    own = [name for name in table.columns if name not in edits.dropped]
-    columns = {name: _changed(table.columns[name], edits.changes.get(name, {})) for name in own}
-    columns |= {name: table.columns[original] for name, original in edits.copied.items()}
+    exact = {
+        name: cells.exact if isinstance(cells, ColumnWithReturns) else cells for name, cells in table.columns.items()
+    }
+    own = [name for name in exact if name not in edits.dropped]
+    columns = {name: _changed(exact[name], edits.changes.get(name, {})) for name in own}
+    columns |= {name: exact[original] for name, original in edits.copied.items()}
     columns |= {name: text_column(values) for name, values in edits.added.items()}
     return {name: _some_rows(column, edits.kept) for name, column in columns.items()}
 

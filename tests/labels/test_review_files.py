@@ -77,6 +77,25 @@ def test_queue_csv_left_blank_confirms_nothing(audited, caplog):
     assert "no reviewed label filled in" in caplog.text
 
 
+@pytest.mark.parametrize("edits", [0, 1])
+def test_an_edit_to_the_wrong_column_of_queue_csv_gets_a_notice(audited, tmp_path, caplog, edits):
+    texts, labels, folder = audited
+    lines = read_csv(folder / "queue.csv")
+    lines[0]["reviewed_label"] = "spam"
+    lines[1]["label"] = CLASSES[(CLASSES.index(lines[1]["label"]) + edits) % 2]
+    write_csv(tmp_path / "queue.csv", list(lines[0]), [line.values() for line in lines])
+    assert labels_of(with_reviews(rows_of(texts, labels), tmp_path / "queue.csv")) == {int(lines[0]["row"]): "spam"}
+    assert (f"in 1 row: {lines[1]['row']}. Changes to that column are not read" in caplog.text) == bool(edits)
+
+
+def test_a_review_that_could_be_an_older_copy_of_the_data_gets_a_notice(review, caplog):
+    data = rows_of(list("abcd"))
+    review(data, "text,label\na,ham\nb,ham\n")
+    assert not caplog.text
+    assert len(labels_of(review(data, "text,label\na,ham\nb,ham\nc,ham\n"))) == 3
+    assert "3 of the data's 4 rows" in caplog.text
+
+
 def test_only_the_edits_of_issues_csv_are_read(audited, tmp_path, caplog):
     texts, labels, folder = audited
     with pytest.raises(InputError, match="nothing in its column 'label' was changed"):
