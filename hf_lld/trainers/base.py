@@ -304,8 +304,8 @@ class NoisyLabelTrainer(MendedTrainer):
         if is_single and (rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id)):
             return rows
         is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
-        limit = self._stream_limit() if is_stream else len(self.train_dataset)
-        batches = self._training_batches(ROWS_PER_READ, limit)
+        count = self._stream_limit() if is_stream else len(self.train_dataset)
+        batches = self._training_batches(ROWS_PER_READ, count, limit=count)
         first = list(islice(batches, 1))
         self._take_task(task_of(self.model, *first))
         rows = read_batches(chain(first, batches), self._task, self._pad_token_id)
@@ -316,14 +316,14 @@ class NoisyLabelTrainer(MendedTrainer):
             )
         return rows
 
-    def _training_batches(self, batch_size: int, limit: int) -> Iterator[Batch]:
+    def _training_batches(self, batch_size: int, rows: int, limit: int) -> Iterator[Batch]:
         """Batches as the training loader would make them, but unshuffled and not divided among processes."""
         dataset, collate = self.train_dataset, self.data_collator
         if isinstance(dataset, datasets.Dataset):
             dataset = self._remove_unused_columns(dataset)
         else:
             collate = self._get_collator_with_removed_columns(collate)
-        return collated_batches(dataset, collate, batch_size, limit)
+        return collated_batches(dataset, collate, batch_size, rows, limit)
 
     def _stream_limit(self) -> int:
         """How much of a stream to read: what training will use, but enough to see every class."""

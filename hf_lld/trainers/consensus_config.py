@@ -33,6 +33,9 @@ class ConsensusConfig(LLDConfig):
     head_start: bool = setting(True, "Whether to first fit a pretrained model's last layer to the audit.")
 
     def __post_init__(self) -> None:
+        # A command line has no other way to say None.
+        if str(self.encoder).lower() == "none":
+            self.encoder = None
         if not 0 <= self.final_audit_weight <= 1:
             raise InputError(f"final_audit_weight must be from 0 to 1; got {self.final_audit_weight}.")
         Expectations(self.errors, self.class_shares)

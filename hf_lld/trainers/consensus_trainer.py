@@ -100,7 +100,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
         judged, starts = rows.judged(audit), self._task.starts(token_ids, labels)
         if any((labels[starts[row] : starts[row + 1]] < 0).all() for row in np.flatnonzero(judged.trusted)):
             self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
-        self._beliefs = Beliefs(token_ids, labels, starts, judged)
+        self._beliefs, self._audited_rows = Beliefs(token_ids, labels, starts, judged), len(token_ids)
         used = np.union1d(labels[labels >= 0], judged.corrected[labels >= 0])
         self._lacks_a_class = type(self._task) is SingleLabel and len(used) < len(rows.names)
         self._channel = torch.from_numpy(judged.channel).float().to(self.args.device)
@@ -184,7 +184,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
         limit, targets = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self.audit.classes)), []
 
         def labelled_inputs() -> Iterator[tuple[Batch, torch.Tensor]]:
-            for batch in self._training_batches(min(HEAD_START_BATCH_SIZE, self.args.train_batch_size), limit):
+            batch_size = min(HEAD_START_BATCH_SIZE, self.args.train_batch_size)
+            for batch in self._training_batches(batch_size, self._audited_rows, limit):
                 labels = self._task.labels_of(batch).cpu()
                 if (labelled := self._task.is_labelled(labels)).any():
                     step = self._step_of(batch := with_labels(batch, labels, labelled))

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import compress, islice
 
 import datasets
 import numpy as np
@@ -19,16 +19,18 @@ from hf_lld.trainers.tasks import SingleLabel
 Collator = Callable[[list], Batch]
 
 
-def collated_batches(dataset: datasets.Dataset, collate: Collator, batch_size: int, limit: int) -> Iterator[Batch]:
-    """Any dataset in its own order. Of more than `limit` rows: a fixed random sample, or a stream's beginning."""
+def collated_batches(
+    dataset: datasets.Dataset, collate: Collator, batch_size: int, rows: int, limit: int
+) -> Iterator[Batch]:
+    """The first `rows` of any dataset in order, or a fixed random sample of `limit` of them, as they may be sorted."""
     examples: Iterator[object]
-    if isinstance(dataset, torch.utils.data.IterableDataset):
-        examples = islice(dataset, limit)
-    elif isinstance(dataset, datasets.Dataset) and len(dataset) <= limit:
-        examples = iter(dataset)
+    is_chosen = np.zeros(rows, dtype=bool)
+    is_chosen[np.random.default_rng(0).permutation(rows)[:limit]] = True
+    is_stream = isinstance(dataset, torch.utils.data.IterableDataset)
+    if is_stream or (isinstance(dataset, datasets.Dataset) and rows <= limit):
+        examples = compress(islice(dataset, rows), is_chosen)
     else:
-        positions = np.sort(np.random.default_rng(0).permutation(len(dataset))[:limit])
-        examples = (dataset[position] for position in positions.tolist())
+        examples = (dataset[position] for position in np.flatnonzero(is_chosen).tolist())
     while chunk := list(islice(examples, batch_size)):
         yield _collate_or_explain(collate, chunk)
 

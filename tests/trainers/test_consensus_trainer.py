@@ -7,10 +7,11 @@ import torch
 from datasets import Dataset
 from huggingface_hub.utils import filter_repo_objects
 from hypothesis import given, strategies
-from transformers import DataCollatorWithPadding, Trainer
+from transformers import DataCollatorWithPadding, HfArgumentParser, Trainer
 
 from hf_lld.audit.auditing import audit_labels
 from hf_lld.errors import InputError
+from hf_lld.trainers.consensus_config import ConsensusConfig
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
 from hf_lld.trainers.targets import mixed_targets
 from tests.tiny import flipped, noisy_dataset, tiny_bert, tiny_tokenizer, topic_texts, weights_of
@@ -137,10 +138,21 @@ def test_replacing_the_models_own_loss_is_announced(build, caplog):
     assert caplog.text.count("loss of its own") == 1
 
 
-def test_the_head_starts_from_both_classes_when_they_alternate(build):
-    rows = [{"input_ids": [2, 4 + row % 2, 3], "label": row % 2} for row in range(1280)]
-    batches = build(ConsensusTrainer, train_dataset=rows)._training_batches(640, limit=640)
-    assert next(batches)["labels"].float().mean().item() == pytest.approx(0.5, abs=0.05)
+@pytest.mark.parametrize("is_stream", [False, True])
+@pytest.mark.parametrize("labels", [[0, 1] * 640, [0] * 640 + [1] * 640], ids=["alternating", "sorted"])
+def test_the_head_starts_from_both_classes_in_any_order(build, monkeypatch, labels, is_stream):
+    rows = Dataset.from_list([{"input_ids": [2, 4 + label, 3], "label": label} for label in labels])
+    fitted = []
+    monkeypatch.setattr("hf_lld.trainers.consensus_trainer.fit_layer", lambda *parts: fitted.append(parts[2]))
+    build(ConsensusTrainer, {"max_steps": 1}, train_dataset=rows.to_iterable_dataset() if is_stream else rows).train()
+    [targets] = fitted
+    assert targets.sum(dim=0).tolist() == pytest.approx([320, 320], abs=32)
+
+
+def test_a_scripts_command_line_can_turn_the_encoder_off():
+    flags = ["--encoder", "none", "--class_shares", "0=0.1,1=0.9", "--use_cpu"]
+    [args] = HfArgumentParser(ConsensusConfig).parse_args_into_dataclasses(flags)
+    assert (args.encoder, args.class_shares) == (None, "0=0.1,1=0.9")
 
 
 @given(strategies.integers(0, 1000), strategies.floats(0, 1))
