@@ -36,12 +36,14 @@ SMALL_SCORE = 0.05
 # No person takes "The" or "He" for a name. A rule that matches capitals shows by doing so this often.
 MIN_MISLED, MIN_MISLED_SHARE = 20, 0.05
 # Such a rule's other errors repeat with each word, so no view can see them. Each kind is taken to be this frequent,
-# relative to those that show. This was chosen on wikigold's training sentences.
+# relative to those that show. This was chosen on wikigold's training sentences. Counts alone cannot place them.
 HIDDEN_ERRORS = 0.7
 # Counts cannot tell a word's senses apart, so to them a rare sense looks like an error.
 ERROR_PRICE, ERROR_PRICE_BY_COUNTS = 0.12, 1.0
 # After a review, the views learn again from what is then believed, in which a reviewed word counts several times.
 ROUNDS, REVIEWED_WORD_WEIGHT = 3, 5
+# With fewer entities the field overfits, so a word is corrected only if this many of its other uses speak for that.
+FEW_ENTITIES, PRECEDENTS = 500, 2
 # The chance that a word's tag is not what it is known to be. At 0, a sentence could have no sequence at all.
 LEAST_CHANCE = np.float32(1e-9)
 
@@ -75,7 +77,8 @@ class WordJudge:
         rows = np.flatnonzero(data.is_labelled)
         self.distinct = rows[np.unique(groups[rows], return_index=True)[1]]
         self.fitted = task.items_of(self.distinct)[: MAX_FITTED_CELLS // self.tags]
-        self.error_price = ERROR_PRICE_BY_COUNTS if embeddings is None and pred_probs is None else ERROR_PRICE
+        by_counts = embeddings is None and pred_probs is None
+        self.error_price, self.hidden_errors = (ERROR_PRICE_BY_COUNTS, 0) if by_counts else (ERROR_PRICE, HIDDEN_ERRORS)
         self._fit: Fit | None = None
 
     def opinion(self) -> Opinion:
@@ -107,8 +110,10 @@ class WordJudge:
             self._fit = free
             weighed = field.of_all_words(free.weights)
             unconfirmed = self._unconfirmed(self.chains.expected(*weighed).tags, sampled)
-            believed = self._posterior(*(weighed if fit is free else field.of_all_words(fit.weights)), fit, unconfirmed)
-        suspicions = self._posterior(*weighed, free.suspicious(), np.zeros_like(unconfirmed))
+            is_kept = (self.given > 0) & unconfirmed[iob.type_of(self.given)]
+            is_kept |= not is_tested and self._lacks_precedent()
+            believed = self._posterior(*(weighed if fit is free else field.of_all_words(fit.weights)), fit, is_kept)
+        suspicions = self._posterior(*weighed, free.suspicious(), np.zeros_like(is_kept))
         return opinion_of(self.data, believed, suspicions, unconfirmed, follows_rules=bool(self.misled_share))
 
     def _one_hot(self, tags: np.ndarray) -> np.ndarray:
@@ -160,7 +165,7 @@ class WordJudge:
             by_weight = field.gradient(by_tag, pairs, *inputs)
             return value, by_weight, -self.noise.gradient(rates, by_situation @ counts)
 
-        hidden = HIDDEN_ERRORS * min(self.misled_share, 0.5)
+        hidden = self.hidden_errors * min(self.misled_share, 0.5)
         least, chances = (
             np.array(SpanRates(hidden, hidden, hidden, 0, min(self.misled_share, MOST_RATE), 0)),
             self.noise.chances(self.fitted),
@@ -178,10 +183,24 @@ class WordJudge:
         unconfirmed[iob.type_of(self.given[is_wrong])] = False
         return unconfirmed
 
-    def _posterior(self, potentials: np.ndarray, transitions: np.ndarray, fit: Fit, spared: np.ndarray) -> np.ndarray:
+    def _lacks_precedent(self) -> np.ndarray:
+        """In a small set, the labelled words that other sentences do not mostly give another type, or none."""
+        words = self.task.items_of(self.distinct)
+        if iob.is_begin(self.given[words]).sum() >= FEW_ENTITIES or self.misled_share or self.pred_probs is not None:
+            return np.zeros(self.task.items, dtype=bool)
+        word, types = self.spellings.word, iob.type_of(self.given) + 1
+        # A sentence has one say on a word, however often it repeats it.
+        uses = np.unique(np.stack([word, types, self.texts])[:, words], axis=1)
+        counts = sparse.csr_array((np.ones(uses.shape[1]), uses[:2]), (word.max() + 1, types.max() + 1))
+        own = counts[word, types]
+        others = counts.sum(axis=1)[word] - own
+        # A word's other uses say little of a longer name, so one word that lacks them keeps its whole entity.
+        span = np.cumsum(~iob.is_inside(self.given))
+        return (self.given >= 0) & (np.bincount(span, (others < PRECEDENTS) | (others < own))[span] > 0)
+
+    def _posterior(self, potentials: np.ndarray, transitions: np.ndarray, fit: Fit, is_kept: np.ndarray) -> np.ndarray:
         joint = potentials * self.noise.likelihoods(fit.rates).astype(np.float32)[self.noise.situations]
-        kept = np.flatnonzero((self.given > 0) & spared[iob.type_of(self.given)])
-        joint[kept] = self._one_hot(self.given[kept]) + TINY ** np.float32(0.5)
+        joint[is_kept] = self._one_hot(self.given[is_kept]) + TINY ** np.float32(0.5)
         return self.chains.expected(joint, transitions).tags
 
 

@@ -53,6 +53,31 @@ def test_clean_labels_stay(texts, noisy, true, wrong):
     assert audit.probabilities[np.arange(len(audit.given)), audit.given].min() > 0.9
 
 
+@pytest.fixture
+def wikigold(shared_data):
+    return pd.read_json(shared_data / "tokens/wikigold/train.jsonl", lines=True)
+
+
+@pytest.mark.parametrize(("start", "count"), [(240, 3), (460, 10), (690, 50), (230, 100)])
+def test_small_clean_parts_of_wikigold_stay_nearly_as_they_are(wikigold, start, count):
+    rows = wikigold[start : start + count]
+    assert audit_labels(rows["tokens"], rows["gold"], encoder=None).flagged.sum() <= 0.04 * count
+
+
+@pytest.mark.parametrize("start", [0, 920])
+def test_without_an_encoder_a_rules_tags_still_get_better(wikigold, start):
+    rows = wikigold[start : start + 200]
+    suggested = audit_labels(rows["tokens"], rows["labels"], encoder=None).suggested_labels
+    before, after = (
+        np.sum(np.hstack(list(tags)) != np.hstack(list(rows["gold"]))) for tags in (rows["labels"], suggested)
+    )
+    assert after < before
+
+
+def test_a_small_set_is_mended_where_its_words_recur():
+    assert audit_labels(SENTENCES[:100], NOISY_ENTITIES[:100], encoder=None).suggested_labels == TRUE_ENTITIES[:100]
+
+
 def test_missing_and_wrong_tags_are_told_apart():
     audit = audit_labels(TEXTS, NOISY_TAGS, encoder=None)
     issues = pd.DataFrame(audit.issues()).set_index("row").sort_index()
