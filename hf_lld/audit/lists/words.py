@@ -78,7 +78,8 @@ class WordJudge:
         self.distinct = rows[np.unique(groups[rows], return_index=True)[1]]
         self.fitted = task.items_of(self.distinct)[: MAX_FITTED_CELLS // self.tags]
         by_counts = embeddings is None and pred_probs is None
-        self.error_price, self.hidden_errors = (ERROR_PRICE_BY_COUNTS, 0) if by_counts else (ERROR_PRICE, HIDDEN_ERRORS)
+        self.error_price = ERROR_PRICE_BY_COUNTS if by_counts else ERROR_PRICE
+        self.hidden_errors = 0.0 if by_counts else HIDDEN_ERRORS
         self._fit: Fit | None = None
 
     def opinion(self) -> Opinion:
