@@ -12,9 +12,9 @@ BASELINES = {"Coherence graph: PAV": "pav", "Coherence graph: SSV": "ssv", "Cohe
 NETWORKS: dict[str, dict[str, object]] = {
     "The graph alone, on the sentence vectors themselves": {"language_model": None, "format_version": 1},
     "The graph alone, on comparisons": {"language_model": None},
-    "The direct path, on the language model's probabilities": {"stages": [], "state_size": 0, "order_model": None},
-    "+ its hidden states": {"stages": [], "order_model": None},
-    "+ the order model": {"stages": []},
+    "The direct path, on the language model's probabilities": {"stages": (), "state_size": 0, "order_model": None},
+    "+ its hidden states": {"stages": (), "order_model": None},
+    "+ the order model": {"stages": ()},
     "+ the graph: the whole network": {},
 }
 PLANS = [*grid(method=BASELINES, seed=[0]), *grid(method=NETWORKS, seed=[0, 1, 2])]

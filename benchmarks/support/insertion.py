@@ -28,7 +28,7 @@ from hf_lld.io.decoding import read_text
 
 FILES = {"wikipedia": ("wikipedia/articles.jsonl.gz", "text"), "arxiv": ("arxiv/abstracts.jsonl.gz", "abstract")}
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
-SIZES = {"fast": {"train": 1824, "validation": 288}, "accurate": {"train": 288, "validation": 96}}
+SIZES = {"fast": {"train": 5472, "validation": 1008}, "accurate": {"train": 288, "validation": 96}}
 HELD_OUT_QUESTIONS = 1008
 # Questions are read in this precision, which a recent CPU does in half the time.
 QUICK = torch.bfloat16
@@ -91,6 +91,7 @@ def learning_features(preset: str) -> tuple[list[Features], list[Features]]:
     return quick_features(preset, train), quick_features(preset, validation)
 
 
+@cache
 def trained(preset: str, seed: int, **changes: object) -> InsertGNNForSentenceInsertion:
     """A preset's network, trained as the shipped one was, with any changes to its config."""
     train, validation = learning_features(preset)
