@@ -51,7 +51,7 @@ PLANS = [
         dataset=[dataset],
         labels=[labels],
         seed=[seed],
-        trainer=TRAINERS[: 3 if labels == "missing" else 2],
+        trainer=TRAINERS[: 3 if labels in ("missing", "noisy") else 2],
     )
 ]
 
@@ -153,15 +153,13 @@ def _table(runs, datasets, cells):
         "Data": "{dataset}",
         "Labels": lambda run: CASES[run["dataset"], run["labels"]],
     }
-    both = {"`Trainer`": spread("f1", trainer="stock"), "`ConsensusTrainer`": spread("f1", trainer="ours")}
-    return table([run for run in runs if run["dataset"] in datasets], labels, {"Seeds": seed_count} | both | cells)
+    headings = ("`Trainer`", "`ConsensusTrainer`", "With `head_start=False`")
+    scores = {heading: spread("f1", trainer=trainer) for heading, trainer in zip(headings, TRAINERS, strict=True)}
+    return table([run for run in runs if run["dataset"] in datasets], labels, {"Seeds": seed_count} | scores | cells)
 
 
 def tags_table(runs):
-    cells = {
-        "With `head_start=False`": spread("f1", trainer="no_head_start"),
-        "`Trainer` at its best threshold": spread("best_threshold_f1", trainer="stock"),
-    }
+    cells = {"`Trainer` at its best threshold": spread("best_threshold_f1", trainer="stock")}
     return _table(runs, ["nlupp-banking"], cells)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-SHORTLIST_SIZE = 32
+SHORTLIST_SIZE = 48
 # How far a topic reaches, in sentences, and how much it counts beside the likeness of a slot's own two neighbours.
 TOPIC_REACH = 2.0
 TOPIC_WEIGHT = 1.0
