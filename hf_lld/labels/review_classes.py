@@ -1,6 +1,7 @@
 """The classes that reviewers name, and those that they add."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -18,15 +19,20 @@ from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
 
+# Only marks on both sides, since A* and C# are classes of their own.
+_DECORATED = re.compile(r"""([*_`"']*)(.+?)\.?\1\.?""")
+
 
 def written_class_ids(labels: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Each label's class, or -1, though we escaped it or a spreadsheet wrote 01 as 1."""
+    """Each label's class, or -1, though we escaped it, a spreadsheet wrote 01 as 1, or a model wrote it in bold."""
     distinct = list(set(labels))
     found = np.maximum(*(label_ids(list(map(form, distinct)), names) for form in (str, unescape_formula)))
     ids = dict(zip(distinct, found.tolist(), strict=True))
     for label in distinct:
         if ids[label] < 0 and len(alike := [name for name in names if _is_number(name, label)]) == 1:
             ids[label] = names.index(alike[0])
+        elif ids[label] < 0 and (decorated := _DECORATED.fullmatch(label.strip())):
+            ids[label] = int(label_ids([decorated[2]], names)[0])
     return [ids[label] for label in labels]
 
 

@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from hf_lld.errors import InputError
 from hf_lld.io.table_writing import escape_formula, unescape_formula
 from hf_lld.labels.copies import normalise
 from hf_lld.labels.review_classes import given_label_test
 from hf_lld.labels.review_lines import Place
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.wording import listed
 
 GONE = -1
 _MOST_CHARACTERS_IN_A_CELL = 32_767
@@ -35,9 +37,9 @@ def find_rows(places: Sequence[Place], data: LabelledTexts, recode: Recode | Non
     if not any(place.id for place in places) and all(has_text(data, place.row, place.text, recode) for place in places):
         return [place.row for place in places]
     ids = data.ids or ()
-    row_of_id = {_id_key(id_).lstrip("0"): row for row, id_ in enumerate(ids)}
-    row_of_id |= {_id_key(id_): row for row, id_ in enumerate(ids)}
+    row_of_id = {_id_key(id_): row for row, id_ in enumerate(ids)}
     found = {place: row_of_id.get(_id_key(place.id), GONE) if place.id else GONE for place in places}
+    found |= _by_unpadded_id([place for place in places if place.id and found[place] == GONE], ids)
     unsure = [place for place, row in found.items() if place.text and not has_text(data, row, place.text, recode)]
     keys = {place: _text_key(recode(place.text) if recode else place.text) for place in unsure}
     rows_of_key = (_rows_by_tokens if recode else _rows_by_text)(set(keys.values()), data) if keys else {}
@@ -88,6 +90,24 @@ def _text_key(text: str) -> str:
 
 def _id_key(id_: str) -> str:
     return unescape_formula(id_.strip()).removesuffix(".0")
+
+
+def _by_unpadded_id(places: list[Place], ids: Sequence[str]) -> dict[Place, int]:
+    """The rows whose ids lost their leading zeros in a spreadsheet, where the ids alone can tell."""
+    keys = list(map(_id_key, ids)) if places else []
+    # Among ids of several widths, 7 could also be a row that is gone, or stand for both 07 and 007.
+    is_one_width = len(set(map(len, keys))) == 1
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key.lstrip("0") or "0"].append(row)
+    alike = {place: rows[_id_key(place.id)] for place in places if is_one_width or not place.text}
+    for place, some in alike.items():
+        if len(some) > 1:
+            raise InputError(
+                f"The reviewed id {place.id!r} could be any of {listed([ids[row] for row in some])}. "
+                "Put its leading zeros back, or add the row's text."
+            )
+    return {place: some[0] for place, some in alike.items() if some}
 
 
 def _worn_forms(text: str) -> list[str]:

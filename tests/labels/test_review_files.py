@@ -205,6 +205,28 @@ def test_ids_that_a_spreadsheet_took_for_numbers_or_dates_are_known_by_their_tex
     assert labels_of(review(data, content)) == {1: "spam", 3: "spam", 4: "spam", 5: "ham"}
 
 
+def test_an_id_without_leading_zeros_is_not_given_to_another_row(review, caplog):
+    data = rows_of(list("abc"), ids=["007", "8", "0007"])
+    assert labels_of(review(data, "ticket,text,label\n7,deleted,spam\n8,b,spam\n")) == {1: "spam"}
+    assert "gone from the data: '7'" in caplog.text
+    assert labels_of(review(data, "ticket,text,label\n7,a,spam\n")) == {0: "spam"}
+    with pytest.raises(InputError, match=r"'7' could be any of '007'.*'0007'"):
+        review(data, "ticket,label\n7,spam\n")
+    padded = rows_of(list("abc"), ids=["000", "007", "100"])
+    assert labels_of(review(padded, "ticket,text,label\n7,edited,spam\n0,,ham\n")) == {0: "ham", 1: "spam"}
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        *((written, "spam") for written in ["**spam**", "Spam.", "`spam`", "'spam'.", "*Spam.*"]),
+        *((written, written) for written in ["spam*", "not spam", "spam-"]),
+    ],
+)
+def test_marks_around_a_reviewed_label_make_no_new_class(written, expected):
+    assert labels_of(with_reviews(rows_of(["a", "b"]), {0: written, 1: "ham"})) == {0: expected, 1: "ham"}
+
+
 def test_a_reviewed_file_survives_a_spreadsheet(review):
     texts = ["a", "b\r\nb", "=1+1", "007", "1/2", "-call me", "true", "it's", "long " * 7000]
     saved = ["a", "b  b", "'=1+1", "7", "02-Jan", "#NAME?", "TRUE", "it’s", texts[-1][:32_767]]
