@@ -74,7 +74,7 @@ class Benchmark:
             raise errors[0]
 
     def table_names(self) -> list[str]:
-        own = (name for name, value in vars(self.module).items() if name.endswith("_table"))
+        own = (name for name in vars(self.module) if name.endswith("_table") and not name.startswith("_"))
         return [name for name in own if getattr(self.module, name).__module__ == self.module.__name__]
 
     def table(self, name: str) -> str:

@@ -18,6 +18,12 @@ def test_the_tables_of_a_page_are_what_the_records_give(page):
     assert with_tables(text) == text, "Run: python -m benchmarks --tables"
 
 
+@pytest.mark.parametrize("name", runner.descriptions())
+def test_every_table_that_a_run_prints_can_be_made(name):
+    benchmark = Benchmark(name)
+    assert all(map(benchmark.table, benchmark.table_names()))
+
+
 @pytest.fixture
 def squares(tmp_path, monkeypatch):
     """A function that runs a small benchmark with some flags, and returns the plans that it ran."""
