@@ -19,11 +19,13 @@ MAX_TOKENS, MAX_ROWS = 64, {"train": 4_000, "test": 2_000}
 MINILM_EPOCHS = {"trec": 2, "youtube": 2, "agnews": 1, "mr-one-worker": 1}
 # The rate of the pair task. The default one is meant for larger models.
 TINY_RATE = 3e-4
-BOTH = {"seed": [1, 2], "method": ["plain", "consensus"]}
+METHODS, TINY_SEEDS = ["plain", "consensus"], [1, 2, 3, 4, 5]
 PLANS = [
-    *grid(model=[MINILM, TINY], dataset=MINILM_EPOCHS, labels=["noisy"], **BOTH),
-    *grid(model=[TINY], dataset=["chemprot", "yoruba"], labels=["noisy"], **BOTH),
-    *grid(model=[TINY], dataset=["trec", "sst5"], labels=["clean"], **BOTH),
+    *grid(model=[MINILM], dataset=MINILM_EPOCHS, labels=["noisy"], seed=[1, 2], method=METHODS),
+    *grid(
+        model=[TINY], dataset=[*MINILM_EPOCHS, "chemprot", "yoruba"], labels=["noisy"], seed=TINY_SEEDS, method=METHODS
+    ),
+    *grid(model=[TINY], dataset=["trec", "sst5"], labels=["clean"], seed=TINY_SEEDS, method=METHODS),
 ]
 
 
@@ -56,7 +58,7 @@ def _paired_gain(runs):
 
 
 def accuracy_table(runs):
-    cells = {name.title(): spread("accuracy", method=name) for name in BOTH["method"]} | {"Paired gain": _paired_gain}
+    cells = {name.title(): spread("accuracy", method=name) for name in METHODS} | {"Paired gain": _paired_gain}
     labels = {
         "Model": lambda run: "BERT-tiny" if run["model"] == TINY else "MiniLM-L6",
         "Data": lambda run: TITLES[run["dataset"]],
