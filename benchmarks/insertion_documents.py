@@ -62,21 +62,24 @@ def misplaced() -> Marks:
 
 
 def long_texts() -> Marks:
-    """The shortlist can lose only a question whose answer it lacks, and which would else be answered rightly."""
-    inserter = Inserter.load("fast", cache=True)
-    questions, listed, lost = list(long_questions("test", LONG_TEXTS, SENTENCES_FROM_EACH)), [], []
+    inserter = Inserter.load("fast", cache=True, dtype=QUICK)
+    questions, listed, quick, thorough = list(long_questions("test", LONG_TEXTS, SENTENCES_FROM_EACH)), [], [], []
 
     def is_right(question, size=SHORTLIST_SIZE, **changes):
         return inserter.score([replace(question, **changes)], size)[0].logits.argmax() == question.answer
 
     for question, vectors in zip(questions, inserter.processor.embed(questions), strict=True):
         listed.append(question.answer in shortlist(vectors[:-1], vectors[-1], SHORTLIST_SIZE))
-        # A slot that does not beat the shortlist would not beat all the slots, which take ten times as long.
-        could_win = not listed[-1] and is_right(question, candidates=(question.answer,))
-        lost.append(could_win and is_right(question, question.slot_count))
+        # A slot that does not beat the shortlist would not beat all the slots, which take many times as long.
+        beats_shortlist = is_right(question, candidates=(question.answer,))
+        quick.append(listed[-1] and beats_shortlist)
+        thorough.append(beats_shortlist and is_right(question, question.slot_count))
     return {
         "In a 5,000-word article, the shortlist holds the right slot": listed,
-        "Only reading every slot would have found it": lost,
+        "The answer is right, with the shortlist": quick,
+        "It is right if every slot is read": thorough,
+        "It is right only with the shortlist": list(np.greater(quick, thorough)),
+        "It is right only if every slot is read": list(np.less(quick, thorough)),
     }
 
 
