@@ -64,13 +64,16 @@ def fit_layer(
     mean_loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
 ) -> None:
     """Add to the layer the ridge-penalised change that best fits `targets`, a probability for each class."""
+    # In float32 the line search stalls where rounding takes it, so padding would change the fit. MPS has no float64.
+    dtype = torch.float32 if features.device.type == "mps" else torch.float64
+    features, targets = features.to(dtype), targets.to(dtype)
     mean = features.mean(dim=0)
     scale = (features - mean).norm(dim=1).mean().clamp(min=1e-6)
     standardised = (features - mean) / scale
     with torch.no_grad():
-        before = torch.nn.functional.linear(features, layer.weight.float(), layer.bias.float())
-    change = torch.zeros_like(layer.weight, dtype=torch.float32, requires_grad=True)
-    shift = torch.zeros_like(layer.bias, dtype=torch.float32, requires_grad=True)
+        before = torch.nn.functional.linear(features, layer.weight.to(dtype), layer.bias.to(dtype))
+    change = torch.zeros_like(layer.weight, dtype=dtype, requires_grad=True)
+    shift = torch.zeros_like(layer.bias, dtype=dtype, requires_grad=True)
     optimizer = torch.optim.LBFGS([change, shift], max_iter=STEPS, line_search_fn="strong_wolfe")
 
     def cost() -> torch.Tensor:
