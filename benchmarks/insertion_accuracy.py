@@ -13,8 +13,8 @@ from hf_lld.reproduce.runs import Run
 QUESTIONS = {"Held-out prose": held_out_questions, "TOEFL": toefl_questions}
 PLANS = [
     *grid(model=["fast"], name=QUESTIONS, seed=[0, 1, 2]),
-    # It starts from the shipped `fast`, and its own training draws no random numbers.
-    *grid(model=["accurate"], name=QUESTIONS, seed=[0]),
+    # They descend from the shipped `fast`, and their own training draws no random numbers.
+    *grid(model=["accurate", "large"], name=QUESTIONS, seed=[0]),
 ]
 
 

@@ -1,14 +1,8 @@
-"""Ways to make `accurate`, and a larger language model's hidden states, on validation prose."""
+"""Ways to make `accurate` and `large`, on validation prose."""
 
 import numpy as np
 
-from benchmarks.support.insertion import (
-    learning_features,
-    learning_questions,
-    moved_from_fast,
-    quick_features,
-    trained,
-)
+from benchmarks.support.insertion import learning_features, learning_questions, moved, quick_features
 from benchmarks.support.insertion_transfer import fine_tuned
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import mean, table
@@ -18,55 +12,42 @@ from hf_lld.insertion.jobs.training import fit_network, sized_for
 from hf_lld.insertion.registration import InsertGNNConfig
 from hf_lld.insertion.text.prose_questions import POINTS_BACK
 
-READERS = {"360M": "HuggingFaceTB/SmolLM2-360M", "1.7B": "HuggingFaceTB/SmolLM2-1.7B-Instruct"}
-# The larger model is slow, so it reads fewer questions.
-FEW, FOLDS = 192, 12
+# Each trial's preset, and its name in the table.
 TRIALS = {
-    "new": "From scratch",
-    "moved": "Moved from `fast`",
-    "tuned": "Moved and fine-tuned: `accurate`",
-    "cued": 'The same, only on sentences with a cue, such as "however"',
-    "360M": "Moved on few questions",
-    "1.7B": "The same, to SmolLM2-1.7B-Instruct",
+    "new": ("accurate", "360M: from scratch"),
+    "moved": ("accurate", "Moved from `fast`"),
+    "tuned": ("accurate", "Moved and fine-tuned: `accurate`"),
+    "cued": ("accurate", 'The same, only on sentences with a cue, such as "however"'),
+    "large-moved": ("large", "1.7B: moved from `fast`"),
+    "large-from-accurate": ("large", "Moved from `accurate`"),
+    "large-tuned": ("large", "Moved from `fast` and fine-tuned: `large`"),
 }
-PLANS = [*grid(trial=list(TRIALS)[:4], questions=[480]), *grid(trial=["tuned", *READERS], questions=[FEW])]
+PLANS = grid(trial=TRIALS)
 
 
 def has_cue(question):
     return bool(POINTS_BACK.search(question.sentence))
 
 
-def network(trial):
-    if trial == "tuned":
-        return trained("accurate", 0)
-    questions, rows = learning_questions("accurate")[0], learning_features("accurate")[0]
-    config = sized_for(InsertGNNConfig.from_preset("accurate"), rows)
+def network(trial, preset):
+    questions, rows = learning_questions(preset)[0], learning_features(preset)[0]
+    config = sized_for(InsertGNNConfig.from_preset(preset), rows)
     if trial == "new":
         return fit_network(config, rows, [], Schedule())[0]
-    moved = moved_from_fast(config, questions, rows)
-    cued = [row for row, question in zip(rows, questions, strict=True) if has_cue(question)]
-    return fine_tuned(moved, cued) if trial == "cued" else moved
+    start = moved("accurate" if trial.endswith("from-accurate") else "fast", config, preset)
+    if trial == "cued":
+        return fine_tuned(start, [row for row, question in zip(rows, questions, strict=True) if has_cue(question)])
+    return fine_tuned(start, rows) if trial.endswith("tuned") else start
 
 
-def cross_validated_logits(language_model, questions):
-    """Each fold is scored by a network that was moved on the others."""
-    rows, logits = quick_features("accurate", questions, language_model=language_model), []
-    config = sized_for(InsertGNNConfig.from_preset("accurate", language_model=language_model), rows)
-    for fold in np.array_split(np.arange(len(rows)), FOLDS):
-        others = ([each for n, each in enumerate(some) if n not in fold] for some in (questions, rows))
-        logits += slot_logits(moved_from_fast(config, *others), [rows[n] for n in fold])
-    return logits
-
-
-def run(trial, questions):
-    chosen = learning_questions("accurate")[1][:questions]
-    if trial in READERS:
-        logits = cross_validated_logits(READERS[trial], chosen)
-    else:
-        logits = slot_logits(network(trial), quick_features("accurate", chosen))
+def run(trial):
+    preset = TRIALS[trial][0]
+    chosen = learning_questions(preset)[1]
+    logits = slot_logits(network(trial, preset), quick_features(preset, chosen))
     answers = [question.answer for question in chosen]
     is_right = np.argmax(logits, axis=1) == answers
     return {
+        "questions": len(chosen),
         "accuracy": is_right.mean(),
         "with_cue": is_right[list(map(has_cue, chosen))].mean(),
         "loss": log_loss(np.divide(logits, fit_temperature(logits, answers)), answers),
@@ -75,4 +56,4 @@ def run(trial, questions):
 
 def trials_table(runs):
     cells = {"Accuracy, %": mean("accuracy", scale=100), "Log loss": mean("loss", ".3f")}
-    return table(runs, {"Network": lambda run: TRIALS[run["trial"]], "Questions": "{questions}"}, cells)
+    return table(runs, {"Network": lambda run: TRIALS[run["trial"]][1]}, cells)

@@ -4,7 +4,7 @@ from transformers import pipeline
 
 from hf_lld import InsertGNNForSentenceInsertion
 
-model = InsertGNNForSentenceInsertion.from_pretrained("fast")  # or "accurate"
+model = InsertGNNForSentenceInsertion.from_pretrained("fast")  # or "accurate", or "large"
 insert = pipeline("sentence-insertion", model=model)
 sentence = "They carry it back to the hive."
 marked = "Honeybees visit flowers to gather nectar. [A] There it dries and thickens. [B] The result is honey. [C]"

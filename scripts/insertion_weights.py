@@ -1,8 +1,8 @@
 """Train the shipped insertion models, and write their weights and cards.
 
 Seed 0 is shipped, whatever the others score. The cards take their held-out results from the record of the
-`insertion_accuracy` benchmark, which trains the same networks, so run that first. `accurate` starts from the shipped
-`fast`, so measure and ship `fast` before it.
+`insertion_accuracy` benchmark, which trains the same networks, so run that first. The others start from the shipped
+`fast`, so measure and ship `fast` before them.
 
 Run: BENCHMARK_DATA=DIR python -m scripts.insertion_weights [PRESET...]
 """
@@ -31,6 +31,12 @@ TRANSFER = (
     " The network was trained with `HuggingFaceTB/SmolLM2-135M`, and then moved to this language model and fine-tuned "
     "on {train:,} further questions."
 )
+NOTES = {
+    "accurate": (
+        "Those are for `fast`, the default. `accurate` is that network, fine-tuned with `HuggingFaceTB/SmolLM2-360M`:"
+    ),
+    "large": "`large` is fine-tuned with `HuggingFaceTB/SmolLM2-1.7B-Instruct`, which validation prose alone chose:",
+}
 
 
 def ship(preset: str) -> None:
@@ -52,13 +58,11 @@ def ship(preset: str) -> None:
 
 
 def write_project_card() -> None:
-    """The default model's card, with the accurate model's results beside its own."""
-    card, accurate = ((SHIPPED_MODELS / name / "README.md").read_text("utf-8") for name in ("fast", "accurate"))
-    table = accurate.partition("## Results\n\n")[2].partition("## Settings")[0]
-    note = (
-        "Those are for `fast`, the default. `accurate` is that network, fine-tuned with `HuggingFaceTB/SmolLM2-360M`:"
-    )
-    text = card.replace("## Settings", f"{note}\n\n{table}## Settings").replace("FOLDER_OR_REPOSITORY", "fast")
+    """The default model's card, with the other models' results beside its own."""
+    cards = {name: (SHIPPED_MODELS / name / "README.md").read_text("utf-8") for name in SIZES}
+    tables = {name: card.partition("## Results\n\n")[2].partition("## Settings")[0] for name, card in cards.items()}
+    others = "".join(f"{note}\n\n{tables[name]}" for name, note in NOTES.items())
+    text = cards["fast"].replace("## Settings", f"{others}## Settings").replace("FOLDER_OR_REPOSITORY", "fast")
     write_text(CARD, "\n\n".join(section for section in text.split("\n\n") if not section.startswith("<!--")))
 
 

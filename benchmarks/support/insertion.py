@@ -27,7 +27,11 @@ from hf_lld.io.decoding import read_text
 
 FILES = {"wikipedia": ("wikipedia/articles.jsonl.gz", "text"), "arxiv": ("arxiv/abstracts.jsonl.gz", "abstract")}
 SPLITS = {"train": (0.0, 0.6), "validation": (0.6, 0.75), "test": (0.75, 1.0)}
-SIZES = {"fast": {"train": 5472, "validation": 1008}, "accurate": {"train": 1728, "validation": 480}}
+SIZES = {
+    "fast": {"train": 5472, "validation": 1008},
+    "accurate": {"train": 1728, "validation": 480},
+    "large": {"train": 512, "validation": 480},
+}
 HELD_OUT_QUESTIONS = 1008
 # Questions are read in this precision. A CPU with instructions for bfloat16 takes half the time in it.
 QUICK = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
@@ -71,7 +75,7 @@ def quick_features(preset: str, questions: Sequence[Question], **changes: object
 
 
 def learning_questions(preset: str) -> tuple[list[Question], list[Question]]:
-    """A preset's training and validation questions. `accurate` starts from `fast`, so it trains on the next ones."""
+    """A preset's training and validation questions. The others descend from `fast`, so they take the next ones."""
     sizes, known = SIZES[preset], 0 if preset == "fast" else SIZES["fast"]["train"]
     return training_questions()[known:][: sizes["train"]], prose_split("validation")[: sizes["validation"]]
 
@@ -97,18 +101,19 @@ def trained(preset: str, seed: int, **changes: object) -> InsertGNNForSentenceIn
     config = sized_for(InsertGNNConfig.from_preset(preset, **changes), train)
     if preset == "fast":
         return fit_network(config, train, validation, Schedule(seed=seed))[0]
-    model = fine_tuned(moved_from_fast(config, learning_questions(preset)[0], train), train)
+    model = fine_tuned(moved("fast", config, preset), train)
     model.config.temperature = fit_temperature(slot_logits(model, validation), [row["labels"] for row in validation])
     return model
 
 
-def moved_from_fast(
-    config: InsertGNNConfig, questions: Sequence[Question], rows: Sequence[Features]
-) -> InsertGNNForSentenceInsertion:
-    """The shipped `fast`, moved to the language model that read `rows`. No answer is used."""
-    teacher = InsertGNNForSentenceInsertion.from_pretrained("fast")
+def moved(source: str, config: InsertGNNConfig, preset: str) -> InsertGNNForSentenceInsertion:
+    """The shipped `source`, moved to `preset`'s language model on that preset's questions. No answer is used."""
+    teacher = InsertGNNForSentenceInsertion.from_pretrained(source)
     config.state_penalty = teacher.config.state_penalty
-    return transferred(teacher, quick_features("fast", questions, order_model=None), config, rows)
+    # Only the teacher's hidden states are needed, and no other run has `fast` read these questions.
+    changes = {"order_model": None} if source == "fast" else {}
+    teacher_rows = quick_features(source, learning_questions(preset)[0], **changes)
+    return transferred(teacher, teacher_rows, config, learning_features(preset)[0])
 
 
 def is_expository(paragraph: str) -> bool:

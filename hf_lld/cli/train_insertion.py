@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("corpus", metavar="CORPUS", help="a text file, a folder of them, a table of texts, or questions with answers")
     add("--output-dir", required=True, metavar="DIR", help="a new or empty folder for the model")
-    add("--preset", choices=("fast", "accurate", "paper"), default="fast", help="default: %(default)s")
+    add("--preset", choices=("fast", "accurate", "large", "paper"), default="fast", help="default: %(default)s")
     add("--language-model", metavar="MODEL", help="another causal language model, or 'none'")
     add("--encoder", metavar="MODEL", help="another sentence-transformers model")
     add("--max-questions", type=int, default=2000, metavar="N", help="default: %(default)s")

@@ -96,7 +96,7 @@ def test_newer_damaged_and_foreign_models_get_a_plain_error(tiny_config, tmp_pat
         load_model(tiny_config().encoder)
 
 
-@pytest.mark.parametrize("name", ["fast", "accurate"])
+@pytest.mark.parametrize("name", ["fast", "accurate", "large"])
 def test_the_shipped_models_are_small_and_are_those_that_were_measured(name):
     model = InsertGNNForSentenceInsertion.from_pretrained(name)
     assert model.config.training_report["weights"] == weights_digest(model)

@@ -111,11 +111,11 @@ class Inserter:
 
 
 def load_model(name: str) -> InsertGNNForSentenceInsertion:
-    """Load `"fast"`, `"accurate"`, a folder or a Hub repository, and refuse anything but a whole InsertGNN."""
+    """Load a shipped model, a folder or a Hub repository, and refuse anything but a whole InsertGNN."""
     with explain_load_errors(name):
         model, report = InsertGNNForSentenceInsertion.from_pretrained(name, output_loading_info=True)
     if report["missing_keys"]:
-        raise InputError(f"{name} is not a whole InsertGNN. Use fast, accurate, or what train-insertion wrote.")
+        raise InputError(f"{name} is not a whole InsertGNN. Use fast, accurate, large, or what train-insertion wrote.")
     return model
 
 

@@ -30,7 +30,7 @@ def find_misplaced(inserter: Inserter, document: Document, top: int = TOP_MOVES)
     if top < 1:
         raise InputError(f"The number of sentences to list must be at least 1, not {top}.")
     if inserter.model.config.fit_weights is None:
-        raise InputError("This model cannot judge a sentence in its place. Use fast, accurate, or train a new one.")
+        raise InputError("This model cannot judge a sentence in its place. Use fast, accurate or large, or train one.")
     for notice in inserter.language_notices(" ".join(document.parts)):
         logger.warning(notice)
     sentences = document.sentences()

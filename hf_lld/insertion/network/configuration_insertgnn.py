@@ -10,16 +10,14 @@ FORMAT_VERSION = 2
 STAGES = ("global", "local", "fusion")
 
 ORDER_MODEL = "albert/albert-base-v2"
+ORDER_OF_FOUR_SLOTS = {"order_model": ORDER_MODEL, "order_slots": 4, "order_margin": 100.0}
 
+# The presets whose weights are in the package.
+SHIPPED_PRESETS = ("fast", "accurate", "large")
 PRESETS: dict[str, dict[str, object]] = {
     "fast": {"order_model": ORDER_MODEL},
-    "accurate": {
-        "language_model": "HuggingFaceTB/SmolLM2-360M",
-        "state_size": 960,
-        "order_model": ORDER_MODEL,
-        "order_slots": 4,
-        "order_margin": 100.0,
-    },
+    "accurate": {"language_model": "HuggingFaceTB/SmolLM2-360M", "state_size": 960, **ORDER_OF_FOUR_SLOTS},
+    "large": {"language_model": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "state_size": 2048, **ORDER_OF_FOUR_SLOTS},
     # Section 5.1 of the paper.
     "paper": {
         "encoder": "sentence-transformers/bert-base-nli-stsb-mean-tokens",
@@ -175,7 +173,7 @@ class InsertGNNConfig(PreTrainedConfig):
 
     @classmethod
     def from_preset(cls, name: str, **changes: object) -> Self:
-        """The settings of `"fast"`, `"accurate"` or `"paper"`, with any `changes`."""
+        """The settings of `"fast"`, `"accurate"`, `"large"` or `"paper"`, with any `changes`."""
         if name not in PRESETS:
             raise ValueError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
         return cls(**{**PRESETS[name], **changes})

@@ -15,7 +15,7 @@ from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 from transformers.utils.hub import create_and_tag_model_card
 
-from .configuration_insertgnn import STAGES, InsertGNNConfig
+from .configuration_insertgnn import SHIPPED_PRESETS, STAGES, InsertGNNConfig
 from .direct_path import DirectPath, centred
 from .evidence import FOLLOWING_BANDS, PLAIN, SENTENCE_BANDS
 from .graph import COMPARISON_SIZE, SlotGraph, comparisons
@@ -198,9 +198,9 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
     def from_pretrained(
         cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: object
     ) -> Self:
-        """Load a folder, a Hub repository, or one of the models that ship with hf_lld: `"fast"` or `"accurate"`."""
+        """Load a folder, a Hub repository, or a model that ships with hf_lld: `"fast"`, `"accurate"` or `"large"`."""
         name = pretrained_model_name_or_path
-        if name in ("fast", "accurate") and not Path(name, "config.json").is_file():
+        if name in SHIPPED_PRESETS and not Path(name, "config.json").is_file():
             name = SHIPPED_MODELS / name
         return super().from_pretrained(name, *args, **kwargs)
 
