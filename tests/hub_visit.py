@@ -37,7 +37,7 @@ def visit(model, scratch):
     shutil.copytree(model, folder / "checkpoint-10")
     (folder / "training_args.bin").write_text("a pickle")
     require_hub_access("model")
-    push_folder(folder, "model")
+    push_folder(folder, "model", private=False)
     pairs = zip(load_model("tester/model").parameters(), load_model(model).parameters(), strict=True)
     seen["same weights"] = all(pushed.equal(saved) for pushed, saved in pairs)
 
@@ -52,7 +52,8 @@ def visit(model, scratch):
     seen["other owner"] = refusal(require_hub_access, "other/model")
     seen["forbidden model"] = refusal(load_model, "forbidden/model")
     seen["private push to a public repository"] = refusal(announce_push, "model", True)
-    push_folder(folder, "secret", private=True)
+    seen["repository that became public"] = refusal(push_folder, scratch / "mr", "model")
+    push_folder(folder, "secret")
     logging.getLogger("hf_lld").addHandler(logging.StreamHandler())
     logging.getLogger("hf_lld").setLevel(logging.INFO)
     for name, private in [("new", False), ("hidden", True), ("secret", False), ("model", False)]:

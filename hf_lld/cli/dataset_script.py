@@ -7,7 +7,8 @@ from typing import Any
 
 from hf_lld.cli.main import Parser, exit_status
 from hf_lld.corpora.export import CORPORA, export_corpus
-from hf_lld.io.hub import push_folder, require_hub_access
+from hf_lld.errors import InputError
+from hf_lld.io.hub import announce_push, push_folder
 
 logger = logging.getLogger(__name__)
 
@@ -22,17 +23,19 @@ def main(name: str, argv: Sequence[str] | None = None) -> int:
 
 
 def _export_and_push(
-    name: str, output_dir: str, push_to_hub: str | None = None, public: bool = False, **options: Any
+    name: str, output_dir: str, push_to_hub: str | None = None, private: bool = True, **options: Any
 ) -> None:
     corpus = CORPORA[name]
+    if name == "toefl" and not private:
+        raise InputError(f"{corpus.terms} Leave out --no-private, and push to a private repository.")
     if push_to_hub:
         if not corpus.may_be_redistributed:
             logger.warning(f"Warning, before pushing {corpus.title} to {push_to_hub}: {corpus.terms}")
-        require_hub_access(push_to_hub)
+        announce_push(push_to_hub, private, repo_type="dataset")
     export_corpus(name, output_dir, **options)
     print(f"Wrote {output_dir}. Load it with datasets.load_dataset({output_dir!r}).")
     if push_to_hub:
-        print(f"Pushed to {push_folder(output_dir, push_to_hub, repo_type='dataset', private=not public)}")
+        print(f"Pushed to {push_folder(output_dir, push_to_hub, repo_type='dataset', private=private)}")
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -41,10 +44,11 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser = Parser(description=description, argument_default=argparse.SUPPRESS)
     add = parser.add_argument
     add("--output-dir", required=True, metavar="DIR", help="a new or empty folder")
-    add("--push-to-hub", metavar="REPO_ID", help="also push to this dataset repository; a new one is private")
+    add("--push-to-hub", metavar="REPO_ID", help="also push to this dataset repository")
+    add("--private", action="store_true", help="make a new repository private (the default)")
+    add("--no-private", "--public", dest="private", action="store_false", help="make a new repository public")
     if name == "toefl":
         return parser
-    add("--public", action="store_true", help="make a new repository public")
     add("--seed", type=int, help="fixes the random choices (default: 0)")
     if name == "arxiv":
         add("--source", help="arXiv's snapshot, a JSON Lines file or a Hub dataset (default: a Hub mirror)")

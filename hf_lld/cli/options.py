@@ -86,8 +86,10 @@ def add_reviewed_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_push_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--push-to-hub", metavar="REPO_ID", help="upload the model when done; public unless --private")
-    parser.add_argument("--private", action="store_true", help="make the new repository private")
+    parser.add_argument("--push-to-hub", metavar="REPO_ID", help="upload the model when done")
+    parser.add_argument(
+        "--private", action=argparse.BooleanOptionalAction, help="who sees a new repository (default: private)"
+    )
 
 
 def check_push(arguments: argparse.Namespace, reveals: str = "") -> None:
@@ -98,9 +100,9 @@ def check_push(arguments: argparse.Namespace, reveals: str = "") -> None:
     from hf_lld.io import hub
 
     if arguments.push_to_hub:
-        hub.announce_push(arguments.push_to_hub, arguments.private, reveals)
-    elif arguments.private:
-        raise InputError("--private would do nothing without --push-to-hub. Name the repository.")
+        hub.announce_push(arguments.push_to_hub, arguments.private is not False, reveals)
+    elif arguments.private is not None:
+        raise InputError("--private and --no-private do nothing without --push-to-hub. Name the repository.")
 
 
 def push(arguments: argparse.Namespace, leave_out: Sequence[str] = ()) -> None:
@@ -108,6 +110,6 @@ def push(arguments: argparse.Namespace, leave_out: Sequence[str] = ()) -> None:
     from hf_lld.io import hub
 
     if arguments.push_to_hub:
-        private = arguments.private or None
+        private = arguments.private is not False
         address = hub.push_folder(arguments.output_dir, arguments.push_to_hub, private=private, leave_out=leave_out)
         print(f"Pushed to {address}")

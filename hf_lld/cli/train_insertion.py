@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.max_questions < 2:
         raise InputError(f"--max-questions must be at least 2, not {arguments.max_questions}.")
     require_unused_folder(arguments.output_dir)
-    check_push(arguments)
+    check_push(arguments, _note_on_local_models(arguments))
     questions = read_training_questions(
         arguments.corpus, encoding=arguments.encoding, seed=schedule.seed, across_breaks=arguments.preset != "paper"
     )
@@ -69,3 +69,14 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"The language model alone: {result['language_model_alone']:.1%}")
     print(f"Saved the model in {arguments.output_dir}")
     push(arguments)
+
+
+def _note_on_local_models(arguments: argparse.Namespace) -> str:
+    """A pushed model names its frozen models, and others cannot load one that is a folder on this machine."""
+    folders = [name for name in (arguments.encoder, arguments.language_model) if name and Path(name).is_dir()]
+    if not folders:
+        return ""
+    return (
+        f"It needs {' and '.join(folders)}, which it names without the path and does not include. "
+        "For others to use it, train with the frozen models' Hub ids."
+    )

@@ -6,12 +6,14 @@ import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
-from huggingface_hub import HfApi, errors, get_token
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub import CommitOperationAdd, HfApi, errors, get_token
+from huggingface_hub.utils import filter_repo_objects, validate_repo_id
 from safetensors import SafetensorError
 
 from hf_lld.errors import InputError, causes, is_out_of_disk, is_out_of_memory
+from hf_lld.io.local_paths import without_local_paths
 from hf_lld.io.storage import PathLike
 from hf_lld.wording import counted
 
@@ -74,27 +76,25 @@ def require_hub_access(repo_id: str) -> str:
     return full_name
 
 
-def announce_push(repo_id: str, private: bool, reveals: str = "") -> None:
-    """Check that a model can be pushed as asked, and say who will see it. Nothing is created.
+def announce_push(repo_id: str, private: bool = True, note: str = "", repo_type: str = "model") -> None:
+    """Check that a model or dataset can be pushed as asked, and say who will see it. Nothing is created.
 
-    `reveals` is a sentence on what the model gives away of the user's data.
+    `note` is added to that notice. It may say what the model gives away of the user's data.
     """
     repo_id = require_hub_access(repo_id)
     with _explain_push_errors(repo_id):
-        try:
-            is_private = HfApi().model_info(repo_id).private
-        except errors.HfHubHTTPError as error:
-            if _status(error) not in (401, 404):
-                raise
-            is_private = None
-    # A push never changes who can see a repository that exists.
-    if private and is_private is False:
-        raise InputError(f"{repo_id} exists and is public. Make it private on the Hub, or push under a new name.")
-    if private or is_private:
-        logger.info(f"The model will be pushed to {repo_id}, which is private. {reveals}".strip())
+        visibility = _visibility(repo_id, repo_type)
+    if private and visibility == "public":
+        raise InputError(_already_public(repo_id))
+    destination = f"The {repo_type} will be pushed to {repo_id}"
+    if visibility == "private":
+        logger.info(f"{destination}, which is private. It exists, stays private, and is overwritten. {note}".strip())
+    elif visibility == "public":
+        logger.warning(f"{destination}, which is public. It exists, and is overwritten. {note}".strip())
+    elif private:
+        logger.info(f"{destination}, which is private. {note}".strip())
     else:
-        advice = "Add --private to keep it to yourself." if is_private is None else "It exists, and is overwritten."
-        logger.warning(f"The model will be pushed to {repo_id}, which is public. {advice} {reveals}".strip())
+        logger.warning(f"{destination}, which is public. {note}".strip())
 
 
 def push_folder(
@@ -102,29 +102,55 @@ def push_folder(
     repo_id: str,
     *,
     repo_type: str = "model",
-    private: bool | None = None,
+    private: bool = True,
     leave_out: Sequence[str] = (),
 ) -> str:
-    """Upload a folder in one commit, leaving out checkpoints and hidden files, and return the repository's address.
+    """Upload a folder in one commit, and return the repository's address.
+
+    Checkpoints and hidden files are left out. In what is uploaded, a local path is cut down to its last name.
 
     Args:
         folder: A saved model or an exported dataset.
         repo_id: `owner/name`, or `name` for your own account. It is created if it does not exist.
         repo_type: `"model"` or `"dataset"`.
-        private: Whether a new repository is private. By default the account's setting decides.
+        private: Whether a new repository is private. If so, one that exists and is public is refused.
         leave_out: Further files that must stay here.
     """
-    with _explain_push_errors(repo_id, f" The files are still in {folder}."):
+    reassurance = f" The files are still in {folder}."
+    with _explain_push_errors(repo_id, reassurance):
+        uploads = _uploads(Path(folder), leave_out)
         api = HfApi()
         repository = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True)
-        api.upload_folder(
-            repo_id=repository.repo_id,
-            repo_type=repo_type,
-            folder_path=Path(folder),
-            ignore_patterns=[*_NOT_PUSHED, *leave_out],
-            commit_message="Upload with hf_lld",
-        )
+        # Somebody may have made the repository, or made it public, in the hours since the push was announced.
+        if private and _visibility(repository.repo_id, repo_type) == "public":
+            raise InputError(_already_public(repository.repo_id) + reassurance)
+        api.create_commit(repository.repo_id, uploads, repo_type=repo_type, commit_message="Upload with hf_lld")
     return str(repository)
+
+
+def _uploads(folder: Path, leave_out: Sequence[str]) -> list[CommitOperationAdd]:
+    all_names = [file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.is_file()]
+    names = filter_repo_objects(all_names, ignore_patterns=[*_NOT_PUSHED, *leave_out])
+    files = {name: folder / name for name in names}
+    rewritten = without_local_paths(files.values())
+    return [CommitOperationAdd(name, rewritten.get(file, file)) for name, file in files.items()]
+
+
+def _visibility(repo_id: str, repo_type: str) -> Literal["private", "public", "new"]:
+    try:
+        is_private = HfApi().repo_info(repo_id, repo_type=repo_type).private
+    except errors.HfHubHTTPError as error:
+        if _status(error) in (401, 404):
+            return "new"
+        raise
+    return "private" if is_private else "public"
+
+
+def _already_public(repo_id: str) -> str:
+    return (
+        f"{repo_id} exists and is public, and a push does not change that. "
+        "Make it private on the Hub, push under a new name, or add --no-private to publish there."
+    )
 
 
 def _may_write(scopes: list[dict], repo_id: str) -> bool:

@@ -179,7 +179,12 @@ class TextCNNForSequenceClassification(PreTrainedModel):
         return functional.cross_entropy(logits.float(), labels)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Save as any `PreTrainedModel` does, and add a model card unless the folder has one."""
+        """Save as any `PreTrainedModel` does, and add a model card unless the folder has one.
+
+        With `push_to_hub=True`, a new repository is private unless `private=False`.
+        """
+        if kwargs.get("push_to_hub"):
+            kwargs["private"] = kwargs.get("private") is not False
         super().save_pretrained(save_directory, *args, **kwargs)
         is_main_process = args[0] if args else kwargs.get("is_main_process", True)
         if self.should_save_on_this_rank(is_main_process) and os.path.isdir(save_directory):
@@ -188,9 +193,13 @@ class TextCNNForSequenceClassification(PreTrainedModel):
                 name, token = kwargs.get("repo_id", os.path.basename(save_directory)), kwargs.get("token")
                 push_card_if_missing(create_repo(name, token=token, exist_ok=True).repo_id, None, token, self.config)
 
-    def push_to_hub(self, repo_id: str, **kwargs: Any) -> CommitInfo:
-        """Push as any `PreTrainedModel` does, and add a model card unless the repository has one."""
-        commit = super().push_to_hub(repo_id, **kwargs)
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> CommitInfo:
+        """Push as any `PreTrainedModel` does, and add a model card unless the repository has one.
+
+        A new repository is private unless `private=False`. Push the model before its tokenizer, whose vocabulary lists
+        every word of the training texts, and whose own method would make a public repository.
+        """
+        commit = super().push_to_hub(repo_id, private=private is not False, **kwargs)
         revision = commit.pr_revision or kwargs.get("revision")
         push_card_if_missing(commit.repo_url.repo_id, revision, kwargs.get("token"), self.config)
         return commit

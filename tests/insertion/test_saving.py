@@ -50,6 +50,7 @@ def test_a_pushed_model_gives_identical_scores_in_fresh_processes(tiny_config, m
             done = subprocess.run(command, env=hub.environment, cwd=tmp_path, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             assert json.loads(done.stdout.splitlines()[-1]) == model(**batch).logits.tolist()
+        assert hub.private == {f"{USER}/slots"}
         assert b"# InsertGNN for sentence insertion" in hub.repositories[f"{USER}/slots"]["README.md"]
 
 

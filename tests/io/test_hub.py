@@ -95,6 +95,7 @@ def test_a_pushed_model_loads_and_leaves_checkpoints_behind(visit):
         ("fine-grained writer", "accepted"),
         ("forbidden model", "refused access to forbidden/model (403)"),
         ("private push to a public repository", "tester/model exists and is public"),
+        ("repository that became public", "tester/model exists and is public"),
         ("refused push", "The files are still in"),
     ],
 )
@@ -105,9 +106,9 @@ def test_refusals(visit, case, message):
 @pytest.mark.parametrize(
     "notice",
     [
-        "tester/new, which is public. Add --private to keep it to yourself. It holds words.",
+        "tester/new, which is public. It holds words.",
         "tester/hidden, which is private.",
-        "tester/secret, which is private.",
+        "tester/secret, which is private. It exists, stays private",
         "tester/model, which is public. It exists",
     ],
 )

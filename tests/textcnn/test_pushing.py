@@ -15,8 +15,9 @@ from hf_lld.textcnn.registration import TextCNNForSequenceClassification
 endpoint, folder = sys.argv[1:]
 assert constants.ENDPOINT == endpoint
 model = TextCNNForSequenceClassification.from_pretrained(folder)
-AutoTokenizer.from_pretrained(folder).push_to_hub("tester/new")
 model.push_to_hub("tester/new", tags=["mine"])
+AutoTokenizer.from_pretrained(folder).push_to_hub("tester/new")
+model.push_to_hub("tester/open", private=False)
 model.save_pretrained(folder + "/again", push_to_hub=True, repo_id="tester/saved")
 create_repo("tester/described")
 card = b"---\\nlicense: mit\\n---\\nMy own card"
@@ -53,6 +54,7 @@ def test_a_pushed_model_has_a_card_and_loads_by_its_id_in_a_fresh_process(tiny_t
 
     expected = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
     torch.testing.assert_close(torch.tensor(logits), expected)
+    assert hub.private == {"tester/new", "tester/saved"}
     cards = {name: files["README.md"].decode() for name, files in hub.repositories.items()}
     assert "# TextCNN" in cards["tester/new"] and "- mine" in cards["tester/new"]
     assert "# TextCNN" in cards["tester/saved"]

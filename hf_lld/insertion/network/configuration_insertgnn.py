@@ -1,5 +1,7 @@
 """InsertGNN's configuration."""
 
+import copy
+import os
 from typing import NotRequired, Self, TypedDict
 
 from transformers import PreTrainedConfig
@@ -33,6 +35,11 @@ PRESETS: dict[str, dict[str, object]] = {
         "format_version": 1,
     },
 }
+
+
+def is_local(model: str) -> bool:
+    """Whether a frozen model is named by a path and not by a Hub id. Its folder may have been moved since."""
+    return os.path.exists(model) or os.path.isabs(model) or model.startswith(".") or model.count("/") > 1
 
 
 class Result(TypedDict):
@@ -152,6 +159,15 @@ class InsertGNNConfig(PreTrainedConfig):
     @property
     def order_size(self) -> int:
         return 0 if self.order_model is None else self.order_hidden_size
+
+    def without_local_paths(self) -> Self:
+        """A copy to show to others, in which a frozen model that is a folder has only the folder's name."""
+        shown = copy.deepcopy(self)
+        for setting in ("encoder", "language_model", "order_model"):
+            model = getattr(self, setting)
+            if model is not None and is_local(model):
+                setattr(shown, setting, os.path.basename(os.path.abspath(model)))
+        return shown
 
     def _check_values(self) -> None:
         if not self.stages and self.language_model is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedModel
 
-from .configuration_insertgnn import Result
+from .configuration_insertgnn import Result, is_local
 
 TAGS = ["hf_lld", "insertgnn", "sentence-insertion"]
 OUR_NOTICE = "<!-- Written afresh by every save. Delete this line to keep your own edits. -->"
@@ -93,15 +93,15 @@ def write_card(folder: str | os.PathLike[str], model: PreTrainedModel) -> None:
 
 
 def render_card(model: PreTrainedModel, tags: list[str]) -> str:
-    config = model.config
+    config = model.config.without_local_paths()
     report = config.training_report or {}
     results = report.get("results", []) if report.get("weights") == weights_digest(model) else []
     # One name, since the Hub takes a model with several for a merge of them.
-    base = config.language_model or config.encoder
+    base = model.config.language_model or model.config.encoder
     metadata = ModelCardData(
         library_name="transformers",
         tags=list(dict.fromkeys([*tags, *TAGS])),
-        base_model=None if os.path.exists(base) else base,
+        base_model=None if is_local(base) else base,
         model_name="InsertGNN" if results else None,
         eval_results=[_hub_result(result) for result in results] or None,
     )

@@ -233,14 +233,19 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         max_shard_size: int | str = "50GB",
         tags: list[str] | None = None,
     ) -> CommitInfo:
-        """Upload the model with its card, which the parent's method would replace with a blank form."""
+        """Upload the model with its card, which the parent's method would replace with a blank form.
+
+        A new repository is private unless `private=False`. A frozen model that is a local folder is named there
+        without its path.
+        """
         hub = HfApi(token=token)
-        repo_id = hub.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        repo_id = hub.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
         if revision is not None and not revision.startswith("refs/pr"):
             hub.create_branch(repo_id, branch=revision, exist_ok=True)
         with tempfile.TemporaryDirectory() as folder:
             create_and_tag_model_card(repo_id, tags or self.model_tags, token).save(Path(folder, "README.md"))
             self.save_pretrained(folder, max_shard_size=max_shard_size)
+            self.config.without_local_paths().save_pretrained(folder)
             return hub.upload_folder(
                 repo_id=repo_id,
                 folder_path=folder,
