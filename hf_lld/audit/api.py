@@ -30,6 +30,7 @@ from hf_lld.features.encoder import embed_texts
 from hf_lld.io.cells import plain_values
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import is_table, table_of
+from hf_lld.labels.classes import require_clear_minus_one
 from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.from_python import as_names, class_id_order, labelled_texts
@@ -63,6 +64,8 @@ class LabelAudit(AuditResult):
         reviewed: The class that a review gave.
         encoder: The sentence encoder, if one was used.
     """
+
+    _is_minus_one_open = False
 
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self.summary))
@@ -100,6 +103,8 @@ class LabelAudit(AuditResult):
             fill: Whether unlabelled rows get their suggestion.
             label_column: Needed only if several columns hold the audited labels.
         """
+        if fill and self._is_minus_one_open:
+            require_clear_minus_one(self.data.typed_labels or ())
         return apply_audit(self, table, drop, fill, label_column)
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
@@ -121,7 +126,7 @@ def audit_labels(
     errors: str = "any",
     class_shares: Shares | None = None,
     instructions: str | None = None,
-    minus_one_is_label: bool = False,
+    minus_one_is_label: bool | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | Sequence[str] | None = None,
     label_separator: str | None = None,
@@ -148,7 +153,8 @@ def audit_labels(
         errors: `"any"`, or `"random"` to mend only errors that look random.
         class_shares: The classes' true shares: `"equal"`, a dict by class, or a list in the order of the classes.
         instructions: The labelling task in your own words, or a file that holds it, for the model that reads pairs.
-        minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
+        minus_one_is_label: Whether -1 is a class. By default it is one only beside -2, or beside a single other label.
+            For the labels -1, 0 and 1, `apply(fill=True)` needs `True` or `False` here.
         text_column: A table's column of texts, or several. Columns that are not named are found as in a file.
         label_column: A table's column of labels, or a 0/1 column for each tag.
         label_separator: What stands between a row's tags, if they are joined in a string.
@@ -196,7 +202,10 @@ def audit_labels(
         logger.warning(f"The split 'test' is not audited, but test= takes another. {error}")
         test_set = None
     audit = run_audit(data, expectations, encoder=encoder, embeddings=vectors, pred_probs=probabilities)
-    return audit if test_set is None else with_test(audit, test_set)
+    if test_set is not None:
+        audit = with_test(audit, test_set)
+    audit._is_minus_one_open = minus_one_is_label is None and not options.classes
+    return audit
 
 
 def run_audit(

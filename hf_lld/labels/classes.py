@@ -31,17 +31,33 @@ def class_names(labels: Sequence[str], options: ReadingOptions, noun: str = "unl
     """Each label's class: one of those that the options allow, if they name any."""
     if options.classes:
         return allowed_labels(labels, options.classes, noun)
+    if options.fill and options.minus_one_is_label is None:
+        require_clear_minus_one(labels)
     return clean_labels(labels, minus_one_is_label=options.minus_one_is_label, noun=noun)
 
 
+def require_clear_minus_one(labels: Iterable[object]) -> None:
+    """Refuse the labels -1, 0 and 1. Call it before unlabelled rows are filled, unless the user said what -1 is.
+
+    They are as often a scale from bad to good as two classes with gaps, and filling would erase a class of the scale.
+    """
+    keys = set(map(_label_key, set(map(cell_text, labels))))
+    if keys - _NEVER_CLASSES - _MISSING_NUMBERS == {"-1", "0", "1"}:
+        raise InputError(
+            "The labels are -1, 0 and 1, and filling would relabel every row of -1. If -1 is a class, pass "
+            "--minus-one-is-label. If it marks the rows without a label, pass --no-minus-one-is-label. "
+            "In Python, give audit_labels minus_one_is_label=True or False."
+        )
+
+
 def clean_labels(
-    values: Iterable[object], *, minus_one_is_label: bool = False, noun: str = "unlabelled row"
+    values: Iterable[object], *, minus_one_is_label: bool | None = None, noun: str = "unlabelled row"
 ) -> list[str | None]:
     """Give each class one spelling, and mark the rows that have no label. Every change is logged.
 
     Args:
         values: Strings, numbers, booleans or `None`, from Python, NumPy, pandas or torch.
-        minus_one_is_label: Whether -1 is a class. It also is when there is only one other.
+        minus_one_is_label: Whether -1 is a class. By default it is one only beside -2, or beside a single other label.
         noun: What the notice calls a value that is set aside.
 
     Returns:
@@ -61,8 +77,10 @@ def clean_labels(
     if unlabelled:
         rows = {key: sum(counts[spelling] for spelling in spellings[key]) for key in sorted(unlabelled)}
         causes = ", ".join(f"{key or 'blank'}: {count:,}" for key, count in rows.items())
-        advice = " If -1 is a class, pass --minus-one-is-label." if "-1" in unlabelled else ""
-        logger.warning(f"Set aside {counted(sum(rows.values()), noun)} ({causes}).{advice}")
+        notice = f"Set aside {counted(sum(rows.values()), noun)} ({causes})."
+        if "-1" in unlabelled and minus_one_is_label is None:
+            notice += " If -1 is a class, pass --minus-one-is-label."
+        logger.warning(notice)
     classes = [group for key, group in spellings.items() if key not in unlabelled]
     if merged := [spelling for group in classes if len(group) > 1 for spelling in group]:
         logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")
@@ -120,18 +138,29 @@ def _label_key(label: str) -> str:
     return whole[1] if whole else key
 
 
-def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool) -> set[str]:
+def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool | None) -> set[str]:
     unlabelled = set(_NEVER_CLASSES)
     others = set(keys) - unlabelled - _MISSING_NUMBERS
     if len(others) > 1 and all(map(_NUMBER.fullmatch, others)):
         unlabelled |= _MISSING_NUMBERS
-    classes = set(keys) - unlabelled
-    if "-1" in classes and not minus_one_is_label:
-        if len(classes) == 2:
-            logger.warning(f"The only labels are {listed(sorted(classes))}, so -1 is a class and not a missing label.")
-        else:
-            unlabelled.add("-1")
+    if minus_one_is_label is None:
+        minus_one_is_label = _shows_minus_one_as_class(set(keys) - unlabelled)
+    if not minus_one_is_label:
+        unlabelled.add("-1")
     return unlabelled & set(keys)
+
+
+def _shows_minus_one_as_class(keys: Collection[str]) -> bool:
+    """Whether the other labels show that -1 is a class. If they do, a notice says so."""
+    if "-1" not in keys:
+        return False
+    if len(keys) == 2:
+        logger.warning(f"The only labels are {listed(sorted(keys))}, so -1 is a class and not a missing label.")
+        return True
+    if "-2" in keys:
+        logger.warning("The labels include -2, so -1 is a class and not a missing label.")
+        return True
+    return False
 
 
 def require_classes(labels: Iterable[str | None]) -> None:

@@ -13,22 +13,24 @@ class ReadingOptions:
         label_column: Found likewise. Several are a column for each tag or annotator.
         id_column: The column by which reviews find their rows, and annotators' answers their text.
         classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
-        minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row.
+        minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row. `None` leaves it open.
         encoding: Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
         label_separator: What stands between a row's tags.
         annotator_column: The column that says who gave each label. Several are each annotator's column of labels.
         second_opinion: The column of a model's, a rule's or a person's answers.
+        fill: Whether unlabelled rows will be given a label, so that it must be clear whether -1 marks them.
     """
 
     text_column: Sequence[str] = ()
     label_column: Sequence[str] = ()
     id_column: str | None = None
     classes: Sequence[str] = ()
-    minus_one_is_label: bool = False
+    minus_one_is_label: bool | None = None
     encoding: str | None = None
     label_separator: str | None = None
     annotator_column: Sequence[str] = ()
     second_opinion: str | None = None
+    fill: bool = False
 
     def __post_init__(self) -> None:
         # One name, or None, may stand for a list of names.
@@ -39,6 +41,8 @@ class ReadingOptions:
     def flags(self) -> list[str]:
         """The flags that read a table in the same way."""
         flags: list[str] = []
+        if self.minus_one_is_label is False:
+            flags.append("--no-minus-one-is-label")
         for name, setting in asdict(self).items():
             flag = f"--{name.replace('_', '-')}"
             for value in setting if isinstance(setting, tuple) else filter(None, [setting]):
