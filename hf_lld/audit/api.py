@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,21 +12,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hf_lld.audit.checks.leakage import tested, together
-from hf_lld.audit.encoders import can_read, chosen_encoder, split_encoder
-from hf_lld.audit.evidence.pairs import with_pair_vectors
+from hf_lld.audit.evidence.evidence import Evidence, Predictions, Vectors
+from hf_lld.audit.evidence.gathering import gather_evidence
+from hf_lld.audit.fitting import FittedAudit, fit_audit
 from hf_lld.audit.inputs import as_array, by_text, checked_embeddings, checked_probabilities, checked_shares
-from hf_lld.audit.options import AUTO, MULTILINGUAL_ENCODER, Expectations, Shares
+from hf_lld.audit.options import AUTO, Expectations, Shares
 from hf_lld.audit.output.applying import UsersTable, apply_audit
 from hf_lld.audit.output.files import save_audit
 from hf_lld.audit.output.notebook import notebook_html
 from hf_lld.audit.output.summary import summarise
 from hf_lld.audit.output.tables import issue_columns, queue_columns
 from hf_lld.audit.output.terminal import summary_lines
+from hf_lld.audit.pattern import Judge, Status, Verdict
 from hf_lld.audit.result import AuditResult
-from hf_lld.audit.review.queue import FIRST_DISPUTES
-from hf_lld.audit.steps import examine
+from hf_lld.audit.reviewing import apply_reviews
+from hf_lld.audit.validation import validated
 from hf_lld.errors import InputError
-from hf_lld.features.encoder import embed_texts
 from hf_lld.io.cells import plain_values
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import is_table, table_of
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class LabelAudit(AuditResult):
     """The result of [`audit_labels`]. Arrays have an entry for each row, in the order of the input.
 
@@ -65,7 +67,8 @@ class LabelAudit(AuditResult):
         encoder: The sentence encoder, if one was used.
     """
 
-    _is_minus_one_open = False
+    _fitted: FittedAudit
+    _is_minus_one_open: bool = False
 
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self.summary))
@@ -105,7 +108,7 @@ class LabelAudit(AuditResult):
         """
         if fill and self._is_minus_one_open:
             require_clear_minus_one(self.data.typed_labels or ())
-        return apply_audit(self, table, drop, fill, label_column)
+        return apply_audit(_without_validation(self), table, drop, fill, label_column)
 
     def save(self, folder: PathLike, *, source: str | None = None, flags: Sequence[str] = ()) -> None:
         """Write `issues.csv`, `queue.csv`, `report.html`, `summary.json`, and any `annotators.csv` and `test/`.
@@ -150,7 +153,8 @@ def audit_labels(
             are trusted. Those that follow the review queue also correct the other rows, and measure the error rate.
         pred_probs: `(rows, classes)` probabilities from a model that was not trained on these rows. Columns follow
             the class ids, or the sorted class names; a `DataFrame` may name them. For words, such an array a row.
-        errors: `"any"`, or `"random"` to mend only errors that look random.
+        errors: `"any"` corrects random errors, and a pattern of errors once reviews or `class_shares` confirm it.
+            `"guess"` corrects a pattern unchecked, and `"random"` never does.
         class_shares: The classes' true shares: `"equal"`, a dict by class, or a list in the order of the classes.
         instructions: The labelling task in your own words, or a file that holds it, for the model that reads pairs.
         minus_one_is_label: Whether -1 is a class. By default it is one only beside -2, or beside a single other label.
@@ -190,8 +194,10 @@ def audit_labels(
     embeddings, pred_probs = by_text(embeddings, data), by_text(pred_probs, data)
     vectors = None if embeddings is None else checked_embeddings(embeddings, data)
     order = class_id_order(texts, data) or options.classes
+    own: list[Evidence] = [] if vectors is None else [Vectors.of_user(vectors, data)]
+    if pred_probs is not None:
+        own.append(Predictions("pred_probs", checked_probabilities(pred_probs, data, order), data.classes))
     data = with_reviews(data, reviewed)
-    probabilities = None if pred_probs is None else checked_probabilities(pred_probs, data, order)
     try:
         options = replace(options, label_column=labels) if isinstance(labels, str) else options
         test_set = None if test is None else _test_set(test, data, options)
@@ -201,11 +207,10 @@ def audit_labels(
         # GLUE and its like hide the labels of their test split.
         logger.warning(f"The split 'test' is not audited, but test= takes another. {error}")
         test_set = None
-    audit = run_audit(data, expectations, encoder=encoder, embeddings=vectors, pred_probs=probabilities)
+    audit = run_audit(data, expectations, encoder=encoder, own_evidence=own)
     if test_set is not None:
         audit = with_test(audit, test_set)
-    audit._is_minus_one_open = minus_one_is_label is None and not options.classes
-    return audit
+    return replace(audit, _is_minus_one_open=minus_one_is_label is None and not options.classes)
 
 
 def run_audit(
@@ -213,37 +218,23 @@ def run_audit(
     expectations: Expectations | None = None,
     *,
     encoder: str | None,
-    embeddings: np.ndarray | None = None,
-    pred_probs: np.ndarray | None = None,
+    own_evidence: Sequence[Evidence] = (),
     device: str | None = None,
     notices: bool = True,
 ) -> LabelAudit:
-    """The one way into the audit, for checked input. `device` is the encoder's."""
+    """Audit checked input by its words, the user's `own_evidence`, and the vectors of an `encoder` on a `device`."""
     expectations = expectations or Expectations()
-    priors = checked_shares(expectations, data)
-    needs_vectors = encoder and embeddings is None and data.columns
-    encoder = chosen_encoder(encoder, data, expectations.instructions) if needs_vectors else None
-    is_readable = can_read(encoder, data.texts)
-    if notices and not is_readable:
-        other = "an encoder for their language" if encoder == MULTILINGUAL_ENCODER else f"the encoder {AUTO!r}"
-        logger.warning(
-            f"The encoder {encoder} does not seem to know the texts' language, so labels are ranked, and none is "
-            f"corrected. Review the first {FIRST_DISPUTES} rows of the queue, or use {other}."
-        )
-    plain, reader = split_encoder(str(encoder or ""))
-    if notices and expectations.instructions and not reader:
-        logger.warning("The audit does not use the instructions: only the model that reads English pairs follows any.")
-    evidence = embeddings = _encode(data, plain, device) if encoder else embeddings
-    if reader and embeddings is not None:
-        evidence = with_pair_vectors(embeddings, data, reader, expectations.instructions, device)
-    result = examine(data, expectations, priors, evidence, pred_probs, is_readable)
-    vectors = None if isinstance(data.task, WordTask) else embeddings
-    return LabelAudit(**{**vars(result), "encoder": encoder, "vectors": vectors})
+    # Bad shares must be refused before the texts are encoded.
+    checked_shares(expectations, data)
+    evidence = gather_evidence(data, own_evidence, encoder, expectations.instructions, device, notices)
+    return _reviewed(fit_audit(data, evidence, expectations), data)
 
 
 def audit_again(audit: LabelAudit, rows: np.ndarray) -> LabelAudit:
-    """The same audit of some rows, which sees none of the others."""
-    return run_audit(audit.data.select(rows), audit.expectations, encoder=audit.encoder, notices=False)
+    """Audit some of the same rows by the same evidence, without seeing the others."""
+    data = audit.data.select(rows)
+    evidence = [each.select(audit.data, rows) for each in audit.evidence]
+    return _reviewed(fit_audit(data, evidence, audit.expectations), data)
 
 
 def with_test(audit: LabelAudit, test: LabelledTexts) -> LabelAudit:
@@ -254,6 +245,32 @@ def with_test(audit: LabelAudit, test: LabelledTexts) -> LabelAudit:
     return replace(audit, test=tested(joint, test, audit.data))
 
 
+def with_validation(audit: LabelAudit, validation: LabelledTexts) -> LabelAudit:
+    """Return the audit to train on, once rows with trusted labels have settled a pattern that `awaits_evidence`."""
+    if not audit.awaits_evidence or not validation.is_labelled.any():
+        return audit
+    return _with_fit(audit, validated(audit._fitted, audit.data, validation))
+
+
+def _without_validation(audit: LabelAudit) -> LabelAudit:
+    """Take back what validation rows confirmed. They show which model is better, and not which labels are right."""
+    pattern = audit.pattern
+    if pattern is None or (pattern.verdict.judge, pattern.verdict.status) != (Judge.VALIDATION, Status.CONFIRMED):
+        return audit
+    logger.warning("The table keeps the labels of the pattern that training corrected, since no review confirmed it.")
+    return _with_fit(audit, replace(audit._fitted, pattern=replace(pattern, verdict=Verdict(Status.UNCHECKED))))
+
+
+def _reviewed(fitted: FittedAudit, data: LabelledTexts) -> LabelAudit:
+    """Apply the reviews in `data`, and keep the fit for later ones."""
+    return LabelAudit(**vars(apply_reviews(fitted, data)), _fitted=fitted)
+
+
+def _with_fit(audit: LabelAudit, fitted: FittedAudit) -> LabelAudit:
+    """Return the audit with another verdict on its pattern."""
+    return replace(_reviewed(fitted, audit.data), test=audit.test, _is_minus_one_open=audit._is_minus_one_open)
+
+
 def _test_set(test: object, data: LabelledTexts, options: ReadingOptions) -> LabelledTexts:
     if isinstance(test, tuple) and len(test) == 2 and len(test[0]) == len(test[1]):
         names = "tokens" if isinstance(data.task, WordTask) else "text", "label"
@@ -262,11 +279,3 @@ def _test_set(test: object, data: LabelledTexts, options: ReadingOptions) -> Lab
     if not data.columns or not (is_table(test) or isinstance(test, str | os.PathLike)):
         raise InputError("test must be a table, a file, or (texts, labels) of one length, and needs training texts.")
     return read_test_set(table_of(test, options.label_column) if is_table(test) else test, data, options)
-
-
-def _encode(data: LabelledTexts, encoder: str, device: str | None) -> np.ndarray:
-    if isinstance(data.task, WordTask):
-        from hf_lld.features.encoder import embed_words
-
-        return embed_words(data.task.words, encoder, device)
-    return embed_texts(data.texts, encoder, device)

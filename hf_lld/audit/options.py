@@ -17,7 +17,7 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 PAIR_ENCODER = f"{DEFAULT_ENCODER}+google/flan-t5-base"
 # They hold the user's texts and annotators, which a push of a model must not publish.
 AUDIT_FILES = ("issues.csv", "queue.csv", "report.html", "summary.json", "annotators.csv")
-ERRORS = ("any", "random")
+ERRORS = ("any", "random", "guess")
 EQUAL = "equal"
 Shares = str | Mapping[object, float] | Iterable[float]
 _SHARE = re.compile(r"[\s,;]*(?:(.+?)\s*[=:]\s*)?(\d*\.?\d+(?:e-?\d+)?)%?(?=[\s,;]|$)")

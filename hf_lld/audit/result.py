@@ -1,18 +1,20 @@
 """What an audit found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from hf_lld.audit.checks.duplicates import duplicate_groups
 from hf_lld.audit.checks.outliers import Outliers, find_outliers
 from hf_lld.audit.estimators.estimator import Estimate
+from hf_lld.audit.evidence.evidence import Evidence, vectors_in
 from hf_lld.audit.options import Expectations
+from hf_lld.audit.pattern import Pattern, Status
 from hf_lld.audit.policy import Check
-from hf_lld.audit.review.error_rate import ErrorRate
+from hf_lld.audit.review.error_rate import ErrorRate, StratifiedSample
 from hf_lld.audit.review.queue import Queue
 from hf_lld.labels.texts import LabelledTexts
 
@@ -23,37 +25,38 @@ class AuditResult:
 
     Attributes:
         data: What was audited. Its reviews now say how each was picked, where the queue can tell.
+        evidence: What was known of the rows beside their labels.
+        expectations: What the user said of the errors.
         estimate: The posterior after any reviews, with the finding and the disputes from before them.
+        pattern: The pattern of errors that was proposed, if any, and the verdict on it.
         alternatives: Like `suggested`, but also for a row that is not flagged: its label if that were wrong.
         review_queue: The rows still to review.
         sampled_rows: How many reviews are a fair sample.
-        error_rate: What that sample measures, if any row was reviewed. With no sample, its interval is wide.
+        measured: That sample, arranged for measuring the error rate.
         remaining_rate: With a fair sample, the share of labels that are still wrong once cleaned.
         decision: The policy's checks.
-        evidence: The names of the sources.
+        source_names: The names of the sources that were consulted.
         copies: Each row's group of exact copies.
-        expectations: What the user said of the errors.
-        vectors: One for each row, if there are any. The checks read them when their results are first asked for.
         test: The findings on each row of a test set. Its queue and its figures for the whole have no meaning.
         train_rows: For those rows, the training row that each row copies, or -1.
     """
 
     data: LabelledTexts
+    evidence: Sequence[Evidence]
+    expectations: Expectations
     estimate: Estimate
+    pattern: Pattern | None
     suggested: np.ndarray
     alternatives: np.ndarray
     scores: np.ndarray
     item_scores: np.ndarray
     review_queue: Queue
     sampled_rows: int
-    error_rate: ErrorRate | None
+    measured: StratifiedSample
     remaining_rate: float | None
     decision: list[Check]
-    evidence: list[str]
+    source_names: list[str]
     copies: np.ndarray
-    expectations: Expectations
-    encoder: str | None
-    vectors: np.ndarray | None = None
     test: "AuditResult | None" = None
     train_rows: np.ndarray | None = None
 
@@ -89,6 +92,38 @@ class AuditResult:
     def channel(self) -> np.ndarray:
         return self.estimate.noise_matrix
 
+    @property
+    def encoder(self) -> str | None:
+        vectors = vectors_in(self.evidence)
+        return vectors.encoder.name if vectors and vectors.encoder else None
+
+    @property
+    def vectors(self) -> np.ndarray | None:
+        """A vector for each row, if there are any."""
+        vectors = vectors_in(self.evidence)
+        return None if vectors is None else vectors.of_texts
+
+    @property
+    def pattern_status(self) -> Status:
+        return Status.NONE if self.pattern is None else self.pattern.verdict.status
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether a pattern is corrected although nothing has checked it."""
+        return self.pattern_status == Status.UNCHECKED and self.expectations.errors == "guess"
+
+    @property
+    def awaits_evidence(self) -> bool:
+        """Whether there is a pattern that is neither corrected nor rejected."""
+        return self.pattern_status == Status.UNCHECKED and not self.is_guess
+
+    @cached_property
+    def error_rate(self) -> ErrorRate | None:
+        """What the reviews measure, if there are any. Without a fair sample, the interval is wide."""
+        if not (self.data.is_reviewed & self.data.is_labelled).any():
+            return None
+        return self.measured.error_rate()
+
     @cached_property
     def outliers(self) -> Outliers:
         return find_outliers(list(self.data.columns.values()), self.vectors, self.copies)
@@ -109,23 +144,3 @@ class AuditResult:
     def suggested_labels(self) -> list[Any]:
         """`suggested` in the form of the given labels: numbers if those were numbers."""
         return self.data.task.typed(self.suggested, self.classes, self.given, self.labels)
-
-    def reordered(self, order: np.ndarray) -> Self:
-        """With its classes in another `order` of their ids."""
-        rank, found = np.argsort(order), self.estimate
-        probabilities, noise_matrix = found.probabilities[:, order], found.noise_matrix[np.ix_(order, order)]
-        found = Estimate(probabilities, None, noise_matrix, found.disputed, found.unconfirmed[order], found.finding)
-        suggested, alternatives = rank[self.suggested], rank[self.alternatives]
-        return replace(
-            self, data=reordered(self.data, order), estimate=found, suggested=suggested, alternatives=alternatives
-        )
-
-
-def reordered(data: LabelledTexts, order: np.ndarray) -> LabelledTexts:
-    """One class a text, with the classes in another `order` of their ids."""
-    annotations, reviews, rank = data.annotations, data.reviews, np.argsort(order)
-    annotations, reviews = (
-        replace(annotations, label=rank[annotations.label]),
-        replace(reviews, label=rank[reviews.label]),
-    )
-    return replace(data, classes=[data.classes[at] for at in order], annotations=annotations, reviews=reviews)

@@ -54,7 +54,10 @@ def add_encoder_options(parser: argparse.ArgumentParser) -> None:
 def add_audit_options(parser: argparse.ArgumentParser) -> None:
     add_encoder_options(parser)
     parser.add_argument(
-        "--errors", choices=ERRORS, default=ERRORS[0], help="which to mend: any (default), or those that look random"
+        "--errors",
+        choices=ERRORS,
+        default=ERRORS[0],
+        help="a pattern of errors is corrected once confirmed (any, the default), unchecked (guess), or never (random)",
     )
     parser.add_argument(
         "--class-shares",

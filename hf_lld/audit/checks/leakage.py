@@ -60,7 +60,7 @@ def tested(both: AuditResult, test: LabelledTexts, training: LabelledTexts) -> A
         scores=both.scores[rows] / 2,
         item_scores=both.item_scores[items] / 2,
         copies=both.copies[rows],
-        vectors=None if both.vectors is None else both.vectors[rows],
+        evidence=[each.select(both.data, np.arange(len(training), len(both))) for each in both.evidence],
         train_rows=copied_rows(test, training),
     )
 

@@ -1,11 +1,12 @@
 """The estimator of each word's entity tag."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from hf_lld.audit.estimators.estimator import Estimate, list_estimate
+from hf_lld.audit.estimators.estimator import Estimate, Estimator, Fits, PatternKind, Proposal, list_estimate
 from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.evidence.tokens import Spellings
 from hf_lld.audit.models.chain import Chains
@@ -20,95 +21,163 @@ from hf_lld.labels.texts import LabelledTexts
 # relative to those that show. This was chosen on wikigold's training sentences. Counts alone cannot place them.
 HIDDEN_ERRORS = 0.7
 # Self-training: after a review, the sources learn again from the posterior, in which a reviewed word counts more.
-ROUNDS, REVIEWED_WORD_WEIGHT = 3, 5
+ROUNDS = 3
+REVIEWED_WORD_WEIGHT = 5
+# In a small set, a word's tag is changed only if this many other sentences tag it otherwise.
 PRECEDENTS = 2
 
 
-class EntityEstimator:
-    """`groups` has each row's distinct text."""
+@dataclass(frozen=True, eq=False)
+class EntityProblem:
+    """All that a fit of the entities' noise starts from.
 
-    def __init__(
-        self,
-        data: LabelledTexts,
-        groups: np.ndarray,
-        sources: list[Source],
-        policy: Policy,
-        spellings: Spellings,
-        random_only: bool,
-    ) -> None:
-        self.data, self.given, self.sources, self.policy, self.spellings = data, data.given, sources, policy, spellings
-        self.texts = data.task.for_items(groups)
-        is_lead, is_misled = false_leads(self.given, spellings)
-        share = float(is_misled.sum() / max(is_lead.sum(), 1))
-        # One word may well be a name only where it starts a sentence, so the commonest does not count.
-        uses = np.bincount(np.unique(np.stack([spellings.word, self.texts])[:, is_misled], axis=1)[0], minlength=1)
-        others = uses.sum() - uses.max()
-        beyond_chance = (others - 2 * np.sqrt(others)) / max(is_lead.sum(), 1)
-        self.follows_rules = not random_only and bool(policy.check("misled_share", beyond_chance))
-        is_lead &= self.follows_rules
-        self.model = EntityNoise(data, groups, is_lead, share * self.follows_rules)
-        # Copies of a sentence count as one, and a false lead would teach the sources its error.
-        shares = data.is_labelled / np.bincount(groups, data.is_labelled).clip(1)[groups]
-        self.weights = (data.task.for_items(shares) * ~is_lead).astype(np.float32)
-        self._fit: Fit | None = None
+    Attributes:
+        data: The sentences and their given tags.
+        sources: What is known of each word.
+        spellings: How each word is written.
+        model: The model of the noise, with or without a rule's errors.
+        weights: How much each word's tag teaches the sources.
+    """
 
-    def estimate(self) -> Estimate:
-        return self._estimate(self.model.one_hot(self.given), np.full(len(self.given), -1))
+    data: LabelledTexts
+    sources: Sequence[Source]
+    spellings: Spellings
+    model: EntityNoise
+    weights: np.ndarray
 
-    def corrected(self, estimate: Estimate, sampled: np.ndarray) -> Estimate:
-        return self._estimate(estimate.probabilities * (self.given >= 0)[:, None], sampled)
+    def solve(
+        self, believed: np.ndarray, sampled: np.ndarray, start: Fit | None, is_fixed: np.ndarray, policy: Policy
+    ) -> tuple[Estimate, Fit]:
+        """Let the sources learn from the `believed` tags, and fit the noise. Returns the estimate and its fit.
 
-    def suggested(self, probabilities: np.ndarray) -> np.ndarray:
-        tags = Chains(self.model.starts_sentence).likeliest(probabilities)
-        if probabilities.min() < 0:
-            return tags
-        # Among many types even the likeliest is often wrong, and a wrong entity is worse than none.
-        span = np.cumsum(~iob.is_inside(tags) & ~iob.is_inside(self.given))
-        is_unsure = (tags != self.given) & (self.given >= 0) & (probabilities[np.arange(len(tags)), tags] < 0.5)
-        return np.where(np.bincount(span, is_unsure)[span] > 0, self.given, tags)
-
-    def _estimate(self, believed: np.ndarray, sampled: np.ndarray) -> Estimate:
-        model, policy, checked = self.model, self.policy, sampled >= 0
-        weights = np.where(checked, np.float32(REVIEWED_WORD_WEIGHT), self.weights)
+        Args:
+            believed: `(words, tags)`: the probabilities that the sources first learn from.
+            sampled: Each word's reviewed tag, or -1.
+            start: An earlier fit to start from.
+            is_fixed: Marks the words whose given tag must stay.
+            policy: What decides.
+        """
+        model = self.model
+        given = self.data.given
+        is_checked = sampled >= 0
+        weights = np.where(is_checked, np.float32(REVIEWED_WORD_WEIGHT), self.weights)
         by_counts = all(source.is_literal for source in self.sources)
-        lacks_precedent = not checked.any() and self._lacks_precedent()
-        for _ in range(ROUNDS if checked.any() else 1):
-            believed[checked] = model.one_hot(sampled[checked])
+        for _ in range(ROUNDS if is_checked.any() else 1):
+            believed = np.where(is_checked[:, None], model.one_hot(sampled), believed)
             scores = [each for source in self.sources for each in source.word_scores(believed, weights)]
-            field = Field(scores, self.spellings.shapes, model.fitted[self.given[model.fitted] > 0])
+            field = Field(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
             likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS)
-            start = self._fit or Fit(np.zeros(field.size), np.full(len(SpanRates._fields), FIRST_RATE))
-            kind = "entities by counts" if by_counts else "entities"
-            free, fit = policy.list_fits(likelihood, start, kind)
-            self._fit, weighed = free, field.of_all_words(free.weights)
-            unconfirmed = self._unconfirmed(model.chains.expected(*weighed).tags, sampled)
-            is_kept = ((self.given > 0) & unconfirmed[iob.type_of(self.given)]) | lacks_precedent
-            believed = model.posterior(*(weighed if fit is free else field.of_all_words(fit.weights)), fit, is_kept)
-        ranking = model.posterior(*weighed, free.suspicious(), np.zeros_like(is_kept))
+            start = start or Fit(np.zeros(field.size), np.full(len(SpanRates._fields), FIRST_RATE))
+            free, fit = policy.list_fits(likelihood, start, "entities by counts" if by_counts else "entities")
+            start = free
+            free_field = field.of_all_words(free.weights)
+            unconfirmed = self._unconfirmed(model.chains.expected(*free_field).tags, sampled, policy)
+            is_kept = is_fixed | ((given > 0) & unconfirmed[iob.type_of(given)])
+            believed_field = free_field if fit is free else field.of_all_words(fit.weights)
+            believed = model.posterior(*believed_field, fit, is_kept)
+        ranking = model.posterior(*free_field, free.suspicious(), np.zeros_like(is_kept))
         estimate = list_estimate(self.data, policy, believed, ranking, unconfirmed)
-        return replace(estimate, finding=Finding.RULES) if self.follows_rules else estimate
+        if model.misled:
+            estimate = replace(estimate, finding=Finding.RULES)
+        return estimate, free
 
-    def _unconfirmed(self, pred_probs: np.ndarray, sampled: np.ndarray) -> np.ndarray:
-        words = self.model.distinct[iob.is_begin(self.given[self.model.distinct])]
-        types = iob.type_of(self.given[words])
-        is_confirmed = iob.type_of(pred_probs[words].argmax(axis=1)) == types
-        unconfirmed = self.policy.unconfirmed(types, is_confirmed, self.model.tags // 2)
-        # Unless a review has shown the type to be wrong somewhere.
-        is_wrong = (self.given > 0) & (sampled >= 0) & (iob.type_of(sampled) != iob.type_of(self.given))
-        unconfirmed[iob.type_of(self.given[is_wrong])] = False
+    def _unconfirmed(self, pred_probs: np.ndarray, sampled: np.ndarray, policy: Policy) -> np.ndarray:
+        """Mark the types that other sentences hardly confirm, unless a review has found them wrong somewhere."""
+        given = self.data.given
+        first_words = self.model.distinct[iob.is_begin(given[self.model.distinct])]
+        types = iob.type_of(given[first_words])
+        is_confirmed = iob.type_of(pred_probs[first_words].argmax(axis=1)) == types
+        unconfirmed = policy.unconfirmed(types, is_confirmed, self.model.tags // 2)
+        is_wrong = (given > 0) & (sampled >= 0) & (iob.type_of(sampled) != iob.type_of(given))
+        unconfirmed[iob.type_of(given[is_wrong])] = False
         return unconfirmed
 
-    def _lacks_precedent(self) -> np.ndarray | bool:
-        """In a small set, the labelled words that other sentences do not mostly give another type, or none."""
-        words = self.model.distinct
-        if self.follows_rules or self.policy.check("entities", iob.is_begin(self.given[words]).sum()):
-            return False
-        word, types = self.spellings.word, iob.type_of(self.given) + 1
-        # A sentence has one say on a word, however often it repeats it.
-        uses = np.unique(np.stack([word, types, self.texts])[:, words], axis=1)
-        counts = sparse.csr_array((np.ones(uses.shape[1]), uses[:2]), (word.max() + 1, types.max() + 1))
-        own = counts[word, types]
-        others = counts.sum(axis=1)[word] - own
-        # A word's other uses say little of a longer name, so one word that lacks them keeps its whole entity.
-        span = np.cumsum(~iob.is_inside(self.given))
-        return (self.given >= 0) & (np.bincount(span, (others < PRECEDENTS) | (others < own))[span] > 0)
+
+@dataclass(frozen=True, eq=False)
+class EntityEstimator(Estimator):
+    """An estimator that keeps its `problem` and its `fit`, from which the fit after a review starts."""
+
+    problem: EntityProblem
+    fit: Fit
+
+    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
+        is_labelled = self.problem.data.given >= 0
+        believed = np.where(is_labelled[:, None], self.estimate.probabilities, np.float32(0))
+        estimate, _ = self.problem.solve(believed, sampled, self.fit, np.zeros_like(is_labelled), policy)
+        return estimate
+
+    def suggested(self, probabilities: np.ndarray) -> np.ndarray:
+        given = self.problem.data.given
+        tags = self.likeliest(probabilities)
+        # Among many types even the likeliest is often wrong, and a wrong entity is worse than none.
+        is_unsure = (tags != given) & (given >= 0) & (probabilities[np.arange(len(tags)), tags] < 0.5)
+        span = np.cumsum(~iob.is_inside(tags) & ~iob.is_inside(given))
+        return np.where(np.isin(span, span[is_unsure]), given, tags)
+
+    def likeliest(self, weights: np.ndarray) -> np.ndarray:
+        return Chains(self.problem.model.starts_sentence).likeliest(weights)
+
+
+def fit_entities(
+    data: LabelledTexts, groups: np.ndarray, sources: Sequence[Source], spellings: Spellings, policy: Policy
+) -> Fits:
+    """Judge each word's tag. If a rule on capitals seems to have tagged them, also propose that rule's errors.
+
+    `groups` has each row's distinct text.
+    """
+    texts = data.task.for_items(groups)
+    # Copies of a sentence count as one.
+    copies = np.bincount(groups, data.is_labelled).clip(1)[groups]
+    weights = data.task.for_items(np.where(data.is_labelled, 1 / copies, 0)).astype(np.float32)
+    no_words = np.zeros(data.task.items, dtype=bool)
+
+    def fitted(problem: EntityProblem, is_fixed: np.ndarray) -> EntityEstimator:
+        unreviewed = np.full(data.task.items, -1)
+        estimate, fit = problem.solve(problem.model.one_hot(data.given), unreviewed, None, is_fixed, policy)
+        return EntityEstimator(sources, estimate, problem, fit)
+
+    plain = EntityProblem(data, sources, spellings, EntityNoise(data, groups, no_words, 0.0), weights)
+    is_fixed = no_words
+    if not policy.check("entities", iob.is_begin(data.given[plain.model.distinct]).sum()):
+        is_fixed = _lacks_precedent(data.given, spellings.word, texts, plain.model.distinct)
+    cautious = fitted(plain, is_fixed)
+
+    is_lead, is_misled = false_leads(data.given, spellings)
+    leads = max(is_lead.sum(), 1)
+    if not policy.check("misled_share", _misled_beyond_chance(spellings.word[is_misled], texts[is_misled]) / leads):
+        return Fits(cautious)
+    model = EntityNoise(data, groups, is_lead, float(is_misled.sum() / leads))
+    # A false lead would teach the sources the rule's error.
+    by_rules = replace(plain, model=model, weights=np.where(is_lead, np.float32(0), weights))
+    return Fits(cautious, Proposal(PatternKind.RULES, fitted(by_rules, no_words)))
+
+
+def _misled_beyond_chance(words: np.ndarray, texts: np.ndarray) -> float:
+    """Count the sentences in which false leads were tagged, less two standard errors.
+
+    One word may well be a name only where it starts a sentence, so the commonest does not count.
+    """
+    uses = np.bincount(np.unique(np.stack([words, texts]), axis=1)[0], minlength=1)
+    others = uses.sum() - uses.max()
+    return others - 2 * np.sqrt(others)
+
+
+def _lacks_precedent(given: np.ndarray, word: np.ndarray, texts: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """Mark the labelled words that other sentences do not mostly give another type, or none.
+
+    Args:
+        given: Each word's tag.
+        word: Each word's number in the vocabulary.
+        texts: Each word's distinct sentence.
+        distinct: The words of one copy of each labelled sentence.
+    """
+    types = iob.type_of(given) + 1
+    # A sentence has one say on a word, however often it repeats it.
+    uses = np.unique(np.stack([word, types, texts])[:, distinct], axis=1)
+    counts = sparse.csr_array((np.ones(uses.shape[1]), uses[:2]), (word.max() + 1, types.max() + 1))
+    agreeing = counts[word, types]
+    others = counts.sum(axis=1)[word] - agreeing
+    lacks = (others < PRECEDENTS) | (others < agreeing)
+    # A word's other uses say little of a longer name, so one word that lacks precedents keeps its whole entity.
+    span = np.cumsum(~iob.is_inside(given))
+    return (given >= 0) & np.isin(span, span[lacks])

@@ -1,5 +1,7 @@
 """Classes for the rows that have no label."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import softmax
 
@@ -14,7 +16,7 @@ OPINION_ODDS, OPINION_SCALE = 3, 1.5
 
 
 def unlabelled_probs(
-    data: LabelledTexts, groups: np.ndarray, sources: list[Source], probabilities: np.ndarray
+    data: LabelledTexts, groups: np.ndarray, sources: Sequence[Source], probabilities: np.ndarray
 ) -> np.ndarray:
     """`(rows, classes)`. The sources learn from the labelled and reviewed rows' `probabilities`, and from the second
     opinion on the rest. The labelled and reviewed rows then weigh the sources against that opinion."""

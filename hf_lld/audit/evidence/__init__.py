@@ -1,1 +1,1 @@
-"""Named sources of evidence on each text, and the list of them that an audit uses."""
+"""What is known of each text apart from its label, and the scores for its classes that follow from that."""

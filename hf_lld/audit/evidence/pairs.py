@@ -15,23 +15,23 @@ _NUMBERED_COLUMN = re.compile(r"(text|sentence)[\W_]*(\d|a|b|pair)?", re.IGNOREC
 
 
 def with_pair_vectors(
-    embeddings: np.ndarray, data: LabelledTexts, reader: str, instructions: str | None, device: str | None
+    embeddings: np.ndarray, data: LabelledTexts, reader: str, question: str, device: str | None
 ) -> np.ndarray:
-    """The embeddings beside the `reader`'s states, both at unit length. It is shown no row's label."""
+    """Put the `reader`'s states beside the embeddings, both at unit length. It sees the `question`, and no label."""
     if len(embeddings) != len(data):
         raise InputError(f"{reader} gives no vectors for words. Name the encoder without it.")
     texts = data.columns
     if len(texts) == 2 and all(map(_NUMBERED_COLUMN.fullmatch, texts)):
         texts = dict(zip(["First text", "Second text"], texts.values(), strict=True))
-    states = decoder_states(texts, instructions or _question(data.classes), reader, device).astype(np.float32)
+    states = decoder_states(texts, question, reader, device).astype(np.float32)
     # Standardised, since a few of T5's values dwarf the rest.
     states -= states.mean(axis=0)
     states /= states.std(axis=0).clip(1e-6)
     return np.hstack([centred_unit_vectors(embeddings, np.arange(len(data))), unit(states)])
 
 
-def _question(classes: Sequence[str]) -> str:
-    """For want of instructions."""
+def default_question(classes: Sequence[str]) -> str:
+    """Word the question to ask about each pair when the user gave no instructions."""
     names = sorted(name.replace("_", " ") for name in classes)
     if len(names) > MOST_NAMED_CLASSES or not all(any(map(str.isalpha, name)) for name in names):
         return "How does the second text relate to the first?"

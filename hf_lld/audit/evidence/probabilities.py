@@ -14,10 +14,12 @@ LEAST_PROBABILITY = 1e-4
 class ProbabilitySource(Source):
     """Out-of-sample `pred_probs` for each row or word, and the distinct text that each is in."""
 
-    name, knows_task = "pred_probs", True
+    knows_task = True
 
-    def __init__(self, pred_probs: np.ndarray, groups: np.ndarray) -> None:
-        self.pred_probs, self.groups = pred_probs, groups
+    def __init__(self, name: str, pred_probs: np.ndarray, groups: np.ndarray) -> None:
+        self.name = name
+        self.pred_probs = pred_probs
+        self.groups = groups
 
     @cached_property
     def by_text(self) -> np.ndarray:

@@ -26,13 +26,15 @@ class Source:
         name: What `summary.json` lists it as.
         is_literal: Whether it sees the very words, and so can learn a keyword rule exactly, errors and all.
         knows_task: Whether it was trained on the task itself, and so has a vote in the search for systematic noise.
+        is_readable: Whether it can make sense of the texts' language.
         space: Its dense vectors, in which systematic noise is sought.
         tag_logits: `(rows, tags)`, if it has log odds of its own for tags.
     """
 
-    name: ClassVar[str]
+    name: str
     is_literal: ClassVar[bool] = False
     knows_task: ClassVar[bool] = False
+    is_readable: bool = True
     space: VectorSpace | None = None
 
     @property

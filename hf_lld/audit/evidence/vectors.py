@@ -13,8 +13,9 @@ class VectorSource(Source):
     name = "vectors"
     space: VectorSpace
 
-    def __init__(self, embeddings: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(self, embeddings: np.ndarray, rows: np.ndarray, is_readable: bool = True) -> None:
         self.space = VectorSpace(embeddings, rows)
+        self.is_readable = is_readable
 
     def class_scores(self, targets: np.ndarray) -> list[np.ndarray]:
         return [tempered(dense_scores(self.space.vectors, targets)), centroid_scores(self.space.vectors, targets)]

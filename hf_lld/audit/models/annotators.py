@@ -26,7 +26,7 @@ def votes_of(answers: Annotations, items: int, classes: int) -> np.ndarray:
     return votes
 
 
-def fit_witnesses(
+def fit_dawid_skene(
     answers: Annotations, scores: np.ndarray, start: np.ndarray, order: np.ndarray, refit: bool = True
 ) -> np.ndarray:
     """Each item's posterior, by EM from the posterior `start`.

@@ -4,7 +4,9 @@ A logistic model of the scores says whether a tag is true. A true tag is then le
 is given at another. The first shows as a ceiling: the share of rows that lack a tag though the scores are sure of it.
 """
 
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -26,22 +28,45 @@ MOST_STRAY = 0.5
 MAX_LOGIT = 15
 
 
+@dataclass(frozen=True, eq=False)
 class TagScores:
-    """The sources' scores for multi-label data. `groups` has each row's distinct text."""
+    """The sources' scores for multi-label data.
 
-    def __init__(self, data: LabelledTexts, groups: np.ndarray, sources: list[Source]) -> None:
-        self.labelled, self.present = data.is_labelled, data.given.reshape(len(data), -1) == PRESENT
+    Attributes:
+        labelled: Marks the rows that have a label.
+        present: `(rows, tags)`: marks the given tags.
+        distinct: One row of each distinct text that has a label, in a random order.
+        priors: The share of the texts that have each tag.
+        scores: `(rows, tags)` for each source.
+        logits: The same for each source that has log odds of its own.
+        cooccurrence: `(rows, tags)`: each tag's score from the row's other tags.
+    """
+
+    labelled: np.ndarray
+    present: np.ndarray
+    distinct: np.ndarray
+    priors: np.ndarray
+    scores: list[np.ndarray]
+    logits: list[np.ndarray]
+    cooccurrence: np.ndarray
+
+    @classmethod
+    def of(cls, data: LabelledTexts, groups: np.ndarray, sources: Sequence[Source]) -> Self:
+        """Ask the sources about each tag. `groups` has each row's distinct text."""
+        labelled = data.is_labelled
+        present = data.given.reshape(len(data), -1) == PRESENT
         # Copies of a text are one row to the sources. The last column marks the texts that have a label.
-        copies = sparse.csr_array((self.labelled.astype(np.float32), (groups, np.arange(len(data)))))
-        targets = copies @ np.column_stack([self.present, self.labelled]).astype(np.float32)
+        copies = sparse.csr_array((labelled.astype(np.float32), (groups, np.arange(len(data)))))
+        targets = copies @ np.column_stack([present, labelled]).astype(np.float32)
         targets /= np.maximum(targets[:, -1:], 1)
-        self.priors = (targets[:, :-1].sum(axis=0) + 0.5) / (targets[:, -1].sum() + 1)
-        self.scores = [source.tag_scores(targets, groups) for source in sources]
-        self.logits = [source.tag_logits for source in sources if source.tag_logits is not None]
-        residuals = self.present - self.priors - sum(self.scores) / len(self.scores)
-        self.cooccurrence = _cooccurrence_scores(residuals, self.labelled, groups)
-        rows = np.flatnonzero(self.labelled)
-        self.distinct = rows[np.unique(groups[rows], return_index=True)[1]]
+        priors = (targets[:, :-1].sum(axis=0) + 0.5) / (targets[:, -1].sum() + 1)
+        scores = [source.tag_scores(targets, groups) for source in sources]
+        logits = [source.tag_logits for source in sources if source.tag_logits is not None]
+        residuals = present - priors - sum(scores) / len(scores)
+        cooccurrence = _cooccurrence_scores(residuals, labelled, groups)
+        rows = np.flatnonzero(labelled)
+        distinct = rows[np.unique(groups[rows], return_index=True)[1]]
+        return cls(labelled, present, distinct, priors, scores, logits, cooccurrence)
 
     def correlations(self) -> np.ndarray:
         """For each tag, that of its labels with the source that predicts them best."""

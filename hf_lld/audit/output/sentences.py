@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from hf_lld.audit.pattern import Judge, Status
 from hf_lld.audit.policy import Finding
 from hf_lld.audit.result import AuditResult
 from hf_lld.audit.review.error_rate import NEXT_ROWS
@@ -14,7 +15,7 @@ from hf_lld.wording import counted, listed
 FEW_ROWS_PER_CLASS = 25
 CAUSES = {
     Finding.RANDOM: "as if at random",
-    Finding.SYSTEMATIC: "in a pattern",
+    Finding.SYSTEMATIC: "as if a rule or a habit had misled them",
     Finding.RULES: "as if rules had tagged them",
     Finding.PRIORS: "if the class shares that you gave are right",
     Finding.CROWD: "by the other answers",
@@ -22,13 +23,19 @@ CAUSES = {
 
 
 def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
-    finding, unit, rate = audit.estimate.finding, audit.data.task.judged_unit, summary["estimated_noise_rate"]
-    low, high = summary["noise_rate_interval" if audit.sampled_rows else "noise_rate_range"]
+    """Say how many labels are wrong. Only a fair sample of reviews gives an interval, since nothing else bounds it."""
+    finding = audit.estimate.finding
+    unit = audit.data.task.judged_unit
+    rate = summary["estimated_noise_rate"]
     if audit.sampled_rows:
+        low, high = summary["noise_rate_interval"]
         return f"About {rate:.1%} of {unit} are wrong (95% interval {low:.1%} to {high:.1%})."
-    if finding in CAUSES:
-        unit = "the majority's labels" if finding == Finding.CROWD else unit
-        return f"{_share(rate).capitalize()} of {unit} look wrong ({low:.0%} to {high:.0%}), {CAUSES[finding]}."
+    if finding.names_errors:
+        if finding == Finding.CROWD:
+            unit = "the majority's labels"
+        return (
+            f"{_share(rate).capitalize()} of {unit} look wrong, {CAUSES[finding]}. Only a review can show how many are."
+        )
     if finding == Finding.UNINFORMED:
         return "The texts predict these labels no better than chance, so none can be judged, and any may be wrong."
     if finding == Finding.BLIND:
@@ -36,53 +43,75 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
             "The labels seem to follow something that the audit cannot see, such as how two texts relate, so the "
             "share of wrong ones cannot be told without review."
         )
-    if audit.data.second_opinion:
-        return f"From {low:.0%} to {high:.0%} of {unit} may be wrong."
     if not summary["disputed_rows"]:
-        return "The texts dispute no label, though an error that follows a whole topic would not show without review."
-    share = _share(summary["disputed_rows"] / summary["labelled_rows"]).removeprefix("about ")
-    return f"The texts dispute {share} of {unit}, and {low:.0%} to {high:.0%} may be wrong; only a review can tell."
+        return "No label looks doubtful, though an error that follows a whole topic would not show without review."
+    share = _share(summary["disputed_rows"] / summary["labelled_rows"])
+    return f"{share.capitalize()} of {unit} look doubtful. Only a review can show how many are wrong."
 
 
 def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
-    data, finding, said = audit.data, audit.estimate.finding, []
-    if summary["is_guess"]:
-        said.append(_guess(audit, summary))
-    if (name := data.task.marks_name) and any(counts := (summary[f"missing_{name}"], summary[f"wrong_{name}"])):
-        said.append(f"Of the {name}, the suggestions add {counts[0]:,}, and change or remove {counts[1]:,}.")
+    """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
+    data = audit.data
+    finding = audit.estimate.finding
+    said = []
+    if audit.pattern is not None and summary["pattern"]["changes"]:
+        said.append(pattern_note(audit, summary["pattern"]))
+    name = data.task.marks_name
+    if name and (summary[f"missing_{name}"] or summary[f"wrong_{name}"]):
+        missing = summary[f"missing_{name}"]
+        wrong = summary[f"wrong_{name}"]
+        said.append(f"Of the {name}, the suggestions add {missing:,}, and change or remove {wrong:,}.")
     if data.crowd:
         said.append(_crowd(audit, summary))
     if data.second_opinion:
         said.append(_second_opinion(summary["second_opinion"]))
-    said += _reviews(audit, summary)
+    said += _reviews(audit)
     if finding == Finding.UNINFORMED:
         return [*said, "Add rows, or try a second opinion or an encoder for the texts' language."]
     sizes = np.array([each["rows"] for each in summary["classes"]])
-    spared = np.flatnonzero(audit.estimate.unconfirmed & (sizes > 0))
-    if len(spared) and finding != Finding.CROWD:
-        names = listed(summary["classes"][at]["label"] for at in spared)
+    unjudged = np.flatnonzero(audit.estimate.unconfirmed & (sizes > 0))
+    if len(unjudged) and finding != Finding.CROWD:
+        names = listed(summary["classes"][position]["label"] for position in unjudged)
         said.append(f"Too rare or too hard to judge, and so left as labelled: {names}.")
     if sizes.sum() < FEW_ROWS_PER_CLASS * np.count_nonzero(sizes):
         said.append(f"With {counted(summary['labelled_rows'], 'labelled row')}, all of these figures are rough.")
     return said
 
 
-def _share(share: float) -> str:
-    return "under 1%" if share < 0.01 else f"about {share:.0%}"
-
-
-def _guess(audit: AuditResult, summary: dict[str, Any]) -> str:
-    pair = summary["confused_pairs"][0]
+def pattern_note(audit: AuditResult, pattern: dict[str, Any]) -> str:
+    """Name the `pattern` of a summary by its commonest change, and say where it stands."""
+    change = pattern["changes"][0]
     label, other = (
-        "no entity" if name is None else listed([name]) for name in (pair["label"], pair["suggested_label"])
+        "no entity" if name is None else listed([name]) for name in (change["label"], change["suggested_label"])
     )
     noun = "name" if audit.data.task.marks_name else "text"
-    basis = "lean on the second opinion, and " if audit.data.second_opinion else ""
-    return (
-        f"The corrections {basis}are a guess, such as that {counted(pair['rows'], noun)} labelled {label} look like "
-        f"{other}. To check the guess, review the first {FIRST_DISPUTES} rows of the queue. To turn it off, pass "
-        "--errors random."
+    basis = "The second opinion suggests" if audit.data.second_opinion else "The texts suggest"
+    rows = listed(example["row"] for example in pattern["examples"])
+    described = (
+        f"{basis} a pattern of errors in {counted(pattern['rows'], 'row')}, such as rows {rows}. Most often, "
+        f"{counted(change['rows'], noun)} labelled {label} look like {other}."
     )
+    return f"{described} {_verdict(pattern)}"
+
+
+def _verdict(pattern: dict[str, Any]) -> str:
+    """Say what has settled a pattern, or what would."""
+    if pattern["status"] == Status.UNCHECKED:
+        state = "It is corrected as a guess" if pattern["applied"] else "It is unchecked, so it changes no label"
+        return f"{state}. Review the first {MIN_SAMPLE} rows of the queue to confirm or reject it."
+    outcome = "confirmed it, so it is corrected" if pattern["applied"] else "rejected it, so it is not corrected"
+    if pattern["settled_by"] == Judge.SHARES:
+        return f"The class shares that you gave {outcome}."
+    if pattern["settled_by"] == Judge.REVIEWS:
+        return f"The reviews {outcome}: {pattern['rows_for']:,} sided with it and {pattern['rows_against']:,} against."
+    return (
+        f"The validation rows {outcome} in training: a linear model that learned it gained "
+        f"{pattern['rows_for']:,} of them and lost {pattern['rows_against']:,}."
+    )
+
+
+def _share(share: float) -> str:
+    return "under 1%" if share < 0.01 else f"about {share:.0%}"
 
 
 def _crowd(audit: AuditResult, summary: dict[str, Any]) -> str:
@@ -109,26 +138,29 @@ def _second_opinion(record: dict[str, int]) -> str:
     )
 
 
-def _reviews(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
-    data, measured, said = audit.data, audit.error_rate, []
-    if measured and audit.sampled_rows:
-        remaining = f"{'about' if measured.representative else 'at least'} {audit.remaining_rate:.1%}"
-        said.append(f"Once cleaned, {remaining} will still be wrong.")
-        if more := min(NEXT_ROWS, int(np.count_nonzero(audit.review_queue.position))):
-            guess = "" if measured.representative else "The rate among undisputed rows is still a guess. "
-            margin = max(100 * measured.next_margin, 1)
+def _reviews(audit: AuditResult) -> list[str]:
+    """Say what the reviews have shown, and what more of them would."""
+    said = []
+    if audit.error_rate and audit.sampled_rows:
+        precision = "about" if audit.error_rate.representative else "at least"
+        said.append(f"Once cleaned, {precision} {audit.remaining_rate:.1%} will still be wrong.")
+        more = min(NEXT_ROWS, int(np.count_nonzero(audit.review_queue.position)))
+        if more:
+            guess = "" if audit.error_rate.representative else "The rate among undisputed rows is still a guess. "
+            margin = max(100 * audit.error_rate.next_margin, 1)
             said.append(f"{guess}{counted(more, 'more row')} of the queue would measure it to ±{margin:.0f} points.")
-    elif not summary["is_guess"]:
+    elif audit.pattern_status != Status.UNCHECKED:
         said.append(
             f"Reviewing the first {FIRST_DISPUTES} rows of the audit's queue shows how far its suggestions can be "
             f"trusted, and {FIRST_DISPUTES + NEXT_ROWS} measure the error rate."
         )
-    if apart := int((data.is_reviewed & data.is_labelled).sum()) - audit.sampled_rows:
-        is_queued = np.isin(data.reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (data.reviews.position > 0)
+    outside_sample = int((audit.data.is_reviewed & audit.data.is_labelled).sum()) - audit.sampled_rows
+    if outside_sample:
+        reviews = audit.data.reviews
+        is_queued = np.isin(reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (reviews.position > 0)
         mend = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
         if not is_queued.all():
             mend += " If you drew the rows at random, give their file a column 'picked' that says 'random'."
-        said.append(
-            f"Trusted for themselves alone: {counted(apart, 'review')}. For reviews to correct other rows, {mend}"
-        )
+        count = counted(outside_sample, "review")
+        said.append(f"Trusted for themselves alone: {count}. For reviews to correct other rows, {mend}")
     return said

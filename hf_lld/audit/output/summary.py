@@ -10,55 +10,33 @@ from scipy.special import expit, logit
 from hf_lld.audit.checks.overlap import class_overlap
 from hf_lld.audit.estimators.estimator import doubts
 from hf_lld.audit.output.annotators import annotator_summary
-from hf_lld.audit.output.sentences import CAUSES, headline, notes
-from hf_lld.audit.output.tables import Changes
+from hf_lld.audit.output.changes import Changes
+from hf_lld.audit.output.sentences import headline, notes
 from hf_lld.audit.output.terminal import check_counts
+from hf_lld.audit.pattern import Status
 from hf_lld.audit.policy import Finding
 from hf_lld.audit.result import AuditResult
 from hf_lld.audit.review.error_rate import rough_range
 from hf_lld.io.cells import cell_text
 
 FORMAT_VERSION = 1
-MOST_CONFUSED_PAIRS = 20
+EXAMPLE_ROWS = 3
+LONGEST_EXAMPLE = 300
+# Log odds that have moved this far are as good as certain.
+MAX_SHIFT = 30
 
 
 def summarise(audit: AuditResult) -> dict[str, Any]:
-    """The content of `summary.json`."""
-    data, changes = audit.data, Changes.of(audit)
-    task, labelled, flagged = data.task, np.flatnonzero(data.is_labelled), audit.flagged
-    classes, marks = task.kinds(audit.classes), changes.given
-    doubted = doubts(audit.probabilities, audit.given)
-    wrong, wrong_marks = task.row_scores(doubted)[labelled], np.maximum(doubted[marks.first], doubted[marks.last])
-    finding, measured, disputed = audit.estimate.finding, audit.error_rate, int(audit.estimate.disputed.sum())
-    rate = float(wrong.mean())
-    if measured and audit.sampled_rows:
-        # Errors that were picked out by hand are known, whatever the sample says.
-        rate = max(measured.estimate, float(np.mean(data.is_reviewed[labelled] * wrong)))
-        shift = _shift_to_mean(wrong, ~data.is_reviewed[labelled], rate)
-        wrong_marks = _shifted(wrong_marks, audit.reviewed[marks.first] < 0, shift)
-    interval = [round(measured.low, 4), round(max(measured.high, rate), 4)] if measured else None
-    is_changed = changes.became != marks.kind
-    rows, errors, flags = (
-        np.bincount(marks.kind, weights, len(classes)) for weights in (None, wrong_marks, is_changed)
-    )
-    missing = np.bincount(changes.missing.kind, minlength=len(classes)).tolist()
-    pairs = Counter(zip(marks.kind[is_changed].tolist(), changes.became[is_changed].tolist(), strict=True))
-    pairs.update((-1, kind) for kind in changes.missing.kind.tolist())
-    names, of_lists = (
-        [*classes, None],
-        {f"missing_{task.marks_name}": sum(missing), f"wrong_{task.marks_name}": int(flags.sum())},
-    )
+    """Return the content of `summary.json`."""
+    data = audit.data
+    labelled = np.flatnonzero(data.is_labelled)
+    changes = Changes.of(audit)
+    item_doubts = doubts(audit.probabilities, audit.given)
+    rate = _noise_rate(audit, item_doubts)
     disputes, overlap = class_overlap(audit)
-    is_unseen = finding in (Finding.BLIND, Finding.UNINFORMED)
-    rough = rough_range(rate if finding in CAUSES else 0, max(rate, disputed / len(labelled)), len(labelled), is_unseen)
-    if interval and measured and audit.sampled_rows:
-        # Until undisputed rows are reviewed too, the interval's top is only its prior's.
-        rough = interval if measured.representative else [interval[0], min(interval[1], rough[1])]
-    is_witnessed = bool(data.second_opinion) and finding == Finding.RANDOM and audit.expectations.errors != "random"
-    is_guess = not audit.sampled_rows and (is_witnessed or finding in (Finding.SYSTEMATIC, Finding.RULES))
     summary = {
         "format_version": FORMAT_VERSION,
-        "task": task.name,
+        "task": data.task.name,
         "source": None,
         "flags": [],
         "rows": len(audit),
@@ -66,71 +44,203 @@ def summarise(audit: AuditResult) -> dict[str, Any]:
         "unlabelled_rows": len(audit) - len(labelled),
         "reviewed_rows": int(data.is_reviewed.sum()),
         "dropped_rows": int(data.dropped.sum()),
-        "flagged_rows": int(flagged.sum()),
-        **(of_lists if task.marks_name else {}),
+        "flagged_rows": int(audit.flagged.sum()),
+        **_list_counts(audit, changes),
         "encoder": audit.encoder,
         "estimated_noise_rate": round(rate, 4),
-        "noise_rate_range": rough,
-        "noise_rate_interval": interval,
+        "noise_rate_range": _noise_range(audit, rate),
+        "noise_rate_interval": _noise_interval(audit, rate),
         "remaining_noise_rate": audit.remaining_rate and round(audit.remaining_rate, 4),
-        "finding": str(finding),
-        "evidence": audit.evidence,
+        "finding": str(_finding(audit)),
+        "pattern": _pattern(audit),
+        "evidence": _evidence_names(audit),
         "decision": [
             {key: value for key, value in check._asdict().items() if value is not None} for check in audit.decision
         ],
-        "rate_is_known": audit.sampled_rows > 0 or finding in CAUSES,
-        "is_guess": is_guess and bool(pairs),
-        "disputed_rows": disputed,
+        "rate_is_known": _is_rate_known(audit),
+        "is_guess": audit.is_guess,
+        "disputed_rows": int(audit.estimate.disputed.sum()),
         "headline": "",
         "notes": [],
-        "classes": [
-            {
-                "label": name,
-                "rows": int(rows[position]),
-                "flagged_rows": int(flags[position]),
-                "disputes": disputes[position],
-                "estimated_noise_rate": round(float(errors[position] / max(rows[position], 1)), 4),
-                **({"missing": missing[position]} if task.marks_name else {}),
-            }
-            for position, name in enumerate(classes)
-        ],
-        "confused_pairs": [
-            {"label": names[label], "suggested_label": names[suggested], "rows": count}
-            for (label, suggested), count in sorted(pairs.items(), key=lambda pair: (-pair[1], pair[0]))
-        ][:MOST_CONFUSED_PAIRS],
+        "classes": _classes(audit, changes, _calibrated(audit, item_doubts, rate), disputes),
+        "confused_pairs": changes.commonest(data.task.kinds(audit.classes)),
         **overlap,
         "conflicting_duplicates": _conflicting_duplicates(audit, labelled),
         **check_counts(audit),
-        **(annotator_summary(audit) if data.crowd else {}),
-        **({"second_opinion": _second_opinion(audit)} if data.second_opinion else {}),
     }
+    if data.crowd:
+        summary |= annotator_summary(audit)
+    if data.second_opinion:
+        summary["second_opinion"] = _second_opinion(audit)
     return summary | {"headline": headline(audit, summary), "notes": notes(audit, summary)}
 
 
+def _finding(audit: AuditResult) -> Finding:
+    """Return what is believed, or the pattern that waits to be checked. That the audit is blind is never hidden."""
+    believed = audit.estimate.finding
+    if audit.pattern is not None and audit.pattern_status == Status.UNCHECKED and believed != Finding.BLIND:
+        return audit.pattern.finding
+    return believed
+
+
+def _is_rate_known(audit: AuditResult) -> bool:
+    """Say whether the estimated rate is more than a count of what was corrected."""
+    if audit.sampled_rows:
+        return True
+    return audit.estimate.finding.names_errors and not audit.awaits_evidence
+
+
+def _evidence_names(audit: AuditResult) -> list[str]:
+    if audit.data.second_opinion:
+        return [*audit.source_names, "second opinion"]
+    return audit.source_names
+
+
+def _pattern(audit: AuditResult) -> dict[str, Any]:
+    """Describe what was proposed, with the most suspect rows as examples, and what settled it."""
+    pattern = audit.pattern
+    if pattern is None:
+        return {"status": str(Status.NONE), "settled_by": None, "applied": False, "rows": 0}
+    data = audit.data
+    verdict = pattern.verdict
+    rows = np.flatnonzero(pattern.rows)
+    examples = rows[np.argsort(-audit.scores[rows], kind="stable")[:EXAMPLE_ROWS]]
+    task, items = data.task.select(examples)
+    labels = task.names(audit.given[items], audit.classes)
+    proposed = task.names(pattern.proposed[items], audit.classes)
+    changes = Changes.between(data.task, np.where(audit.given >= 0, pattern.without, -1), pattern.proposed)
+    votes_for, votes_against = verdict.votes or (None, None)
+    return {
+        "status": str(verdict.status),
+        "settled_by": verdict.judge and str(verdict.judge),
+        "applied": pattern.is_applied(audit.expectations.errors),
+        "rows": len(rows),
+        "kind": str(pattern.kind),
+        "rows_for": votes_for,
+        "rows_against": votes_against,
+        "changes": changes.commonest(data.task.kinds(audit.classes)),
+        "examples": [
+            {
+                "row": row,
+                "text": data.texts[row][:LONGEST_EXAMPLE] if data.columns else "",
+                "label": label,
+                "suggested_label": suggestion,
+            }
+            for row, label, suggestion in zip(examples.tolist(), labels, proposed, strict=True)
+        ],
+    }
+
+
+def _noise_rate(audit: AuditResult, item_doubts: np.ndarray) -> float:
+    """Return the share of wrong labels: as a fair sample measures it, or else as the posterior expects it."""
+    data = audit.data
+    wrong = data.task.row_scores(item_doubts)[data.is_labelled]
+    if audit.error_rate is None or not audit.sampled_rows:
+        return float(wrong.mean())
+    # Errors that were picked out by hand are known, whatever the sample says.
+    known = wrong[data.is_reviewed[data.is_labelled]].sum() / len(wrong)
+    return max(audit.error_rate.estimate, float(known))
+
+
+def _noise_interval(audit: AuditResult, rate: float) -> list[float] | None:
+    """Return the 95% interval of the rate, if any row was reviewed."""
+    if audit.error_rate is None:
+        return None
+    return [round(audit.error_rate.low, 4), round(max(audit.error_rate.high, rate), 4)]
+
+
+def _noise_range(audit: AuditResult, rate: float) -> list[float]:
+    """Return the audit's rough guess of where the rate lies, as far as no sample has measured it."""
+    finding = audit.estimate.finding
+    rows = int(audit.data.is_labelled.sum())
+    believed = rate if finding.names_errors else 0
+    disputed = max(rate, audit.estimate.disputed.sum() / rows)
+    rough = rough_range(believed, disputed, rows, is_unseen=finding in (Finding.BLIND, Finding.UNINFORMED))
+    interval = _noise_interval(audit, rate)
+    if audit.error_rate is None or interval is None or not audit.sampled_rows:
+        return rough
+    if audit.error_rate.representative:
+        return interval
+    # Until undisputed rows are reviewed too, the interval's top is only its prior's.
+    return [interval[0], min(interval[1], rough[1])]
+
+
+def _list_counts(audit: AuditResult, changes: Changes) -> dict[str, int]:
+    """Count the tags or entities that the suggestions add, and those that they change or remove."""
+    name = audit.data.task.marks_name
+    if not name:
+        return {}
+    return {f"missing_{name}": len(changes.missing.kind), f"wrong_{name}": len(changes.wrong.kind)}
+
+
+def _classes(
+    audit: AuditResult, changes: Changes, item_doubts: np.ndarray, disputes: list[int]
+) -> list[dict[str, Any]]:
+    """Describe each class, tag or type of entity."""
+    names = audit.data.task.kinds(audit.classes)
+    marks = changes.given
+    sizes = np.bincount(marks.kind, minlength=len(names))
+    flagged = np.bincount(changes.wrong.kind, minlength=len(names))
+    missing = np.bincount(changes.missing.kind, minlength=len(names))
+    errors = np.bincount(marks.kind, np.maximum(item_doubts[marks.first], item_doubts[marks.last]), len(names))
+    records = []
+    for position, name in enumerate(names):
+        record = {
+            "label": name,
+            "rows": int(sizes[position]),
+            "flagged_rows": int(flagged[position]),
+            "disputes": disputes[position],
+            "estimated_noise_rate": round(float(errors[position] / max(sizes[position], 1)), 4),
+        }
+        if audit.data.task.marks_name:
+            record["missing"] = int(missing[position])
+        records.append(record)
+    return records
+
+
+def _calibrated(audit: AuditResult, item_doubts: np.ndarray, rate: float) -> np.ndarray:
+    """Move the log odds of the unreviewed items, so that the classes' rates add up to the `rate` of a fair sample."""
+    if not audit.sampled_rows:
+        return item_doubts
+    data = audit.data
+    wrong = data.task.row_scores(item_doubts)[data.is_labelled]
+    is_open = ~data.is_reviewed[data.is_labelled]
+
+    def excess(shift: float) -> float:
+        return float(_shifted(wrong, is_open, shift).mean()) - rate
+
+    if excess(-MAX_SHIFT) >= 0:
+        shift = -MAX_SHIFT
+    elif excess(MAX_SHIFT) <= 0:
+        shift = MAX_SHIFT
+    else:
+        shift = brentq(excess, -MAX_SHIFT, MAX_SHIFT)
+    return _shifted(item_doubts, audit.reviewed < 0, shift)
+
+
 def _shifted(wrong: np.ndarray, is_open: np.ndarray, shift: float) -> np.ndarray:
+    """Add `shift` to the log odds of the probabilities that `is_open` marks."""
     return np.where(is_open, expit(logit(wrong.clip(1e-6, 1 - 1e-6)) + shift), wrong)
 
 
-def _shift_to_mean(wrong: np.ndarray, is_open: np.ndarray, mean: float) -> float:
-    """How far the open rows' log odds must all move for the classes' rates to add up to the measured one."""
-
-    def excess(shift: float) -> float:
-        return float(_shifted(wrong, is_open, shift).mean()) - mean
-
-    return -30 if excess(-30) >= 0 else 30 if excess(30) <= 0 else brentq(excess, -30, 30)
-
-
 def _second_opinion(audit: AuditResult) -> dict[str, int]:
-    """Where it differs from the label, and who was right in the reviews of those rows."""
-    opinions, given, reviewed = audit.data.opinions, audit.given, audit.reviewed
-    is_compared = (opinions >= 0) & (given >= 0)
-    differs = is_compared & (opinions != given)
-    marks = {"answered_rows": opinions >= 0, "compared_rows": is_compared, "differing_rows": differs}
-    marks |= {"reviewed_rows": differs & (reviewed >= 0), "opinion_right": differs & (reviewed == opinions)}
-    return {name: int(each.sum()) for name, each in {**marks, "label_right": differs & (reviewed == given)}.items()}
+    """Count where it differs from the label, and who was right in the reviews of those rows."""
+    opinions = audit.data.opinions
+    is_compared = (opinions >= 0) & (audit.given >= 0)
+    differs = is_compared & (opinions != audit.given)
+    rows = {
+        "answered_rows": opinions >= 0,
+        "compared_rows": is_compared,
+        "differing_rows": differs,
+        "reviewed_rows": differs & (audit.reviewed >= 0),
+        "opinion_right": differs & (audit.reviewed == opinions),
+        "label_right": differs & (audit.reviewed == audit.given),
+    }
+    return {name: int(marked.sum()) for name, marked in rows.items()}
 
 
 def _conflicting_duplicates(audit: AuditResult, labelled: np.ndarray) -> list[dict[str, Any]]:
+    """List the texts whose exact copies have different labels, those with the most copies first."""
     repeated = labelled[np.bincount(audit.copies[labelled])[audit.copies[labelled]] > 1]
     task, items = audit.data.task.select(repeated)
     label_of = dict(zip(repeated.tolist(), map(cell_text, task.names(audit.given[items], audit.classes)), strict=True))

@@ -1,10 +1,11 @@
 """The columns of `issues.csv` and `queue.csv`."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from hf_lld.audit.output.changes import Changes
 from hf_lld.audit.result import AuditResult
 from hf_lld.io.cells import plain_values
 from hf_lld.io.headers import name_key
@@ -12,27 +13,7 @@ from hf_lld.labels.annotations import Picked
 from hf_lld.labels.fields import find_field
 from hf_lld.labels.kinds.lists import ListTask
 from hf_lld.labels.reviews.lines import OUR_COLUMNS, id_heading, picked_names
-from hf_lld.labels.task import Marks
 from hf_lld.labels.texts import LabelledTexts
-
-
-class Changes(NamedTuple):
-    """The `given` marks, the kind that each `became` or -1, and the suggested marks that were `missing`."""
-
-    given: Marks
-    became: np.ndarray
-    suggested: Marks
-    missing: Marks
-
-    @classmethod
-    def of(cls, audit: AuditResult) -> "Changes":
-        task = audit.data.task
-        given, suggested = task.marks(audit.given), task.marks(np.where(audit.given >= 0, audit.suggested, -1))
-        return cls(given, given.found_in(suggested), suggested, suggested.where(suggested.found_in(given) < 0))
-
-    @property
-    def wrong(self) -> Marks:
-        return self.given.where(self.became != self.given.kind)
 
 
 def issue_columns(audit: AuditResult) -> dict[str, list[Any]]:

@@ -5,6 +5,7 @@ Gaussian process then learns how the truth departs from that, and is applied to 
 over the reviews shows how well that works.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +57,7 @@ class Unreviewed:
         answers: Each witness's class for each row, or -1: the labels, and any second opinion or few annotators.
     """
 
-    sources: list[Source]
+    sources: Sequence[Source]
     groups: np.ndarray
     labels: np.ndarray
     pred_probs: np.ndarray

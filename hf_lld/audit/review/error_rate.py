@@ -1,16 +1,31 @@
 """The true share of wrong labels, from a sample in which disputed rows are far commoner than in the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
 
 DRAWS = 20_000
-# Made-up reviews, wrong in the share that the audit expects, for a kind of row that the sample has hardly met.
-PRIOR_ROWS, FEW_ROWS = 2.0, 5
+# With fewer reviews than this, a stratum's rate is the audit's own guess.
+FEW_ROWS = 5
+# That guess counts as this many made-up reviews of undisputed rows.
+PRIOR_ROWS = 2.0
+# Kerman's neutral prior: a third of a made-up review with each outcome.
+NEUTRAL_PRIOR = np.full(2, 1 / 3)
 NEXT_ROWS = 170
-# Without review, this share of the errors that are believed is taken for certain. Errors that the texts do not
-# dispute are taken to be at most this many for each dispute, and this share of the rows. From the development sets.
-CERTAIN_SHARE, HIDDEN_PER_DISPUTE, MOST_HIDDEN = 0.7, 0.6, 0.07
+# Without review, this share of the errors that are believed is taken for certain.
+CERTAIN_SHARE = 0.7
+# On the development sets, errors that the texts did not dispute were mostly within both of these limits.
+HIDDEN_PER_DISPUTE = 0.6
+MOST_HIDDEN = 0.07
+
+
+class Stratum(IntEnum):
+    """The queue draws from these at different rates, and from each at random."""
+
+    UNDISPUTED = 0
+    DISPUTED = 1
+    PATTERN = 2
 
 
 @dataclass(frozen=True)
@@ -29,40 +44,91 @@ class ErrorRate:
     next_margin: float
 
 
-def estimate_error_rate(disputed: np.ndarray, sampled: np.ndarray, wrong: np.ndarray) -> ErrorRate:
-    """Stratify by dispute. Each array has an entry for each labelled row.
+@dataclass(frozen=True)
+class StratifiedSample:
+    """Arrays with an entry for each labelled row.
 
-    Args:
-        disputed: Whether the row is disputed.
-        sampled: Whether it is among the fairly sampled reviews.
-        wrong: The probability that its label is wrong, which is 0 or 1 if it was reviewed.
+    Attributes:
+        strata: The row's `Stratum`.
+        is_drawn: Whether it is among the fairly sampled reviews.
+        wrong: The probability that its label is wrong, which is 0 or 1 if it was drawn.
     """
-    generator = np.random.default_rng(0)
-    errors, estimate, next_variance, representative = np.zeros(DRAWS), 0.0, 0.0, True
-    for stratum, share_of_next in ((disputed, (1 + disputed.mean()) / 2), (~disputed, (1 - disputed.mean()) / 2)):
-        seen, found = int((stratum & sampled).sum()), float(wrong[stratum & sampled].sum())
-        unseen = int(stratum.sum()) - seen
-        errors += found
-        estimate += found
-        if not unseen:
-            continue
-        if seen >= FEW_ROWS:
-            rate, prior = found / seen, np.full(2, 1 / 3)
-        else:
-            representative, rate = False, float(wrong[stratum].mean())
-            prior = PRIOR_ROWS * np.array([rate, 1 - rate]).clip(0.05)
-        rates = generator.beta(found + prior[0], seen - found + prior[1], DRAWS)
-        errors += generator.binomial(unseen, rates)
-        estimate += unseen * rate
-        more = min(NEXT_ROWS * share_of_next, unseen)
-        next_variance += (unseen - more) * (unseen + seen) * rates.mean() * (1 - rates.mean()) / max(seen + more, 1)
-    low, high = np.quantile(errors, [0.025, 0.975]).tolist()
-    low, high, rows = min(low, estimate), max(high, estimate), len(disputed)
-    return ErrorRate(estimate / rows, low / rows, high / rows, representative, 1.96 * next_variance**0.5 / rows)
+
+    strata: np.ndarray
+    is_drawn: np.ndarray
+    wrong: np.ndarray
+
+    def rate_in(self, stratum: Stratum) -> float:
+        """Return the share of wrong labels among a stratum's reviews, or the audit's guess if those are few."""
+        is_member = self.strata == stratum
+        if np.count_nonzero(is_member & self.is_drawn) >= FEW_ROWS:
+            return float(self.wrong[is_member & self.is_drawn].mean())
+        return float(self.wrong[is_member].mean())
+
+    def after_drawing(self, entries: np.ndarray) -> "StratifiedSample":
+        """Foresee the sample once these entries have been reviewed too, if each stratum's rate holds."""
+        is_drawn = self.is_drawn.copy()
+        is_drawn[entries] = True
+        wrong = self.wrong.astype(float)
+        for stratum in np.unique(self.strata[entries]):
+            wrong[entries[self.strata[entries] == stratum]] = self.rate_in(stratum)
+        return replace(self, is_drawn=is_drawn, wrong=wrong)
+
+    def error_rate(self) -> ErrorRate:
+        """Estimate each stratum's errors from its own reviews, with a beta posterior, and add them up."""
+        generator = np.random.default_rng(0)
+        rows = len(self.strata)
+        errors = np.zeros(DRAWS)
+        estimate = 0.0
+        next_variance = 0.0
+        representative = True
+        for stratum in reversed(Stratum):
+            is_member = self.strata == stratum
+            seen = int(np.count_nonzero(is_member & self.is_drawn))
+            unseen = int(np.count_nonzero(is_member)) - seen
+            found = float(self.wrong[is_member & self.is_drawn].sum())
+            errors += found
+            estimate += found
+            if not unseen:
+                continue
+            rate = self.rate_in(stratum)
+            prior = NEUTRAL_PRIOR
+            if stratum == Stratum.UNDISPUTED and seen < FEW_ROWS:
+                representative = False
+                prior = PRIOR_ROWS * np.array([rate, 1 - rate]).clip(0.05)
+            rates = generator.beta(found + prior[0], seen - found + prior[1], DRAWS)
+            errors += generator.binomial(unseen, rates)
+            estimate += unseen * rate
+            more = min(NEXT_ROWS * self._share_of_queue(stratum), unseen)
+            next_variance += (unseen - more) * (unseen + seen) * rates.mean() * (1 - rates.mean()) / max(seen + more, 1)
+        low, high = np.quantile(errors, [0.025, 0.975]).tolist()
+        return ErrorRate(
+            estimate=estimate / rows,
+            low=min(low, estimate) / rows,
+            high=max(high, estimate) / rows,
+            representative=representative,
+            next_margin=1.96 * next_variance**0.5 / rows,
+        )
+
+    def _share_of_queue(self, stratum: Stratum) -> float:
+        """After its opening, half of the queue is drawn from all rows, and half from the disputed ones."""
+        size = np.count_nonzero(self.strata == stratum)
+        share = size / len(self.strata) / 2
+        if stratum != Stratum.UNDISPUTED:
+            share += size / np.count_nonzero(self.strata != Stratum.UNDISPUTED) / 2
+        return share
 
 
 def rough_range(believed: float, disputed: float, rows: int, is_unseen: bool) -> list[float]:
-    """The error rate's range without review, from the shares of the labels that are `believed` wrong and `disputed`."""
+    """Guess where the error rate lies without review. It is no bound, since the texts cannot show every error.
+
+    Args:
+        believed: The share of the labels that are believed to be wrong.
+        disputed: The share that the texts dispute.
+        rows: How many labels there are.
+        is_unseen: Whether the audit cannot see the task, so that any label may be wrong.
+    """
     chance = np.sqrt((disputed + 1 / rows) / rows)
+    low = CERTAIN_SHARE * believed - chance
     high = 1 if is_unseen else disputed + min(HIDDEN_PER_DISPUTE * disputed, MOST_HIDDEN) + chance
-    return [round(float(max(CERTAIN_SHARE * believed - chance, 0)), 4), round(float(min(high, 1)), 4)]
+    return [round(float(max(low, 0)), 4), round(float(min(high, 1)), 4)]
