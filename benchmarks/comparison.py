@@ -34,14 +34,15 @@ def run(dataset: str) -> Run:
 
     def after(queue: np.ndarray, reviews: int):
         is_done = np.arange(len(queue)) < reviews
-        return paired_difference(claimed[queue], np.where(is_done, truth[queue], -1), is_done, TEST_ROWS, classes)
+        reviewed = np.where(is_done, truth[queue], -1)
+        return paired_difference(claimed[queue], reviewed, is_done, TEST_ROWS, classes, trust_labels=True)
 
     held, needed = np.zeros((len(REVIEWS), 2)), []
     for simulation in range(SIMULATIONS):
         test = generator.integers(len(rest), size=TEST_ROWS)
         queue = test[differs[test]]
         for index, reviews in enumerate(REVIEWS):
-            _, (low, high), (own_low, own_high) = after(queue, reviews)
+            _, (low, high), (own_low, own_high), *_ = after(queue, reviews)
             held[index] += low <= population <= high, own_low <= GAIN[truth[queue]].sum() / TEST_ROWS <= own_high
         if simulation < SIMULATIONS_TO_MARGIN:
             widths = ((n, np.ptp(after(queue, n).interval_on_these_rows)) for n in range(10, TEST_ROWS, 10))
@@ -60,7 +61,7 @@ def run(dataset: str) -> Run:
 
 def coverage_table(runs: list[Run]) -> str:
     cells = {
-        "No review": single("{held_0:.0%}"),
+        "Labels trusted": single("{held_0:.0%}"),
         **{f"{n} reviews": single(f"{{held_{n}:.0%}}/{{held_on_rows_{n}:.0%}}") for n in REVIEWS[1:]},
         "Reviews for ±2 points": single("{reviews:.0f}"),
         "At random": single("{reviews_at_random:,.0f}"),

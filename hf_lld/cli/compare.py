@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--prediction-column", action="append", required=True, metavar="NAME", help="a model's answers; give two")
     add("--output-dir", required=True, metavar="DIR", help="a new folder for queue.csv, report.html, summary.json")
     add_reviewed_option(parser)
+    add("--trust-labels", action="store_true", help="the labels are right: name a winner without reviews")
     add_reading_options(parser)
 
 
@@ -23,7 +24,13 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_lld.audit.comparison.api import compare_models
 
     reading = asdict(reading_options(arguments))
-    comparison = compare_models(arguments.data, arguments.prediction_column, reviewed=arguments.reviewed, **reading)
+    comparison = compare_models(
+        arguments.data,
+        arguments.prediction_column,
+        reviewed=arguments.reviewed,
+        trust_labels=arguments.trust_labels,
+        **reading,
+    )
     wait_for_all()
     if is_main_process():
         comparison.save(arguments.output_dir)

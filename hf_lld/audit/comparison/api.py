@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hf_lld.audit.comparison.difference import paired_difference
+from hf_lld.audit.comparison.numbering import require_same_numbering
 from hf_lld.audit.comparison.result import Comparison
 from hf_lld.audit.review.queue import Queue, fair_sample
 from hf_lld.errors import InputError
@@ -37,22 +38,27 @@ def compare_models(
     prediction_column: Sequence[str],
     *,
     reviewed: Reviewed | None = None,
+    trust_labels: bool = False,
     **reading: object,
 ) -> Comparison:
     """Tell which of two models is the more accurate, on test labels that may be wrong.
+
+    The labels alone name no winner, since wrong ones can favour either model. Review the top of the comparison's queue
+    and pass it as `reviewed`, or say that the labels are right with `trust_labels`.
 
     Args:
         data: A table or a file with texts, one class for each, and two models' predictions.
         prediction_column: The names of the two columns of predictions. The difference is the second less the first.
         reviewed: Checked labels, as for [`audit_labels`]. Those that follow the comparison's queue speak for the rest.
+        trust_labels: Whether to name a winner by the labels alone. A fair sample of reviews still overrules them.
         reading: The flags for reading, by their names: `text_column`, `label_column`, `id_column`, `classes` and so on.
 
     Example:
 
     ```python
     comparison = compare_models(frame, ["old", "new"])
-    comparison.summary["difference_interval"]
     comparison.save("comparison")  # queue.csv, summary.json, report.html
+    compare_models(frame, ["old", "new"], reviewed="reviewed.csv").summary["better"]
     ```
     """
     options, names = ReadingOptions(**reading), as_names(prediction_column)  # type: ignore[arg-type]
@@ -73,16 +79,22 @@ def compare_models(
         for own, name in zip(cells, names, strict=True)
     ]
     rows = with_reviews(rows.with_classes([*filter(None, answers[0] + answers[1])]), reviewed)
-    return _compare(rows, names, np.stack([label_ids(own, rows.classes) for own in answers]))
+    predictions = np.stack([label_ids(own, rows.classes) for own in answers])
+    return _compare(rows, names, predictions, trust_labels)
 
 
 def _answers(
     cells: list[str], column: str, data: LabelledTexts, options: ReadingOptions, by_id: Sequence[str]
 ) -> list[str | None]:
     """Each row's predicted class. `by_id` has the classes as a `ClassLabel` numbers them."""
-    if (label_ids(cells, data.classes) < 0).all():
-        name_of = {str(position): name for position, name in enumerate(by_id)}
+    labels = [data.classes[label] if label >= 0 else "" for label in data.given.tolist()]
+    if by_id and (label_ids(cells, data.classes) < 0).all():
+        id_of = {name: str(position) for position, name in enumerate(by_id)}
+        require_same_numbering(column, cells, [id_of.get(name, "") for name in labels])
+        name_of = {number: name for name, number in id_of.items()}
         cells = [name_of.get(cell, cell) for cell in cells]
+    elif (label_ids(cells, data.classes) >= 0).any():
+        require_same_numbering(column, cells, labels)
     answers = class_names(cells, replace(options, minus_one_is_label="-1" in data.classes), "answer")
     if (is_unknown := label_ids(answers, data.classes) < 0).all():
         raise InputError(
@@ -95,7 +107,7 @@ def _answers(
     return answers
 
 
-def _compare(data: LabelledTexts, names: list[str], predictions: np.ndarray) -> Comparison:
+def _compare(data: LabelledTexts, names: list[str], predictions: np.ndarray, trust_labels: bool) -> Comparison:
     is_scored = (data.is_labelled | data.is_reviewed) & ~data.dropped
     differing = np.flatnonzero(is_scored & (predictions[0] != predictions[1]))
     # A row that was chosen for its looks says nothing of the others, and so has no place in the queue.
@@ -111,11 +123,16 @@ def _compare(data: LabelledTexts, names: list[str], predictions: np.ndarray) -> 
     def outcomes(labels: np.ndarray) -> np.ndarray:
         return np.select([labels < 0, *(predictions == labels)], [-1, 0, 1], 2)[differing]
 
-    scored, classes = int(is_scored.sum()), len(data.classes) + bool((predictions < 0).any())
-    difference = paired_difference(outcomes(data.given), outcomes(data.reviewed), is_sampled, scored, classes)
+    classes = len(data.classes)
+    if (predictions < 0).any():
+        # A blank answer is like one more class, which lets both models be wrong on a row.
+        classes += 1
+    difference = paired_difference(
+        outcomes(data.given), outcomes(data.reviewed), is_sampled, int(is_scored.sum()), classes, trust_labels
+    )
     data, rows = replace(data, reviews=reviews, drops=drops), drawn[~data.is_reviewed[drawn]]
     queue = Queue(rows, np.full(len(rows), Picked.COMPARISON), positions[rows])
-    return Comparison(data, names, predictions, is_scored, queue, int(is_sampled.sum()), difference)
+    return Comparison(data, names, predictions, is_scored, queue, int(is_sampled.sum()), difference, trust_labels)
 
 
 def _placed(reviews: Reviews, positions: np.ndarray) -> Reviews:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from hf_lld.audit.comparison.difference import Difference
+from hf_lld.audit.comparison.sentences import summary_lines
 from hf_lld.audit.output.next_steps import comparison_steps
 from hf_lld.audit.output.report import render_comparison
-from hf_lld.audit.review.queue import MIN_SAMPLE, Queue
+from hf_lld.audit.review.queue import Queue
 from hf_lld.io.storage import PathLike, atomic_files, write_json, write_text
 from hf_lld.io.table_writing import write_table
 from hf_lld.labels.reviews.lines import id_heading, picked_names
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.metrics.intervals import wilson_interval
-from hf_lld.wording import counted, listed
 
 FORMAT_VERSION = 1
 
@@ -32,6 +32,7 @@ class Comparison:
     review_queue: Queue
     sampled_rows: int
     difference: Difference
+    trust_labels: bool
 
     def __repr__(self) -> str:
         return "\n".join([self.summary["headline"], *self.summary["notes"]])
@@ -39,27 +40,61 @@ class Comparison:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`. The difference is the second model's accuracy less the first's."""
-        rows, differs = int(self.is_scored.sum()), self.is_scored & (self.predictions[0] != self.predictions[1])
-        hits = ((self.predictions == self.data.labels) & self.is_scored).sum(axis=1).tolist()
-        estimate, (low, high), on_these_rows = self.difference
+        rows = int(self.is_scored.sum())
+        differs = self.is_scored & (self.predictions[0] != self.predictions[1])
+        is_reviewed = differs & self.data.is_reviewed
+        is_overruled = is_reviewed & self.data.is_labelled & (self.data.reviewed != self.data.given)
         summary = {
             "format_version": FORMAT_VERSION,
             "rows": rows,
             "left_out_rows": len(self.data) - rows,
             "differing_rows": int(differs.sum()),
-            "reviewed_rows": int((differs & self.data.is_reviewed).sum()),
+            "reviewed_rows": int(is_reviewed.sum()),
+            "overruled_rows": int(is_overruled.sum()),
             "sampled_rows": self.sampled_rows,
-            "models": [
-                {"column": name, "accuracy": right / rows, "accuracy_interval": list(wilson_interval(right, rows))}
-                for name, right in zip(self.names, hits, strict=True)
-            ],
-            "difference": estimate,
-            "difference_interval": [low, high],
-            "difference_interval_on_these_rows": list(on_these_rows),
-            "better": self.names[1] if low > 0 else self.names[0] if high < 0 else None,
+            "basis": self._basis(is_all_reviewed=bool((is_reviewed == differs).all())),
+            "models": [self._model_summary(model, differs) for model in range(2)],
+            "difference": self.difference.estimate,
+            "difference_interval": list(self.difference.interval),
+            "difference_interval_on_these_rows": list(self.difference.interval_on_these_rows),
+            "better": self._better,
         }
-        headline, *notes = _lines(summary)
+        headline, *notes = summary_lines(summary)
         return {**summary, "headline": headline, "notes": notes}
+
+    @property
+    def _better(self) -> str | None:
+        low, high = self.difference.interval
+        if low > 0:
+            return self.names[1]
+        if high < 0:
+            return self.names[0]
+        return None
+
+    def _basis(self, is_all_reviewed: bool) -> str:
+        """What the verdict rests on."""
+        if self.sampled_rows or is_all_reviewed:
+            return "reviews"
+        if self.trust_labels:
+            return "trusted labels"
+        # Reviews that are no sample show a winner if they are so many that the other rows cannot change it.
+        return "reviews" if self._better else "unchecked labels"
+
+    def _model_summary(self, model: int, differs: np.ndarray) -> dict[str, Any]:
+        """Its accuracy counts the rows where the models differ as the difference does, so the two always agree."""
+        data, predicted = self.data, self.predictions[model]
+        rows = int(self.is_scored.sum())
+        right_together = int(np.sum((predicted == data.labels) & self.is_scored & ~differs))
+        fewest_wins, most_wins = self.difference.wins_intervals[model]
+        low, _ = wilson_interval(right_together + round(fewest_wins), rows)
+        _, high = wilson_interval(right_together + round(most_wins), rows)
+        agrees = (predicted == data.given)[self.is_scored & data.is_labelled]
+        return {
+            "column": self.names[model],
+            "agreement": float(agrees.mean()) if len(agrees) else 0.0,
+            "accuracy": (right_together + self.difference.wins[model]) / rows,
+            "accuracy_interval": [low, high],
+        }
 
     @property
     def _options(self) -> np.ndarray:
@@ -87,32 +122,9 @@ class Comparison:
         assert origin is not None
         source = origin.table.source if origin.is_stored else None
         summary = {**self.summary, "source": source}
-        steps = comparison_steps(source, origin.options.flags(), self.names, folder)
+        steps = comparison_steps(source, origin.options.flags(), self.names, folder, self.trust_labels)
         page = render_comparison(self.data, self.review_queue, self._options, summary, steps)
         with atomic_files(folder, last="summary.json") as staging:
             write_table(staging / "queue.csv", self.queue(), for_excel=True)
             write_text(staging / "report.html", page)
             write_json(staging / "summary.json", summary)
-
-
-def _lines(summary: dict[str, Any]) -> list[str]:
-    first, second = (listed([model["column"]]) for model in summary["models"])
-    interval, on_these_rows = (
-        " to ".join(f"{100 * end:+.1f}" for end in summary[f"difference_interval{which}"])
-        for which in ("", "_on_these_rows")
-    )
-    verdict = f"{listed([summary['better']])} is better" if summary["better"] else "Neither is shown to be better"
-    accuracies = [f"{model['accuracy']:.1%}" for model in summary["models"]]
-    differing, reviewed = summary["differing_rows"], summary["reviewed_rows"]
-    lines = [
-        f"{verdict}: {second} minus {first} is {100 * summary['difference']:+.1f} points (95% interval {interval}).",
-        f"Against the labels of {counted(summary['rows'], 'row')}: {first} {accuracies[0]}, {second} {accuracies[1]}.",
-        f"They differ on {counted(differing, 'row')}, and only those decide it; {reviewed:,} reviewed.",
-    ]
-    if summary["sampled_rows"] and reviewed < differing:
-        lines.append(f"The interval allows for wrong labels. Reviewing the rest would end at {on_these_rows} points.")
-    elif reviewed < differing:
-        lines.append(f"This takes the labels for right. From {MIN_SAMPLE} reviews in order, it allows for wrong ones.")
-    if summary["left_out_rows"]:
-        lines.append(f"Left out {counted(summary['left_out_rows'], 'row')} without a label, or marked as junk.")
-    return lines

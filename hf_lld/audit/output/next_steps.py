@@ -46,11 +46,16 @@ def next_steps(
     return {"stamp": STAMP, "file": REVIEWED_FILE, "clean": clean, "audit": audit, "train": train}
 
 
-def comparison_steps(source: str | None, flags: Sequence[str], names: list[str], folder: PathLike) -> dict[str, str]:
+def comparison_steps(
+    source: str | None, flags: Sequence[str], names: list[str], folder: PathLike, trust_labels: bool
+) -> dict[str, str]:
     """Likewise, how to compare the columns with these `names` again."""
-    again = f'compare_models(table, {names!r}, reviewed="{REVIEWED_FILE}")'
+    trust = ", trust_labels=True" if trust_labels else ""
+    again = f'compare_models(table, {names!r}, reviewed="{REVIEWED_FILE}"{trust})'
     if source is not None:
         flags = [*flags, *(f"--prediction-column={name}" for name in names), "--reviewed", REVIEWED_FILE]
+        if trust_labels:
+            flags.append("--trust-labels")
         beside = Path(folder).resolve().parent / f"comparison-{STAMP}"
         again = _command("compare", from_anywhere(source), *flags, "--output-dir", str(beside))
     return {"stamp": STAMP, "file": REVIEWED_FILE, "compare": again}

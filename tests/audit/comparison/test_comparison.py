@@ -1,6 +1,7 @@
 """Comparing two models."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ OLD, NEW = flipped(TRUTH, 0.25, seed=1), flipped(TRUTH, 0.1, seed=2)
 LABELS = np.where(np.random.default_rng(3).random(1000) < 0.7, OLD, TRUTH)
 TABLE = pd.DataFrame({"text": made_up_sentences(1000), "label": NAMES[LABELS], "old": NAMES[OLD], "new": NAMES[NEW]})
 TRUE_DIFFERENCE = np.mean(NEW == TRUTH) - np.mean(OLD == TRUTH)
+# Here `old` repeats the labels, 30% of which are wrong, and `new` is perfect.
+WRONG_LABELS = pd.read_csv(Path(__file__).parent / "inputs/compare_wrong_labels.csv")
 
 
 def compared(table=TABLE, **options):
@@ -30,8 +33,49 @@ def reviews(rows):
     return {row: NAMES[TRUTH[row]] for row in rows}
 
 
-def test_without_reviews_it_is_the_usual_paired_interval():
-    summary, hits = compared().summary, [1.0 * (own == LABELS) for own in (NEW, OLD)]
+def after_right_reviews(count, **options):
+    rows = compared(WRONG_LABELS).queue()["row"][:count]
+    reviewed = {row: WRONG_LABELS.new[row] for row in rows}
+    return compared(WRONG_LABELS, reviewed=reviewed or None, **options)
+
+
+@pytest.mark.parametrize("count", [0, 9])
+def test_unchecked_labels_give_agreement_and_no_winner(count):
+    comparison = after_right_reviews(count)
+    summary = comparison.summary
+    assert (summary["better"], summary["basis"]) == (None, "unchecked labels")
+    assert "'old' 100.0%, 'new' 70.0%" in str(comparison)
+    assert "better" not in str(comparison) and "interval" not in str(comparison)
+    # Each of the 60 rows that is not reviewed may go to either model.
+    assert summary["difference_interval_on_these_rows"] == pytest.approx([(2 * count - 60) / 200, 0.3])
+
+
+@pytest.mark.parametrize("trust_labels", [False, True])
+def test_ten_reviews_show_the_winner_with_accuracies_that_agree(trust_labels):
+    comparison = after_right_reviews(10, trust_labels=trust_labels)
+    summary = comparison.summary
+    assert (summary["better"], summary["basis"]) == ("new", "reviews")
+    assert [model["accuracy"] for model in summary["models"]] == pytest.approx([0.7, 1.0])
+    assert [model["agreement"] for model in summary["models"]] == pytest.approx([1.0, 0.7])
+    assert "'old' 70.0%, 'new' 100.0%" in str(comparison) and "'old' 100.0%" not in str(comparison)
+    for model in summary["models"]:
+        low, high = model["accuracy_interval"]
+        assert low <= model["accuracy"] <= high
+
+
+def test_chosen_reviews_show_a_winner_once_the_other_rows_cannot_change_it():
+    rows = compared(WRONG_LABELS).queue()["row"]
+    for count, better in [(25, None), (50, "new")]:
+        chosen = pd.DataFrame({"row": rows[:count], "picked": "hand"})
+        chosen["reviewed_label"] = WRONG_LABELS.new[chosen.row].to_numpy()
+        summary = compared(WRONG_LABELS, reviewed=chosen).summary
+        assert (summary["sampled_rows"], summary["better"]) == (0, better)
+
+
+def test_with_trusted_labels_it_is_the_usual_paired_interval():
+    summary = compared(trust_labels=True).summary
+    hits = [1.0 * (own == LABELS) for own in (NEW, OLD)]
+    assert summary["headline"].startswith("'old' is better, if the labels are right")
     assert [model["accuracy"] for model in summary["models"]] == pytest.approx([hits[1].mean(), hits[0].mean()])
     assert summary["difference"] == pytest.approx(np.mean(hits[0] - hits[1])) and summary["better"] == "old"
     assert summary["difference_interval"] == pytest.approx(stats.ttest_rel(*hits).confidence_interval(), abs=0.002)
@@ -94,6 +138,57 @@ def test_the_command_takes_its_own_queue_back(tmp_path, capsys):
     # These rows are no fair sample of all the labels.
     table = pd.read_csv(tmp_path / "test.csv")[["text", "label"]]
     assert audit_labels(table, reviewed=tmp_path / "done.csv", encoder=None).sampled_rows == 0
+
+
+@pytest.mark.parametrize(("flags", "better"), [([], None), (["--trust-labels"], "old")])
+def test_the_command_trusts_the_labels_only_when_told_and_its_page_repeats_that(tmp_path, flags, better):
+    TABLE.to_csv(tmp_path / "test.csv", index=False)
+    columns = ["--prediction-column", "old", "--prediction-column", "new"]
+    assert run("compare", tmp_path / "test.csv", *columns, *flags, "--output-dir", tmp_path / "out") == 0
+    assert json.loads((tmp_path / "out/summary.json").read_text())["better"] == better
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert (".csv --trust-labels --output-dir" in page) == bool(flags)
+
+
+@pytest.mark.parametrize(
+    ("labels", "new", "message"),
+    [
+        (LABELS, NEW + 1, "run from 1 to 3, and theirs from 0 to 2"),
+        (LABELS + 1, NEW * 1.0, "run from 0 to 2, and theirs from 1 to 3"),
+        (LABELS, np.array([1, 2, 0])[NEW], "its 0 looks like their 2, its 1 looks like their 0"),
+        (LABELS, np.array([0, 2, 1])[NEW], "labels: its 1 looks like their 2, its 2 looks like their 1. It agrees"),
+        (LABELS, np.array([1, 2, 4])[NEW], "its 1 looks like their 0"),
+        (LABELS % 2, 1 - NEW % 2, "its 0 looks like their 1"),
+        (LABELS % 2, 2 * (NEW % 2) - 1, "its -1 looks like their 0"),
+    ],
+)
+def test_predictions_that_are_numbered_differently_are_refused(labels, new, message):
+    with pytest.raises(InputError, match=f"'new' is numbered differently.*{message}.*Renumber"):
+        compared(TABLE.assign(label=labels, old=labels, new=new), trust_labels=True)
+
+
+def test_ids_that_are_not_those_of_the_class_label_are_refused():
+    table = Dataset.from_dict({"text": TABLE.text, "label": LABELS, "old": OLD, "new": (NEW + 1) % 3})
+    with pytest.raises(InputError, match="'new' is numbered differently"):
+        compared(table.cast_column("label", ClassLabel(names=list(NAMES))))
+
+
+def test_a_poor_model_is_not_taken_for_one_that_is_numbered_differently():
+    generator = np.random.default_rng(0)
+    rare = np.where(generator.random(1000) < 0.1, 1, 0)
+    many = generator.integers(100, size=1000)
+    five = generator.choice(5, size=1000, p=[0.2, 0.2, 0.2, 0.25, 0.15])
+    cases = {
+        "always the rare class": (rare, np.ones(1000, dtype=int)),
+        "too ready to say the rare class": (rare, np.where(generator.random(1000) < 0.8, 1, rare)),
+        "guesses among many classes": (many, generator.integers(100, size=1000)),
+        "never says one class": (five, np.where(five == 3, 4, five)),
+        "abstains": (LABELS, np.where(generator.random(1000) < 0.6, -1, NEW)),
+        "knows one class more": (LABELS, np.where(generator.random(1000) < 0.05, 3, NEW)),
+    }
+    for name, (labels, new) in cases.items():
+        summary = compared(TABLE.assign(label=labels, old=labels, new=new)).summary
+        assert summary["models"][1]["agreement"] == pytest.approx(np.mean(labels == new)), name
 
 
 def test_predictions_as_people_store_them(caplog):

@@ -31,6 +31,8 @@ def test_a_comparison_is_reviewed_blind_and_in_rounds(context, tmp_path):
         comparison.save(tmp_path / str(done))
         page.goto((tmp_path / str(done) / "report.html").as_uri())
         expect(page.locator("#card-text")).to_have_text(comparison.queue()["text"][0])
+        expect(page.locator("#headline")).to_have_text(comparison.summary["headline"])
+        expect(page.locator("#notes li")).to_have_text(comparison.summary["notes"])
         for key in "kkkkkkaaaaaa":
             assert page.locator("#choices strong").all_text_contents() == ["a", "b"]
             press(page, key)

@@ -1,0 +1,74 @@
+"""A comparison in words, for the screen and the page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hf_lld.audit.review.queue import MIN_SAMPLE
+from hf_lld.wording import counted, listed
+
+
+def summary_lines(summary: dict[str, Any]) -> list[str]:
+    """The headline and then the notes, from the figures in `summary.json`."""
+    if not summary["differing_rows"]:
+        lines = [f"Neither is better: they give the same answer on all {counted(summary['rows'], 'row')}."]
+    elif summary["basis"] == "unchecked labels":
+        lines = _agreement_lines(summary)
+    else:
+        lines = _verdict_lines(summary)
+    if summary["left_out_rows"]:
+        lines.append(f"Left out {counted(summary['left_out_rows'], 'row')} without a label, or marked as junk.")
+    return lines
+
+
+def _agreement_lines(summary: dict[str, Any]) -> list[str]:
+    """Without evidence there is no difference and no interval, since a reader would take either for a verdict."""
+    needed = min(MIN_SAMPLE, summary["differing_rows"])
+    return [
+        "No winner yet: the labels have not been checked, and wrong ones can favour either model.",
+        f"Agreement with the labels, which is not accuracy: {_of_each_model(summary, 'agreement')}.",
+        _progress(summary),
+        f"A verdict takes at least {counted(needed, 'review')} from the top of the queue, with few rows skipped. "
+        "If you know that the labels are right, add --trust-labels (trust_labels=True in Python).",
+    ]
+
+
+def _verdict_lines(summary: dict[str, Any]) -> list[str]:
+    first, second = (listed([model["column"]]) for model in summary["models"])
+    verdict = f"{listed([summary['better']])} is better" if summary["better"] else "Neither is shown to be better"
+    points = f"{100 * summary['difference']:+.1f} points (95% interval {_span(summary['difference_interval'])})"
+    accuracies = _of_each_model(summary, "accuracy")
+    if summary["basis"] == "trusted labels":
+        return [
+            f"{verdict}, if the labels are right: {second} minus {first} is {points}.",
+            f"Accuracy on {counted(summary['rows'], 'row')}: {accuracies}.",
+            _progress(summary),
+            f"From {MIN_SAMPLE} reviews in order, the result allows for wrong labels.",
+        ]
+    lines = [
+        f"{verdict}: {second} minus {first} is {points}.",
+        f"Estimated accuracy on {counted(summary['rows'], 'row')}: {accuracies}. "
+        "Where both give the same answer, this takes the label for right.",
+        _progress(summary),
+    ]
+    if summary["reviewed_rows"] < summary["differing_rows"]:
+        ending = _span(summary["difference_interval_on_these_rows"])
+        lines.append(f"The interval allows for wrong labels. Reviewing the rest would end at {ending} points.")
+    return lines
+
+
+def _progress(summary: dict[str, Any]) -> str:
+    progress = (
+        f"They differ on {counted(summary['differing_rows'], 'row')}, and only those decide it; "
+        f"{summary['reviewed_rows']:,} reviewed"
+    )
+    if summary["reviewed_rows"]:
+        progress += f", of which {summary['overruled_rows']:,} had a wrong label"
+    return f"{progress}."
+
+
+def _of_each_model(summary: dict[str, Any], share: str) -> str:
+    return ", ".join(f"{listed([model['column']])} {model[share]:.1%}" for model in summary["models"])
+
+
+def _span(interval: Sequence[float]) -> str:
+    return " to ".join(f"{100 * end:+.1f}" for end in interval)
