@@ -4,15 +4,19 @@ import argparse
 import json
 import logging
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from hf_lld.cli.insertion_options import add_model_options, load_inserter
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
 from hf_lld.io.storage import require_own_file, write_text
+from hf_lld.wording import counted
 
 if TYPE_CHECKING:
+    from hf_lld.insertion.jobs.answers import Answer, GappedAnswer
     from hf_lld.insertion.text.files import Entry
+    from hf_lld.insertion.text.questions import GappedText, Question
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--document", metavar="FILE", help="plain text or Markdown, which is changed by the sentences alone")
     add("--sentence", nargs="+", metavar="TEXT", help="what to insert; one or several, each quoted")
     add("--section", metavar="HEADING", help="search only under this heading of the document")
+    add("--force", action="store_true", help="place a sentence even if it does not seem to belong")
     add("--output", metavar="FILE", help="write the finished document, or for questions their answers as JSON Lines")
     add_model_options(parser)
 
@@ -45,20 +50,39 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _insert_in_document(arguments: argparse.Namespace) -> None:
-    from hf_lld.insertion.jobs.answers import GappedAnswer, format_placings
+    from hf_lld.insertion.jobs.answers import GappedAnswer, format_placings, slots_of
     from hf_lld.insertion.text.files import DocumentFile
     from hf_lld.insertion.text.questions import GappedText, checked_sentence
 
     file = DocumentFile.read(arguments.document, arguments.encoding, arguments.section)
     text = GappedText(file.document, tuple(map(checked_sentence, arguments.sentence)))
     file.encode("".join(text.sentences))
-    (answer,) = load_inserter(arguments).answer([text], may_leave_out=len(text.sentences) > 1)
+    (answer,) = load_inserter(arguments).answer([text], arguments.force)
     if not is_main_process():
         return
     print(format_placings(text, cast(GappedAnswer, answer)))
+    _offer_force([text], [answer], arguments)
+    is_changed = any(slots_of(answer))
     if arguments.output:
         file.write(arguments.output, answer["passage"])
-    print(f"Wrote {arguments.output}" if arguments.output else "Add --output FILE to write the document.")
+        print(f"Wrote {arguments.output}" if is_changed else f"Wrote {arguments.output}, an unchanged copy.")
+    elif is_changed:
+        print("Add --output FILE to write the document.")
+
+
+def _offer_force(
+    items: Sequence["Question | GappedText"], answers: Sequence["Answer | GappedAnswer"], arguments: argparse.Namespace
+) -> None:
+    """Say how many more sentences --force would place. It has no room for the spare ones of a gapped text."""
+    from hf_lld.insertion.jobs.answers import slots_of
+
+    unplaced = 0
+    for item, answer in zip(items, answers, strict=True):
+        slots = slots_of(answer)
+        spare = max(len(slots) - item.questions[0].slot_count, 0)
+        unplaced += slots.count(None) - spare
+    if unplaced and not arguments.force:
+        print(f"Add --force to place the {counted(unplaced, 'sentence')} left out.")
 
 
 def _entries(arguments: argparse.Namespace) -> list["Entry"]:
@@ -83,15 +107,16 @@ def _answer_questions(entries: list["Entry"], arguments: argparse.Namespace) -> 
     for error in errors:
         logger.warning(f"Skipping: {error}")
     questions = [entry.question for entry in entries if entry.question is not None]
-    answers = iter(load_inserter(arguments, cache=from_file).answer(questions))
+    answers = load_inserter(arguments, cache=from_file).answer(questions, arguments.force)
     if not is_main_process():
         return
+    remaining = iter(answers)
     records, marks = [], []
     for number, entry in enumerate(entries, start=1):
         if entry.question is None:
             records.append(entry.record({"error": entry.error}))
             continue
-        records.append(entry.record(answer := next(answers)))
+        records.append(entry.record(answer := next(remaining)))
         marks += entry.marks(answer)
         if not (from_file and arguments.output):
             shown = format_either(entry.question, answer)
@@ -101,6 +126,7 @@ def _answer_questions(entries: list["Entry"], arguments: argparse.Namespace) -> 
     if from_file and arguments.output:
         noticed = sum(bool(record.get("notices")) for record in records)
         print(f"Wrote {arguments.output}" + (f'. See the "notices" of {noticed} of its answers.' if noticed else ""))
+    _offer_force(questions, answers, arguments)
     if marks:
         print(format_accuracy(marks))
     if errors:

@@ -49,6 +49,7 @@ class SentenceInsertionPipeline(Pipeline):
         sentence: str | None = None,
         sentences: list[str] | None = None,
         section: str | None = None,
+        force: bool = False,
         batch_size: int | None = None,
         **kwargs: object,
     ) -> AnyAnswer | list[AnyAnswer] | Iterator[AnyAnswer]:
@@ -61,6 +62,8 @@ class SentenceInsertionPipeline(Pipeline):
             sentence: What to insert.
             sentences: Instead of `sentence`, several, which take one slot each or none.
             section: A heading of the text. Only the slots under it are searched, and lettered.
+            force: Whether to place a sentence that does not seem to belong. By default it is left out: its slot is
+                `None`, and the passage comes back without it.
             batch_size: How many questions are taken at once, and read in passes that a budget of tokens bounds. By
                 default as many as suit the device, but one from a generator. It changes no answer.
 
@@ -73,13 +76,14 @@ class SentenceInsertionPipeline(Pipeline):
                 raise InputError("Give a context or a document, not both.")
             inputs = {"context": inputs or context, "document": document, "sentence": sentence, "sentences": sentences}
         if isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):
-            return next(self._answers(iter([read_record(inputs, section=section)]), 1))
+            return next(self._answers(iter([read_record(inputs, section=section)]), 1, force))
         if (size := self.batch_size if batch_size is None else batch_size) is not None and size < 1:
             raise InputError(f"batch_size must be at least 1, not {size}.")
         questions = (read_record(item, name=f"Question {n}", section=section) for n, item in enumerate(inputs, start=1))
         if isinstance(inputs, Sized):
-            return list(self._answers(iter(list(questions)), size or self.inserter.processor.questions_at_once))
-        return self._answers(questions, size or 1)
+            size = size or self.inserter.processor.questions_at_once
+            return list(self._answers(iter(list(questions)), size, force))
+        return self._answers(questions, size or 1, force)
 
     def misplaced(self, document: str, top: int = TOP_MOVES) -> list[Move]:
         """At most `top` sentences of a document that would read better elsewhere, the clearest first."""
@@ -91,10 +95,10 @@ class SentenceInsertionPipeline(Pipeline):
         """TOEFL-style questions from a document's paragraphs, whose answers the model gives `min_probability`."""
         return make_questions(self.inserter, read_document(document), max_questions, min_probability, seed)
 
-    def _answers(self, questions: Iterator[Question | GappedText], size: int) -> Iterator[AnyAnswer]:
+    def _answers(self, questions: Iterator[Question | GappedText], size: int, force: bool) -> Iterator[AnyAnswer]:
         # The parent's own batching pads tensors with a tokenizer, so a whole batch goes through as one input.
         while batch := tuple(islice(questions, size)):
-            yield from self.run_single(batch, {}, {}, {})
+            yield from self.run_single(batch, {}, {"force": force}, {})
 
     def _sanitize_parameters(self, **kwargs: object) -> tuple[dict[str, object], ...]:
         return {}, {}, {}
@@ -102,8 +106,8 @@ class SentenceInsertionPipeline(Pipeline):
     def preprocess(self, batch: Batch) -> Batch:
         return batch
 
-    def _forward(self, batch: Batch) -> list[AnyAnswer]:
-        return self.inserter.answer(batch)
+    def _forward(self, batch: Batch, force: bool) -> list[AnyAnswer]:
+        return self.inserter.answer(batch, force)
 
     def postprocess(self, answers: list[AnyAnswer]) -> list[AnyAnswer]:
         return answers

@@ -79,14 +79,43 @@ def test_a_sentence_never_turns_a_paragraph_into_a_list(insert):
     assert np.flatnonzero(probabilities).tolist() == [1, 3]
 
 
-def test_a_sentence_that_does_not_fit_is_said_not_to(insert, monkeypatch):
+@pytest.mark.parametrize(
+    "text",
+    [
+        {"context": "The rain fell on the hills. Then the sun came out."},
+        {"context": "[A] The rain fell on the hills. [B] Then the sun came out."},
+        {"document": "The rain fell on the hills. Then the sun came out."},
+    ],
+)
+def test_a_sentence_that_does_not_fit_is_left_out_unless_it_is_forced(insert, monkeypatch, text):
+    monkeypatch.setattr(insert.model.config, "fit_weights", [0.0, 0.0, 0.0, -1.0])
+    question = {**text, "sentence": "It was cold."}
+    answer = insert(**question)
+    assert (answer["slot"], answer["passage"]) == (None, "The rain fell on the hills. Then the sun came out.")
+    assert answer["notices"] == ["This sentence does not seem to belong here, so it was left out."]
+
+    for forced in (
+        insert(**question, force=True),
+        *insert([question], force=True),
+        *insert(iter([question]), force=True),
+    ):
+        assert forced["slot"] == answer["candidates"][0]["slot"]
+        assert "It was cold." in forced["passage"]
+        assert forced["notices"] == ["This sentence does not seem to belong here, but was placed all the same."]
+
+
+def test_several_sentences_that_do_not_fit_are_left_out_unless_they_are_forced(insert, monkeypatch):
     monkeypatch.setattr(insert.model.config, "fit_weights", [0.0, 0.0, 0.0, -1.0])
     passage = "The rain fell on the hills. Then the sun came out."
-    assert insert(context=passage, sentence="It was cold.")["notices"] == [
-        "This sentence does not seem to belong here."
-    ]
-    answer = insert(context=passage, sentences=["It was cold.", "It was wet."])
+    sentences = ["It was cold.", "It was wet."]
+    answer = insert(context=passage, sentences=sentences)
     assert (answer["slots"], answer["passage"]) == ([None, None], passage)
+    assert None not in insert(context=passage, sentences=sentences, force=True)["slots"]
+
+
+def test_force_fills_every_slot_and_leaves_out_the_sentence_that_fits_worst():
+    logits = np.array([[9.0, 0.0], [30.0, 0.0], [9.0, 0.0]])
+    assert assign(logits, np.array([-5.0, -5.0, -9.0]), is_exam=False, force=True) == [1, 0, None]
 
 
 def test_the_evidence_for_fit_by_hand():

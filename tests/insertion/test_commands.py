@@ -75,6 +75,47 @@ def test_a_document_changes_by_the_sentence_alone(trained, tmp_path, encoding):
     assert output.read_bytes() in [text.replace(*place).encode(encoding) for place in places]
 
 
+@pytest.fixture(scope="module")
+def doubter(tiny_config, tmp_path_factory):
+    """A model that finds that no sentence fits."""
+    folder = tmp_path_factory.mktemp("doubter")
+    tiny.random_model(tiny_config(fit_weights=[0.0, 0.0, 0.0, -1.0])).save_pretrained(folder)
+    return str(folder)
+
+
+def test_a_document_is_left_alone_unless_the_sentence_is_forced(doubter, tmp_path, capsys):
+    source, output = tmp_path / "in.md", tmp_path / "out.md"
+    source.write_bytes(b"# Rain\r\n\r\nFirst rain. Third sun.")
+    command = [
+        "insert",
+        "--document",
+        str(source),
+        "--sentence",
+        "Second.",
+        "--output",
+        str(output),
+        "--model",
+        doubter,
+    ]
+    assert main(command) == 0
+    printed = capsys.readouterr().out
+    assert output.read_bytes() == source.read_bytes()
+    assert "so it was left out" in printed and "Add --force" in printed and "an unchanged copy" in printed
+
+    assert main([*command, "--force"]) == 0
+    assert b"Second." in output.read_bytes()
+    assert "--force" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_passage_is_left_alone_unless_the_sentence_is_forced(doubter, capsys, force):
+    command = ["insert", "--passage", "First rain. Third sun.", "--sentence", "Second.", "--model", doubter]
+    assert main([*command, "--force"] if force else command) == 0
+    printed = capsys.readouterr().out
+    assert (">> Second. <<" in printed) == force
+    assert ("Add --force to place the 1 sentence left out." in printed) != force
+
+
 def test_a_section_is_searched_and_its_likeliest_places_are_shown(trained, tmp_path, capsys):
     (tmp_path / "in.md").write_text("# Rain\n\nFirst rain.\n\n# Snow\n\nFirst snow. Third sun.\n")
     command = ["insert", "--document", str(tmp_path / "in.md"), "--sentence", "Second.", "--section", "snow"]

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from hf_lld.cli.main import main
 from hf_lld.insertion.jobs.answering import load_model
 from hf_lld.insertion.network.model_card import weights_digest
 
@@ -15,6 +16,17 @@ def test_the_default_answers_straight_after_installation(hub_model):
     marked, unmarked = runpy.run_path(str(EXAMPLES / "insert_sentence.py"))["answers"]
     assert (marked["slot"], unmarked["slot"]) == ("A", "B")
     assert marked["passage"] == unmarked["passage"]
+
+
+def test_the_default_leaves_out_a_foreign_sentence_and_places_one_that_belongs(hub_model, tmp_path):
+    hub_model("HuggingFaceTB/SmolLM2-135M")
+    bees = Path(__file__).parent / "inputs/bees.md"
+    output = tmp_path / "out.md"
+    command = ["insert", "--document", str(bees), "--output", str(output), "--sentence"]
+    assert main([*command, "The tax return is due in April."]) == 0
+    assert output.read_bytes() == bees.read_bytes()
+    assert main([*command, "Workers then pass it from mouth to mouth and spread it in wax cells."]) == 0
+    assert "back to the hive. Workers then pass it" in output.read_text()
 
 
 def test_the_default_can_be_fine_tuned(hub_model, tmp_path, monkeypatch):

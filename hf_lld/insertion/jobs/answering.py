@@ -24,7 +24,6 @@ from hf_lld.insertion.text.markers import slot_name
 from hf_lld.insertion.text.questions import GappedText, Question
 from hf_lld.io.hub import explain_load_errors
 
-DOES_NOT_BELONG = "This sentence does not seem to belong here."
 # A model that cannot tell whether a sentence belongs takes it that it does.
 ASSUMED_FIT_LOGIT = 50.0
 # Bounds the memory that features take, however many and however long the passages.
@@ -38,6 +37,8 @@ TOPIC_WEIGHT = 1.0
 
 # In an exam every gap has its sentence, so a gap stays empty only for want of any that could belong. In nats.
 EMPTY_GAP_COST = 6.0
+# More than any placing can cost, so that a forced sentence is left out only when no slot is free for it. In nats.
+FORCED_LEAVING_OUT_COST = 1e6
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Scores:
     @property
     def fit(self) -> float | None:
         return None if self.fit_logit is None else float(expit(self.fit_logit))
+
+    @property
+    def belongs(self) -> bool:
+        """Whether the sentence is at least as likely to belong as not. A model without `fit` takes it that it does."""
+        return self.fit_logit is None or self.fit_logit >= 0
 
 
 class Inserter:
@@ -74,13 +80,13 @@ class Inserter:
         model = load_model(name)
         return cls(model, InsertionProcessor(model.config, cache=cache, dtype=dtype))
 
-    def answer(self, items: Sequence[Question | GappedText], may_leave_out: bool = True) -> list[Answer | GappedAnswer]:
-        """An answer for each question. Of several sentences, it `may_leave_out` those that do not seem to belong."""
+    def answer(self, items: Sequence[Question | GappedText], force: bool = False) -> list[Answer | GappedAnswer]:
+        """An answer for each question. A sentence that does not seem to belong is left out, unless `force` is set."""
         scores = iter(self.score([question for item in items for question in item.questions]))
         answers: list[Answer | GappedAnswer] = []
         for item in items:
             some = list(islice(scores, len(group := item.questions)))
-            answer = _answer(item, some[0]) if isinstance(item, Question) else _gapped_answer(item, some, may_leave_out)
+            answer = _answer(item, some[0], force) if isinstance(item, Question) else _gapped_answer(item, some, force)
             passage, sentences = " ".join(group[0].parts), " ".join(question.sentence for question in group)
             answer["notices"] += item.document.notices if item.document else ()
             answer["notices"] += self.language_notices(passage) or self.language_notices(sentences)
@@ -141,24 +147,23 @@ def _candidates(document: Document, scores: Scores) -> list[Candidate]:
     return candidates
 
 
-def _answer(question: Question, scores: Scores) -> Answer:
-    slot = int(scores.logits.argmax())
+def _answer(question: Question, scores: Scores, force: bool) -> Answer:
+    slot = int(scores.logits.argmax()) if force or scores.belongs else None
     return {
-        "slot": slot_name(slot),
+        "slot": None if slot is None else slot_name(slot),
         "probabilities": scores.probabilities,
         "candidates": _candidates(question.document, scores) if question.document else [],
         "passage": question.filled(slot),
         "fit": scores.fit,
-        "notices": [DOES_NOT_BELONG] if scores.fit is not None and scores.fit < 0.5 else [],
+        "notices": _fit_notices([scores], [slot]),
     }
 
 
-def _gapped_answer(text: GappedText, scores: Sequence[Scores], may_leave_out: bool) -> GappedAnswer:
+def _gapped_answer(text: GappedText, scores: Sequence[Scores], force: bool) -> GappedAnswer:
     fit_logits = np.array([ASSUMED_FIT_LOGIT if one.fit_logit is None else one.fit_logit for one in scores])
     is_exam = text.document.is_marked and len(text.sentences) >= len(text.document.slots)
     logits = np.stack([one.logits for one in scores])
-    slots = assign(logits, fit_logits if may_leave_out else fit_logits.clip(1), is_exam)
-    doubted = [f"Sentence {n} does not seem to belong here." for n in np.flatnonzero(fit_logits < 0) + 1]
+    slots = assign(logits, fit_logits, is_exam, force)
     placed = {slot: sentence for slot, sentence in zip(slots, text.sentences, strict=True) if slot is not None}
     return {
         "slots": [None if slot is None else slot_name(slot) for slot in slots],
@@ -166,8 +171,19 @@ def _gapped_answer(text: GappedText, scores: Sequence[Scores], may_leave_out: bo
         "candidates": [_candidates(text.document, one) for one in scores],
         "passage": text.document.filled(placed),
         "fit": [one.fit for one in scores],
-        "notices": doubted if len(scores) > 1 else [DOES_NOT_BELONG] * len(doubted),
+        "notices": _fit_notices(scores, slots),
     }
+
+
+def _fit_notices(scores: Sequence[Scores], slots: Sequence[int | None]) -> list[str]:
+    """A notice for each sentence that does not seem to belong, which says what became of it."""
+    notices = []
+    for number, (one, slot) in enumerate(zip(scores, slots, strict=True), start=1):
+        if not one.belongs:
+            subject = "This sentence" if len(scores) == 1 else f"Sentence {number}"
+            outcome = "so it was left out" if slot is None else "but was placed all the same"
+            notices.append(f"{subject} does not seem to belong here, {outcome}.")
+    return notices
 
 
 def shortlist(parts: np.ndarray, sentence: np.ndarray, size: int) -> list[int]:
@@ -184,13 +200,14 @@ def shortlist(parts: np.ndarray, sentence: np.ndarray, size: int) -> list[int]:
     return sorted(np.argsort(-scores, kind="stable")[:size].tolist())
 
 
-def assign(logits: np.ndarray, fit_logits: np.ndarray, is_exam: bool) -> list[int | None]:
+def assign(logits: np.ndarray, fit_logits: np.ndarray, is_exam: bool, force: bool = False) -> list[int | None]:
     """The likeliest way to place the sentences, with at most one in a slot.
 
     Args:
         logits: `(sentences, slots)`, with minus infinity where a sentence cannot go.
         fit_logits: The log-odds that each sentence belongs in the passage at all.
         is_exam: Whether each slot is a gap that one of the sentences was taken from.
+        force: Whether to place as many sentences as there is room for, however badly they fit.
 
     Returns:
         Each sentence's slot, or `None` for one that is left out.
@@ -202,6 +219,6 @@ def assign(logits: np.ndarray, fit_logits: np.ndarray, is_exam: bool) -> list[in
         # Doubt about where a sentence goes is no reason to leave it out.
         worth = logits - logits.max(axis=1, keepdims=True) + fit_logits[:, None]
     sentence_count, slot_count = logits.shape
-    leaving_out = np.zeros((sentence_count, sentence_count))
+    leaving_out = np.full((sentence_count, sentence_count), -FORCED_LEAVING_OUT_COST if force else 0.0)
     _, columns = linear_sum_assignment(np.hstack([worth, leaving_out]), maximize=True)
     return [int(column) if column < slot_count else None for column in columns]

@@ -38,15 +38,15 @@ class Answer(TypedDict):
     """Where one sentence goes.
 
     Attributes:
-        slot: The likeliest slot's letter.
+        slot: The likeliest slot's letter, or `None` if the sentence does not seem to belong and was left out.
         probabilities: Of all slots in order, given that the sentence belongs in one.
         candidates: The three likeliest places, the best first.
-        passage: The text with the sentence in that slot.
+        passage: The text with the sentence in that slot, if it has one.
         fit: The probability that it belongs in this passage at all, if the model can tell.
         notices: Reasons to distrust the answer, as sentences.
     """
 
-    slot: str
+    slot: str | None
     probabilities: list[float]
     candidates: list[Candidate]
     passage: str
@@ -96,6 +96,13 @@ class ExamQuestion(TypedDict):
     probability: float
 
 
+def slots_of(answer: Answer | GappedAnswer) -> list[str | None]:
+    """Each sentence's slot, whether the question had one sentence or several."""
+    if "slots" in answer:
+        return cast(GappedAnswer, answer)["slots"]
+    return [answer["slot"]]
+
+
 def format_either(item: Question | GappedText, answer: Answer | GappedAnswer) -> str:
     """The passage with one sentence or several in place, between `>>` and `<<`, and how sure each place is."""
     if isinstance(item, Question):
@@ -119,7 +126,8 @@ def format_answer(question: Question, answer: Answer) -> str:
     if len(shares) > MOST_BARS and not (question.document and question.document.is_marked):
         bars = _candidate_lines(answer["candidates"])
     fit = [] if answer["fit"] is None else [f"Fit: {answer['fit']:.0%}"]
-    sections = [_wrapped(marked.filled(slot_index(answer["slot"]))), "\n".join(bars), " ".join(fit + answer["notices"])]
+    chosen = None if answer["slot"] is None else slot_index(answer["slot"])
+    sections = [_wrapped(marked.filled(chosen)), "\n".join(bars), " ".join(fit + answer["notices"])]
     return "\n\n".join(filter(None, sections))
 
 

@@ -68,10 +68,12 @@ class Question:
         answer = None if self.answer is None else slot_name(self.answer)
         return {"context": self.context, "sentence": self.sentence, "answer": answer}
 
-    def filled(self, slot: int) -> str:
-        """The passage with the sentence in a slot."""
+    def filled(self, slot: int | None) -> str:
+        """The passage with the sentence in a slot, or without the sentence if the slot is `None`."""
         if self.document is not None:
-            return self.document.filled({slot: self.sentence})
+            return self.document.filled({} if slot is None else {slot: self.sentence})
+        if slot is None:
+            return _reflowed(self.parts)
         return _reflowed([*self.parts[: slot + 1], self.sentence, *self.parts[slot + 1 :]])
 
 
