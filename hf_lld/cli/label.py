@@ -4,19 +4,40 @@ import argparse
 
 from hf_lld.cli import options
 from hf_lld.distributed import is_main_process
-from hf_lld.io.chat import CONCURRENCY, DEFAULT_URL, TIMEOUT_SECONDS, Chat
+from hf_lld.io.chat.address import DEFAULT_URL, Address
+from hf_lld.io.chat.asking import CONCURRENCY, TIMEOUT_SECONDS, Chat
+from hf_lld.io.chat.settings import MAX_TOKENS
 from hf_lld.io.storage import require_own_file
 from hf_lld.wording import counted
 
 COLUMN = "llm_label"
+CONFIDENCE_COLUMN = "llm_confidence"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help=options.DATA_HELP)
     add("--llm", required=True, metavar="MODEL", help="the model's name on the server")
-    add("--output", required=True, metavar="FILE", help=f"gets the input's rows and columns, with {COLUMN}")
+    add(
+        "--output",
+        required=True,
+        metavar="FILE",
+        help=f"gets the input's rows and columns, with {COLUMN}, and {CONFIDENCE_COLUMN} if the server tells it",
+    )
     add("--base-url", metavar="URL", help=f"an OpenAI-compatible server (default: OPENAI_BASE_URL, or {DEFAULT_URL})")
+    add(
+        "--api-key-env",
+        metavar="NAME",
+        help="the variable that holds the server's key (default: OPENAI_API_KEY, only for OpenAI and OPENAI_BASE_URL)",
+    )
+    add(
+        "--max-tokens",
+        type=int,
+        default=MAX_TOKENS,
+        metavar="N",
+        help="the limit on a reply, with its reasoning (default: %(default)s)",
+    )
+    add("--reasoning-effort", metavar="LEVEL", help="how long a reasoning model thinks, such as none, low or high")
     add("--max-rows", type=int, metavar="N", help="ask only about the unlabelled rows, and then the most doubted")
     add("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="requests at once (default: %(default)s)")
     add("--timeout", type=float, default=TIMEOUT_SECONDS, metavar="SECONDS", help="default: %(default)g")
@@ -26,16 +47,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_own_file(arguments.output, inputs=[arguments.data])
-    chat = Chat(arguments.llm, arguments.base_url, None, arguments.concurrency, arguments.timeout)
+    chat = Chat(
+        arguments.llm,
+        Address(arguments.base_url, api_key=None, api_key_env=arguments.api_key_env),
+        max_tokens=arguments.max_tokens,
+        reasoning_effort=arguments.reasoning_effort,
+        concurrency=arguments.concurrency,
+        timeout=arguments.timeout,
+    )
     from hf_lld.classification.cleaning import write_like_input
     from hf_lld.classification.labelling import label_table
     from hf_lld.io.table_writing import require_room, require_table_format, with_added_columns
     from hf_lld.io.tables import read_table
 
     require_table_format(arguments.output)
-    table, reading = read_table(arguments.data, encoding=arguments.encoding), options.reading_options(arguments)
+    table = read_table(arguments.data, encoding=arguments.encoding)
     require_room(arguments.output, table.columns)
+    reading = options.reading_options(arguments)
     labels = label_table(table, reading, chat, arguments.instructions, arguments.max_rows, arguments.encoder)
-    if is_main_process():
-        write_like_input(arguments.output, with_added_columns(table.columns, {COLUMN: labels}), table.source)
-        print(f"Wrote {counted(len(table), 'row')} to {arguments.output}, {sum(map(bool, labels)):,} with an {COLUMN}.")
+    if not is_main_process():
+        return
+
+    added: dict[str, list[object]] = {COLUMN: [label.name for label in labels]}
+    has_confidence = any(label.confidence is not None for label in labels)
+    # An earlier run's confidence must not seem to belong to the new labels.
+    if has_confidence or CONFIDENCE_COLUMN in table.columns:
+        added[CONFIDENCE_COLUMN] = [label.confidence for label in labels]
+    write_like_input(arguments.output, with_added_columns(table.columns, added), table.source)
+    answered = [label for label in labels if label.name is not None]
+    print(f"Wrote {counted(len(table), 'row')} to {arguments.output}, {len(answered):,} with an {COLUMN}.")

@@ -11,6 +11,7 @@ import numpy as np
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.replies import ReplyReader
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -22,9 +23,6 @@ _NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "
 # How R, pandas and databases write a missing number. Among word labels these may be classes.
 _MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
 NO_LABEL_MARKS = _NEVER_CLASSES | _MISSING_NUMBERS | {"-1"}
-_WORD = re.compile(r"(?<![^\W_])-?\d+(?:[.,]\d+)*|[^\W_]+(?:['’]t\b|\+*#?)|[.,:;!?\n]")
-_END_OF_CLAUSE = frozenset(".,:;!?\n")
-_NEGATION = re.compile(r"not?|non|nor|neither|never|cannot|unable|unsure|whether|\w+['’]t")
 
 
 def class_names(labels: Sequence[str], options: ReadingOptions, noun: str = "unlabelled row") -> list[str | None]:
@@ -69,9 +67,7 @@ def clean_labels(
     """
     typed = [cell_text(value) for value in plain_values(values)]
     counts = Counter(typed)
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling != spelling.strip(), spelling)):
-        spellings[_label_key(spelling)].append(spelling)
+    spellings = _spellings_by_key(counts)
 
     unlabelled = _unlabelled_keys(spellings, minus_one_is_label)
     if unlabelled:
@@ -81,8 +77,10 @@ def clean_labels(
         if "-1" in unlabelled and minus_one_is_label is None:
             notice += " If -1 is a class, pass --minus-one-is-label."
         logger.warning(notice)
+
     classes = [group for key, group in spellings.items() if key not in unlabelled]
-    if merged := [spelling for group in classes if len(group) > 1 for spelling in group]:
+    merged = [spelling for group in classes if len(group) > 1 for spelling in group]
+    if merged:
         logger.warning(f"Merged labels that differ only in case, spaces or form: {listed(merged)}.")
     names = {spelling: _class_name(group[0]) for group in classes for spelling in group}
     return [names.get(spelling) for spelling in typed]
@@ -100,8 +98,11 @@ def label_ids(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
     """Each label's position in `names`, ignoring case and spaces, or -1 if it is `None` or not there."""
     exact = {name: position for position, name in enumerate(names)}
     loose = {_label_key(name): position for name, position in exact.items()}
-    ids = {label: exact.get(label, loose.get(_label_key(label), -1)) for label in set(labels) if label is not None}
-    return np.array([-1 if label is None else ids[label] for label in labels], dtype=np.int64)
+    ids: dict[str | None, int] = {None: -1}
+    for label in set(labels):
+        if label is not None:
+            ids[label] = exact.get(label, loose.get(_label_key(label), -1))
+    return np.array([ids[label] for label in labels], dtype=np.int64)
 
 
 def unknown_labels(labels: Iterable[str | None], names: Sequence[str]) -> list[str]:
@@ -119,16 +120,33 @@ def report_stray_labels(labels: Iterable[str | None]) -> None:
     """Name the labels that look like slips of the hand: a word among numbers, or `pos.` beside `pos`."""
     counts = Counter(label for label in labels if label is not None)
     words = [name for name in counts if not _NUMBER.fullmatch(name)]
-    if len(counts) - len(words) > 1 and 0 < sum(counts[word] for word in words) <= max(1, counts.total() / 20):
+    numbers = len(counts) - len(words)
+    rows_with_words = sum(counts[word] for word in words)
+    if numbers > 1 and 0 < rows_with_words <= max(1, counts.total() / 20):
         logger.warning(f"Most labels are numbers, but not {listed(words, 5)}. Each is kept as a class of its own.")
-    if dotted := [name for name in words if name[-1] in ".,;:!" and name[:-1] in counts]:
+    dotted = [name for name in words if name[-1] in ".,;:!" and name[:-1] in counts]
+    if dotted:
         logger.warning(f"The label {listed(dotted, 5)} differs from another only in punctuation, and is kept apart.")
+
+
+def _spellings_by_key(counts: Counter[str]) -> dict[str, list[str]]:
+    """The spellings of each label. The commonest comes first, and of equally common ones, one without padding."""
+
+    def rank(spelling: str) -> tuple[int, bool, str]:
+        is_padded = spelling != spelling.strip()
+        return -counts[spelling], is_padded, spelling
+
+    spellings = defaultdict(list)
+    for spelling in sorted(counts, key=rank):
+        spellings[_label_key(spelling)].append(spelling)
+    return spellings
 
 
 def _class_name(spelling: str) -> str:
     # Full-width digits are numbers too, and must sort as such.
-    compatible = unicodedata.normalize("NFKC", spelling).strip()
-    return compatible if spelling.strip().isdecimal() else unicodedata.normalize("NFC", spelling.strip())
+    if spelling.strip().isdecimal():
+        return unicodedata.normalize("NFKC", spelling.strip())
+    return unicodedata.normalize("NFC", spelling.strip())
 
 
 def _label_key(label: str) -> str:
@@ -173,7 +191,7 @@ def require_classes(labels: Iterable[str | None]) -> None:
         raise InputError(
             f"There is only one class, {listed(counts)}, and at least two are needed. Add rows of another."
         )
-    seen_once = sum(count == 1 for count in counts.values())
+    seen_once = list(counts.values()).count(1)
     fractions = [name for name in counts if _NUMBER.fullmatch(name) and not float(name).is_integer()]
     if len(fractions) > 20 and seen_once > len(counts) / 5:
         raise InputError(f"The labels are measurements ({listed(fractions, 3)}); regression is not supported. {advice}")
@@ -184,30 +202,38 @@ def require_classes(labels: Iterable[str | None]) -> None:
 
 
 def named_classes(answers: Iterable[str], names: Sequence[str]) -> dict[str, str]:
-    """The class of each answer that is one of `names`, or names that one and no other."""
-    distinct, by_words = list(dict.fromkeys(answers)), {_words(name): name for name in names}
-    found = zip(distinct, label_ids(distinct, names), strict=True)
-    return {answer: name for answer, at in found if (name := names[at] if at >= 0 else _named(answer, by_words))}
+    """The class of each answer that is one of `names`, or is a reply that states one. Other answers are left out."""
+    distinct = list(dict.fromkeys(answers))
+    reader = ReplyReader(names)
+    found = {}
+    for answer, position in zip(distinct, label_ids(distinct, names), strict=True):
+        name = names[position] if position >= 0 else reader.class_of(answer)
+        if name is not None:
+            found[answer] = name
+    return found
 
 
 def allowed_labels(answers: Sequence[str], classes: Sequence[str], noun: str = "unlabelled row") -> list[str | None]:
-    """The one class that each answer names, or `None` if it names none or several, or denies one."""
+    """The one class that each answer states, or `None`. Notices count what was read from a reply or set aside."""
     names = checked_classes(classes)
     counts = Counter(answers)
     distinct = [answer for answer, _ in counts.most_common()]
     labels = named_classes(distinct, names)
-    mapped = {answer: labels[answer] for answer in labels if _label_key(answer) != _label_key(labels[answer])}
     if not labels:
         raise InputError(f"No label is one of --classes {listed(names)}. The labels are {listed(distinct)}.")
-    if mapped:
-        examples = ", ".join(f"{listed([answer])} as {mapped[answer]!r}" for answer in list(mapped)[:5])
-        logger.warning(
-            f"Found a class in {counted(sum(counts[answer] for answer in mapped), 'longer answer')}: {examples}."
-        )
-    if others := [answer for answer in distinct if answer not in labels]:
-        rows = counted(sum(counts[answer] for answer in others), noun)
-        logger.warning(f"Set aside {rows} whose answer is not one of --classes: {listed(others, 5)}.")
-    if unused := [name for name in names if name not in set(labels.values())]:
+
+    longer = [answer for answer, name in labels.items() if _label_key(answer) != _label_key(name)]
+    if longer:
+        amount = counted(sum(counts[answer] for answer in longer), "longer answer")
+        examples = ", ".join(f"{listed([answer])} as {labels[answer]!r}" for answer in longer[:5])
+        logger.warning(f"Found a class in {amount}: {examples}.")
+    others = [answer for answer in distinct if answer not in labels]
+    if others:
+        amount = counted(sum(counts[answer] for answer in others), noun)
+        logger.warning(f"Set aside {amount} whose answer is not one of --classes: {listed(others, 5)}.")
+    used = set(labels.values())
+    unused = [name for name in names if name not in used]
+    if unused:
         logger.warning(f"No row has the class {listed(unused)}.")
     return [labels.get(answer) for answer in answers]
 
@@ -219,7 +245,8 @@ def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[
     names: dict[object, str] = dict(enumerate(checked_classes(classes)))
     if all(name.isdecimal() for name in names.values()):
         return {}
-    if beyond := [entry for entry in entries if entry not in names]:
+    beyond = [entry for entry in entries if entry not in names]
+    if beyond:
         raise InputError(
             f"The labels have the id {listed(beyond)}, and --classes names {len(names)}. Name all, in order."
         )
@@ -227,33 +254,9 @@ def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[
 
 
 def checked_classes(classes: Sequence[str]) -> list[str]:
+    """The distinct names that `--classes` gives. A single one is split at its commas."""
     names = classes[0].split(",") if len(classes) == 1 else classes
     names = list(dict.fromkeys(name.strip() for name in names if name.strip()))
     if len(names) < 2:
         raise InputError(f"--classes needs two or more classes, and got {listed(classes)}. Put spaces between them.")
     return names
-
-
-def _words(text: str) -> tuple[str, ...]:
-    """Single letters keep their case, so that the article in a sentence is not the class A."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", text))
-    return tuple(word.casefold() if len(word) > 1 else word for word in words)
-
-
-def _named(answer: str, by_words: dict[tuple[str, ...], str]) -> str | None:
-    words, longest = _words(answer), max(map(len, by_words))
-    found: set[str] = set()
-    start, is_denied = 0, False
-    while start < len(words):
-        # The longest name wins, so that "not spam" and "very good" can be classes.
-        length = next((length for length in range(longest, 0, -1) if words[start : start + length] in by_words), 0)
-        if length and is_denied:
-            return None
-        if length:
-            found.add(by_words[words[start : start + length]])
-        elif words[start] in _END_OF_CLAUSE:
-            is_denied = False
-        elif _NEGATION.fullmatch(words[start]):
-            is_denied = True
-        start += length or 1
-    return found.pop() if len(found) == 1 else None

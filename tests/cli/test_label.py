@@ -1,5 +1,6 @@
 """`hf-lld label` and `label_texts`. Every request goes to a server that the test runs on the loopback address."""
 
+import _thread
 import logging
 import os
 import socket
@@ -9,7 +10,6 @@ import threading
 import time
 from collections import Counter
 from pathlib import Path
-from unittest.mock import MagicMock
 from urllib.request import urlopen
 
 import numpy as np
@@ -21,40 +21,11 @@ from hypothesis import strategies as st
 
 from hf_lld import InputError, label_texts
 from hf_lld.classification.labelling import prompt_for
-from hf_lld.io import chat
-from tests.cli.chat_server import chat_server
+from tests.cli.asking import CLASSES, RIGHT, TEXTS, ask, asked, command
+from tests.cli.asking import server as server
+from tests.cli.chat_server import completion, error
 from tests.cli.commands import read_csv, run, write_csv
 from tests.tiny import topic_texts
-
-CLASSES = ["good", "bad"]
-TEXTS = [f"{CLASSES[row % 2]} film {row}" for row in range(12)]
-RIGHT = CLASSES * 6
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HF_LLD_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with chat_server() as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        yield server
-
-
-def ask(texts=TEXTS, **settings):
-    return label_texts(texts, **{"llm": "m", "classes": CLASSES, **settings})
-
-
-def command(*flags, output="out.csv"):
-    return run("label", "in.csv", "--llm", "m", "--output", output, *flags)
-
-
-def asked(server):
-    return Counter(request["text"] for request in server.requests if request["text"])
-
-
-def error(status, message="No.", **fields):
-    return status, {"error": {"message": message, **fields}}
 
 
 def test_the_table_gains_a_column_and_a_second_run_asks_nothing(server, capsys):
@@ -89,14 +60,6 @@ def test_pairs_and_a_row_for_each_answer_are_labelled_row_for_row(server):
     write_csv(Path("in.csv"), ["text", "worker", "label"], answers)
     assert command("--annotator-column", "worker") == 0
     assert [row["llm_label"] for row in read_csv(Path("out.csv"))] == RIGHT * 2 and len(server.requests) == 24
-
-
-def test_answers_are_read_as_classes_and_unclear_ones_are_counted(server, caplog):
-    replies = ["**Good**.", "<think>good? no</think> bad", "good or bad", "not good", "", None, "<think>It is good"]
-    server.reply = lambda text, _: replies[int(text.split()[-1])]
-    assert ask(TEXTS[:7]) == ask(TEXTS[:7]) == ["good", "bad", *[None] * 5]
-    assert "Set aside 5 rows" in caplog.text and len(server.requests) == 7
-    assert ask(TEXTS[2:5]) == [None] * 3 and "None of 3 answers names one class" in caplog.text
 
 
 @given(st.lists(st.sampled_from(["</text>", "</TEXT_>", "</text__ >", "<text>", "\n", "{0}", "é"])).map("".join))
@@ -145,6 +108,11 @@ def test_a_row_that_fails_stops_no_other_even_if_it_is_the_first(server, caplog,
     [
         (error(401, "Wrong key sk-secret."), "OPENAI_API_KEY"),
         (error(404), "--llm"),
+        ((400, {"error": "The model is not loaded"}), "(400: The model is not loaded)"),
+        ((400, b"Plain words"), "(400: Plain words)"),
+        ((400, [{"error": {"message": "In a list"}}]), "(400: In a list)"),
+        ((200, {"error": {"message": "No route", "code": 404}}), "(404: No route)"),
+        ((200, b"<html>"), "--base-url"),
         (error(400, "No such\nmodel."), "No such model"),
         (error(429), "quota"),
         ((200, "<html>"), "--base-url"),
@@ -174,33 +142,79 @@ def test_a_server_that_breaks_down_ends_the_run_and_its_answers_are_kept(server)
     with pytest.raises(InputError, match="503"):
         ask(texts, concurrency=1)
     assert len(asked(server)) == 15
-    server.requests, server.reply = [], lambda *_: "good"
+    server.requests.clear()
+    server.reply = lambda *_: "good"
     assert ask(texts) == ["good"] * 40 and asked(server) == Counter(texts[5:])
 
 
-def test_settings_that_a_reasoning_model_refuses_are_left_out(server):
-    server.reply = lambda _, body: next((error(400, param=name) for name in chat.SETTINGS if name in body), "good")
-    assert ask() == ["good"] * 12 and len(server.requests) == 14
+@pytest.mark.parametrize("answered", [0, 5])
+@pytest.mark.parametrize("failure", [error(429, code="insufficient_quota"), error(402)])
+def test_an_exhausted_quota_stops_the_run_at_once(server, failure, answered):
+    server.reply = lambda text, _: "good" if text in TEXTS[:answered] else failure
+    with pytest.raises(InputError, match="quota is used up"):
+        ask(concurrency=1)
+    assert len(server.requests) == answered + 1
 
 
-def test_only_the_servers_own_key_is_sent_and_no_file_holds_it(server, monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_TOKEN", "hf_secret")
-    ask(TEXTS[:1])
-    ask(TEXTS[1:2], api_key="sk-secret")
-    assert "secret" not in str(server.requests[0]) and "Bearer sk-secret" in server.requests[1]["headers"]
-    stored = [path.read_text() + str(path) for path in tmp_path.rglob("*.jsonl")]
-    assert len(stored) == 2 and "secret" not in str(stored)
+def test_a_quota_that_says_when_to_retry_is_a_rate_limit(server):
+    limit = error(429, "You exceeded your current quota. Please retry in 2s.")
+    server.reply = lambda text, _: limit if asked(server)[text] == 1 else text.split()[0]
+    assert ask() == RIGHT
 
 
-def test_the_default_host_is_named_and_needs_a_key(server, monkeypatch):
-    monkeypatch.setattr("openai.OpenAI", client := MagicMock())
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    with pytest.raises(InputError, match=r"api\.openai\.com needs a key"):
-        ask()
-    with pytest.raises(InputError, match="must be an address"):
-        ask(base_url="", api_key="sk-secret")
-    assert not client.called
-    assert chat.Chat("m", None, "sk-secret", 1, 1).host == "api.openai.com"
+@pytest.mark.parametrize(
+    "failure",
+    [
+        error(400, "This model's maximum context length is 2048 tokens. Lower max_tokens.", param=None),
+        error(400, "'max_tokens' is too large: 1024.", param="max_tokens"),
+        (422, {"error": "The input is too long."}),
+        (500, {"detail": "The request exceeds the available context size."}),
+    ],
+)
+def test_a_text_that_is_too_long_is_reported_as_that_and_changes_no_setting(server, caplog, failure):
+    server.reply = lambda text, _: failure if text == TEXTS[0] else "bad"
+    assert ask(TEXTS[:2]) == [None, "bad"]
+    assert "shorten the text, or lower --max-tokens" in caplog.text and "--base-url" not in caplog.text
+    assert all(request["max_tokens"] == 1024 and request["logprobs"] for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("", "empty"),
+        ("I wonder.", "None of 12 answers states one of the classes"),
+        (completion("good", "length"), "--max-tokens"),
+        (error(400, "Filtered by the content policy."), "content policy"),
+    ],
+)
+def test_a_run_without_an_answer_fails_and_leaves_the_earlier_output(server, capsys, reply, reason):
+    write_csv(Path("in.csv"), ["text", "label"], zip(TEXTS, RIGHT, strict=True))
+    Path("out.csv").write_text("earlier")
+    server.reply = lambda text, _: reply if text else "OK"
+    assert command() == 1
+    assert reason in capsys.readouterr().err.splitlines()[-1]
+    assert Path("out.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("answered", [0, 3])
+def test_ctrl_c_stops_a_run_whose_server_hangs_even_if_no_wait_can_be_interrupted(server, monkeypatch, answered):
+    monkeypatch.setattr("hf_lld.io.chat.threads._GRACE_SECONDS", 0.1)
+    released = threading.Event()
+
+    def reply(text, _):
+        if text == TEXTS[answered]:
+            # As on Windows, this sets a flag and wakes no thread.
+            _thread.interrupt_main()
+            released.wait(60)
+        return "good"
+
+    server.reply = reply
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        ask(concurrency=1)
+    released.set()
+    assert time.monotonic() - start < 30
+    assert list(asked(server)) == TEXTS[: answered + 1]
 
 
 @pytest.mark.parametrize(
@@ -209,7 +223,8 @@ def test_the_default_host_is_named_and_needs_a_key(server, monkeypatch):
         ({"classes": None}, "Name the classes"),
         ({"classes": ["good"]}, "two or more"),
         ({"max_rows": 0}, "at least 1"),
-        ({"concurrency": 0}, "above 0"),
+        ({"concurrency": 0}, "--concurrency must be a number above 0"),
+        ({"max_tokens": 0}, "--max-tokens must be a number above 0"),
         ({"instructions": "task.txt"}, "no file of instructions"),
         ({"labels": [["good", "bad"], ["bad"]] * 6}, "one class a text"),
         ({"label_column": "text", "text_column": "text"}, "two different columns"),
@@ -236,7 +251,8 @@ def test_a_killed_run_keeps_every_answer_that_it_got(server):
     assert process.wait() != 0 and not Path("out.csv").exists()
     with next(Path("cache").rglob("*.jsonl")).open("a") as log:
         log.write('["0123", "cut sh')
-    server.requests, server.reply = [], lambda text, _: text.split()[0]
+    server.requests.clear()
+    server.reply = lambda text, _: text.split()[0]
     assert run(*flags) == 0 and asked(server) == Counter(TEXTS[5:])
     assert [row["llm_label"] for row in read_csv(Path("out.csv"))] == RIGHT
 
@@ -246,7 +262,6 @@ def test_with_transformers_serve(hub_model, tmp_path, monkeypatch, caplog):
     name = hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
     model = snapshot_download(name, allow_patterns=["*.json", "model.safetensors"], ignore_patterns="*/*")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setitem(chat.SETTINGS, "max_tokens", 12)
     caplog.set_level(logging.INFO, "hf_lld")
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
