@@ -18,8 +18,9 @@ _HEADING = re.compile(
     r"((the|my|final|correct|predicted|best|overall) )*"
     r"(labels?|class|classification|category|answer|output|response|result|prediction|verdict|choice"
     r"|sentiment|intent|topic|stance|emotion|rating|标签|类别|分类|答案)( name| label)?( is)?"
-    r"|it is|this is"
 )
+# Small models answer "The review is positive." If that is the whole reply, it has no room for a denial or a doubt.
+_STATEMENT = re.compile(r"(?:it|this|(?:the|this) (?!opposite|alternative|other)\w+) is (.+)", re.IGNORECASE)
 _COLON = re.compile(r"[:：=]")
 _AFTER_IS = re.compile(r"(?<=\sis)\s", re.IGNORECASE)
 _EXPLANATION = re.compile(r"\.\s|\s[-–—]\s|\s\(|,?\s(because|since)\s")
@@ -51,6 +52,9 @@ class ReplyReader:
         if reply.strip() in self._classes:
             return reply.strip()
         text = without_reasoning(reply)
+        statement = _STATEMENT.fullmatch(text)
+        if statement and self._class_named(statement[1]):
+            return self._class_named(statement[1])
         # A JSON field outranks a line with a heading, and that outranks a line that is only a class.
         fields, prose = _split_json(text)
         lines = prose.splitlines()

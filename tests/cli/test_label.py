@@ -174,7 +174,8 @@ def test_a_quota_that_says_when_to_retry_is_a_rate_limit(server):
 def test_a_text_that_is_too_long_is_reported_as_that_and_changes_no_setting(server, caplog, failure):
     server.reply = lambda text, _: failure if text == TEXTS[0] else "bad"
     assert ask(TEXTS[:2]) == [None, "bad"]
-    assert "shorten the text, or lower --max-tokens" in caplog.text and "--base-url" not in caplog.text
+    assert "Shorten the text" in caplog.text and "--base-url" not in caplog.text
+    assert ("--max-tokens" in caplog.text) == ("max_tokens" in str(failure))
     assert all(request["max_tokens"] == 1024 and request["logprobs"] for request in server.requests)
 
 
@@ -275,7 +276,7 @@ def test_with_transformers_serve(hub_model, tmp_path, monkeypatch, caplog):
             assert process.poll() is None and time.monotonic() < deadline
             time.sleep(0.5)
         texts = ["I loved it. A wonderful film!", "A terrible, boring film. I hated it."]
-        settings = {"classes": ["positive", "negative"], "base_url": f"http://127.0.0.1:{port}/v1"}
+        settings = {"classes": ["positive", "negative"], "base_url": f"http://127.0.0.1:{port}/v1", "max_tokens": 24}
         with pytest.raises(InputError, match="pinned"):
             label_texts(texts, llm="another", **settings)
         labels = label_texts(texts, llm=model, instructions="Is the review positive or negative?", **settings)

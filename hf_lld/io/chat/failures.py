@@ -6,6 +6,7 @@ from enum import Enum, auto
 CHECK_ADDRESS = "Check --llm, and --base-url, which mostly ends in /v1."
 _LONGEST_QUOTE = 300
 _TOO_LONG = re.compile(r"context.(length|size|window)|model.len\b|too (long|large|many tokens)|token limit", re.I)
+_COUNTS_REPLY = re.compile(r"max_\w*tokens|completion|output", re.I)
 _NO_QUOTA = re.compile(r"insufficient.(quota|balance|credit|funds)|billing_|credit balance|your current quota", re.I)
 _PASSING_LIMIT = re.compile(r"(retry|try again) (in|after)", re.I)
 
@@ -71,7 +72,9 @@ def server_failure(host: str, status: int, body: object, key_advice: str) -> NoA
     if status == 408 or status > 501:
         return NoAnswer(Cause.BUSY, problem, "Try again later, or lower --concurrency.")
     if status == 413 or _TOO_LONG.search(said):
-        advice = "The text and the reply must fit the model's context: shorten the text, or lower --max-tokens."
+        advice = "Shorten the text, or choose a model with a longer context."
+        if _COUNTS_REPLY.search(said):
+            advice += " The reply's limit counts too, so a lower --max-tokens may do."
         return NoAnswer(Cause.TOO_LONG, problem, advice)
     if isinstance(body, dict) and body.get("param"):
         said = str(body["param"])
