@@ -89,6 +89,12 @@ def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit |
             f"Training corrected {counted(metrics['corrected_train_rows'], 'row')}, by an audit of the training rows "
             f"alone. The audit of all rows: {markdown_text(audit)}"
         )
+        pattern = metrics["train_pattern"]
+        if pattern["note"]:
+            findings += f"\n\nIn training, a pattern of errors in {counted(pattern['rows'], 'row')} was proposed. "
+            findings += pattern["note"]
+    limit = metrics["settings"]["max_length"]
+    unread = f" Text beyond {limit} tokens is not read." if limit else ""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
     return f"""---
 {metadata.to_yaml()}
@@ -132,7 +138,7 @@ hf_lld {__version__}, {libraries}.
 ## Limits
 
 The model knows only these labels and this kind of text. Label errors that follow a pattern are learned as if they
-were right, unless rows were reviewed. Text beyond {metrics["settings"]["max_length"]} tokens is not read.
+were right, unless the pattern was found and confirmed.{unread}
 """
 
 
@@ -143,8 +149,9 @@ def _wording(metrics: dict[str, Any]) -> Wording:
 def _overall_lines(metrics: dict[str, Any]) -> list[str]:
     lines, (metric, title, *_) = [], _wording(metrics)
     if metrics["validation_rows"]:
+        trust = "trusted" if metrics.get("validation_is_trusted") else "given, possibly wrong,"
         lines.append(
-            f"Against the given, possibly wrong, labels of {metrics['validation_rows']:,} validation rows: "
+            f"Against the {trust} labels of {metrics['validation_rows']:,} validation rows: "
             f"{title} {metrics[f'validation_{metric}']:.1%}, macro-F1 {metrics['validation_macro_f1']:.1%}"
         )
     if "test_rows" in metrics:

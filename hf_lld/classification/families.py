@@ -38,7 +38,7 @@ class LengthGroupedOrder(torch.utils.data.Sampler):
     def __iter__(self) -> Iterator[int]:
         args, epoch = self.trainer.args, int(self.trainer.state.epoch or 0)
         generator = torch.Generator().manual_seed((args.seed + 1_000_003 * epoch) % 2**32)
-        joint_batch_size = args.train_batch_size * args.world_size
+        joint_batch_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         return iter(get_length_grouped_indices(self.lengths, joint_batch_size, generator=generator))
 
 
@@ -52,6 +52,7 @@ class Family:
     # What a saved model gives away of the training data.
     reveals: ClassVar[str] = ""
     gains_from_bf16: ClassVar[bool] = True
+    has_attention: ClassVar[bool] = True
 
     def title(self, model: str) -> str:
         return Path(model).name if Path(model).is_dir() else model
@@ -65,7 +66,8 @@ class Family:
         if kind.problem_type is None and type(config) not in MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING:
             raise InputError(f"{recipe.model} cannot tag words. Choose another model, or leave --model out.")
         (_, tokenizer), _ = load_classifier(recipe.model, kind.model_class, ignore_mismatched_sizes=True)
-        if recipe.max_length <= (added := tokenizer.num_special_tokens_to_add(pair=True)):
+        added = tokenizer.num_special_tokens_to_add(pair=True)
+        if recipe.max_length is not None and recipe.max_length <= added:
             raise InputError(f"--max-length must be above {added}, the number of tokens that the tokenizer may add.")
 
     def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
@@ -105,6 +107,7 @@ class TextCNNFamily(Family):
     built_from_texts = True
     reveals = "TextCNN's vocabulary lists every word of your training texts."
     gains_from_bf16 = False
+    has_attention = False
 
     def title(self, model: str) -> str:
         return "Kim's TextCNN"

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +25,15 @@ MAX_VALIDATION_ROWS = 5_000
 
 
 class Split(NamedTuple):
-    """The positions of the rows to train on and to validate on."""
+    """The positions of the rows to train on and to validate on. `trusted` rows of another file replace the latter."""
 
     train: np.ndarray
     validation: np.ndarray
+    trusted: LabelledTexts | None = None
+
+    def validation_rows(self, data: LabelledTexts) -> LabelledTexts:
+        """Return the rows that choose the checkpoint."""
+        return data.select(self.validation) if self.trusted is None else self.trusted
 
 
 def split_rows(data: LabelledTexts, validation_share: float, seed: int, near_copies: bool = True) -> Split:
@@ -66,16 +72,35 @@ def read_test_rows(
     test = read_test_set(source, training, options, split)
     if unknown := unknown_labels(test.classes, training.classes):
         logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
-    test = test.select(np.flatnonzero(test.is_labelled))
-    classes = [*training.classes, *(name for name in test.classes if name in unknown)]
-    task, _ = test.task.renumbered(Annotations.none(), [], classes)
-    labels = Annotations.of_one_annotator(task.item_classes(test.given_names, classes))
-    return replace(test, task=task, classes=classes, annotations=labels)
+    return _labelled_rows(test, [*training.classes, *(name for name in test.classes if name in unknown)])
 
 
-def count_repeats(test: LabelledTexts, training: LabelledTexts) -> int:
-    """How many test texts are also in the training data. A notice says so."""
+def read_validation_rows(source: str, training: LabelledTexts, options: ReadingOptions) -> LabelledTexts:
+    """Read the labelled rows of a validation file, or of the split `validation` of a folder or a Hub data set."""
+    is_file = Path(source).expanduser().is_file() or bool(Path(source).suffix)
+    rows = read_test_set(source, training, options, None if is_file else "validation")
+    unknown = unknown_labels(rows.classes, training.classes)
+    if unknown:
+        raise InputError(
+            f"{source} has the label {listed(unknown)}, which no training row has. Correct it, or leave those rows out."
+        )
+    if rows.texts == training.texts:
+        raise InputError(f"{source} has the training texts. Pass rows that are not trained on as --validation.")
+    return _labelled_rows(rows, training.classes)
+
+
+def _labelled_rows(rows: LabelledTexts, classes: list[str]) -> LabelledTexts:
+    """Leave out the rows without a label, and number the others' labels by `classes`."""
+    rows = rows.select(np.flatnonzero(rows.is_labelled))
+    task, _ = rows.task.renumbered(Annotations.none(), [], classes)
+    labels = Annotations.of_one_annotator(task.item_classes(rows.given_names, classes))
+    return replace(rows, task=task, classes=classes, annotations=labels)
+
+
+def count_repeats(held_out: LabelledTexts, training: LabelledTexts, name: str = "test") -> int:
+    """Count the texts of a test or validation set that are also in the training data, and say so if there are any."""
     trained_on = set(map(normalise, training.texts))
-    if repeated := sum(normalise(text) in trained_on for text in test.texts):
-        logger.warning(f"The test set has {counted(repeated, 'row')} whose text is also in the training data.")
+    repeated = len([text for text in held_out.texts if normalise(text) in trained_on])
+    if repeated:
+        logger.warning(f"The {name} set has {counted(repeated, 'row')} whose text is also in the training data.")
     return repeated

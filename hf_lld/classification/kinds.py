@@ -45,6 +45,16 @@ class Kind:
     def dataset(self, tokenizer: PreTrainedTokenizerBase, rows: LabelledTexts) -> Dataset:
         return models.tokenized(tokenizer, *models.model_texts(rows), label=rows.labels)
 
+    def report_cut_rows(self, tokenizer: PreTrainedTokenizerBase, rows: LabelledTexts, which: str) -> int:
+        """Count the rows whose end the model does not read, and say so. `which` is what to call one of them."""
+        count = models.count_cut_rows(tokenizer, *models.model_texts(rows))
+        if count:
+            logger.warning(
+                f"The model reads {tokenizer.model_max_length:,} tokens of a text, and so misses the end of "
+                f"{count:,} of {counted(len(rows), which)}."
+            )
+        return count
+
     def chosen(self, logits: torch.Tensor) -> torch.Tensor:
         """What an evaluation keeps of a batch."""
         return logits.argmax(dim=-1)
@@ -108,6 +118,10 @@ class WordKind(Kind):
             tags = np.append(rows.labels[start : start + words.max(initial=-1) + 1], IGNORED)[words]
             labels.append(tags + (iob.is_begin(tags) & (words == np.append(-1, words[:-1]))))
         return Dataset.from_dict({**inputs, "length": list(map(len, labels)), "tokens": task.words, "labels": labels})
+
+    def report_cut_rows(self, tokenizer: PreTrainedTokenizerBase, rows: LabelledTexts, which: str) -> int:
+        # Prediction reads a long row in windows, and `dataset` reports what training skips.
+        return 0
 
     def item_classes(self, chosen: np.ndarray, tokenizer: PreTrainedTokenizerBase, rows: LabelledTexts) -> np.ndarray:
         task = rows.task

@@ -101,6 +101,20 @@ def tokenized(tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str], **colum
     return Dataset.from_dict({**inputs, "length": [len(row) for row in inputs["input_ids"]], **columns})
 
 
+def count_cut_rows(tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]) -> int:
+    """Count the texts, or pairs of them, that have more tokens than the tokenizer's limit."""
+    limit = tokenizer.model_max_length
+    # No tokenizer makes more than a token a byte, beside one that starts a text, so most rows need no tokenizing.
+    most_added = tokenizer.num_special_tokens_to_add(pair=True) + len(texts)
+    rows = [row for row in zip(*texts, strict=True) if len("".join(row).encode(errors="replace")) + most_added > limit]
+    count = 0
+    for start in range(0, len(rows), TOKENIZE_ROWS):
+        columns = map(list, zip(*rows[start : start + TOKENIZE_ROWS], strict=True))
+        token_ids = tokenizer(*columns, truncation=True, max_length=limit + 1)["input_ids"]
+        count += np.count_nonzero([len(row) > limit for row in token_ids])
+    return int(count)
+
+
 def classify(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:

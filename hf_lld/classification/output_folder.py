@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 # What a run did whose record has no such field.
-ADDED_LATER = {"metric": "accuracy"}
+ADDED_LATER = {"metric": "accuracy", "validation_set": None}
 
 
 class OutputFolder:

@@ -26,6 +26,7 @@ def predict_file(model_name: str, source: str, output: str, reading: ReadingOpti
     rows = read_like(source, reading, getattr(model.config, "text_columns", []), split, kind.task, need_labels=False)
     assert rows.origin is not None
     require_room(output, rows.origin.table.columns)
+    kind.report_cut_rows(tokenizer, rows, "row")
     labels, confidences = kind.predict(model.to(PartialState().device), tokenizer, rows)
 
     added: dict[str, Sequence[object]] = {"predicted_label": labels, "confidence": confidences.round(6).tolist()}

@@ -54,7 +54,7 @@ class Recipe:
         batch_size: Rows a step on each device. By default 32, 16 for under 2,000 rows, and Kim's 50 for TextCNN.
         learning_rate: By default 5e-5 under 50M parameters, 2e-5 above, and Kim's 1.0 for TextCNN. Entities get
             twice that, and tags four times.
-        max_length: Longer texts are cut to this many tokens.
+        max_length: Longer texts are cut to this many tokens. By default, to the model's own limit.
         word_vectors: Where TextCNN's word vectors start from.
         preprocessing: Which of Kim's two ways TextCNN splits text in.
         seed: Fixes the validation split, the initial weights and the order of rows.
@@ -67,7 +67,7 @@ class Recipe:
     epochs: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    max_length: int = 256
+    max_length: int | None = None
     word_vectors: str | None = None
     preprocessing: Literal["standard", "sst"] = "standard"
     seed: int = 42

@@ -13,16 +13,19 @@ import torch
 from accelerate.utils import parse_flag_from_env
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerState
+from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from hf_lld.audit.api import LabelAudit, run_audit
 from hf_lld.audit.checks.leakage import copied_rows
 from hf_lld.audit.encoders import chosen_encoder, model_for
 from hf_lld.audit.options import AUTO, Expectations
 from hf_lld.audit.output.files import save_audit
+from hf_lld.audit.output.sentences import pattern_notes
+from hf_lld.audit.pattern import Judge
 from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
 from hf_lld.classification.fine_tuning import build_trainer, checkpoint_metric
-from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, split_rows
+from hf_lld.classification.held_out import Split, count_repeats, read_test_rows, read_validation_rows, split_rows
 from hf_lld.classification.kinds import kind_of
 from hf_lld.classification.models import DIVERGED
 from hf_lld.classification.output_folder import OutputFolder, unfinished_run
@@ -52,6 +55,7 @@ def train_from_file(
     recipe: Recipe,
     reading: ReadingOptions,
     *,
+    validation: str | None = None,
     test: str | None = None,
     test_split: str | None = None,
     reviewed: Reviewed | None = None,
@@ -69,10 +73,17 @@ def train_from_file(
         )
     earlier = unfinished_run(output_dir) if resume else {}
     near_copies = not earlier or bool(earlier.get("splits_by_near_copies"))
-    split = split_rows(data, validation_share, recipe.seed, near_copies)
+    split = split_rows(data, 0 if validation else validation_share, recipe.seed, near_copies)
+    if validation:
+        split = split._replace(trusted=read_validation_rows(validation, data, reading))
+        count_repeats(split.validation_rows(data), data, "validation")
     if data.second_opinion and not METHODS[recipe.method].audits:
         raise InputError(f"--second-opinion would do nothing with --method {recipe.method}. Use --method consensus.")
     scored = read_test_rows(test or source, data, reading, test_split) if test or test_split else None
+    if scored is not None and split.trusted is not None and scored.texts == split.trusted.texts:
+        raise InputError(
+            "--validation and --test have the same rows, so the score would flatter the model. Split them."
+        )
     repeated = 0 if scored is None else count_repeats(scored, data)
     asked, recipe = recipe, _with_models_chosen(recipe, data, earlier)
     if recipe.model != asked.model:
@@ -82,6 +93,7 @@ def train_from_file(
     METHODS[recipe.method].trainer.config_class(output_dir=os.devnull, **recipe.settings)
     run = {"data": _fingerprint(data), "validation_share": validation_share, **dataclasses.asdict(recipe)}
     run["splits_by_near_copies"] = near_copies
+    run["validation_set"] = None if split.trusted is None else _fingerprint(split.trusted)
     # With another joint batch, a saved step would mean another point in the epoch.
     with OutputFolder(output_dir, {**run, "number_of_processes": rank_and_world_size()[1]}, resume) as folder:
         trainer, audit, corrections = _train(recipe, data, split, folder)
@@ -91,11 +103,14 @@ def train_from_file(
         if audit is not None:
             metrics |= {name: audit.summary[name] for name in ("flagged_rows", "estimated_noise_rate")}
             metrics |= corrections
-        for part, rows in {"validation": data.select(split.validation), "test": scored}.items():
+        if split.trusted is not None:
+            kind.report_cut_rows(trainer.processing_class, split.trusted, "validation row")
+        for part, rows in {"validation": split.validation_rows(data), "test": scored}.items():
             if rows:
                 predicted = rows.task.item_classes(kind.predict(model, trainer.processing_class, rows)[0], rows.classes)
                 metrics |= _named(part, reported_scores(rows, predicted, kind.metric))
         if scored is not None:
+            kind.report_cut_rows(trainer.processing_class, scored, "test row")
             own = np.flatnonzero(copied_rows(scored, data) < 0)
             metrics |= {"test_rows_seen_in_training": repeated, "test_copied_rows": len(scored) - len(own)}
             if len(own):
@@ -127,19 +142,20 @@ def _with_models_chosen(recipe: Recipe, data: LabelledTexts, earlier: dict[str, 
         settings["encoder"] = chosen_encoder(
             settings.get("encoder", AUTO), data, settings.get("instructions"), began_with
         )
-    return dataclasses.replace(recipe, model=model, settings=settings)
+    max_length = recipe.max_length or earlier.get("max_length")
+    return dataclasses.replace(recipe, model=model, max_length=max_length, settings=settings)
 
 
 def _train(
     recipe: Recipe, data: LabelledTexts, split: Split, folder: OutputFolder
 ) -> tuple[Trainer, LabelAudit | None, dict[str, Any]]:
     logger.info(
-        f"{counted(len(split.train), 'row')} to train on and {len(split.validation):,} to validate on, "
+        f"{counted(len(split.train), 'row')} to train on and {len(split.validation_rows(data)):,} to validate on, "
         f"in {len(data.classes)} {'tags' if data.task.marks_name else 'classes'}."
     )
     if junk := int(data.dropped.sum()):
         logger.info(f"Left out {counted(junk, 'row')} that a review marked as junk.")
-    if recipe.metric != Recipe.metric and not len(split.validation):
+    if recipe.metric != Recipe.metric and not len(split.validation_rows(data)):
         logger.warning("No rows are held out, so --metric picks nothing and the last step is kept.")
     audit = None
     if METHODS[recipe.method].audits:
@@ -166,13 +182,22 @@ def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) 
     differing = int(np.sum((corrected != flagged) | (corrected & trained.data.task.any_item(is_other))))
     found, finding = reported.summary["finding"], trained.summary["finding"]
     logger.info(f"Training corrects {corrected.sum():,} of its {counted(len(rows), 'row')}.")
-    if finding != found or differing > DIFFERING_SHARE * len(rows):
+    pattern = trained.summary["pattern"]
+    note = " ".join(pattern_notes(trained, trained.summary)[-1:])
+    if pattern["settled_by"] == Judge.VALIDATION:
+        logger.info(note)
+    elif differing > DIFFERING_SHARE * len(rows):
         logger.warning(
             "Training follows an audit that has not seen the validation rows, and differs from the report on "
             f"{counted(differing, 'row')}. It finds {finding!r} and corrects {corrected.sum():,}; the report finds "
             f"{found!r} and flags {flagged.sum():,} of these. To train on the report's own, pass --validation-share 0."
         )
-    return {"corrected_train_rows": int(corrected.sum()), "train_finding": finding, "rows_unlike_report": differing}
+    return {
+        "corrected_train_rows": int(corrected.sum()),
+        "train_finding": finding,
+        "train_pattern": {name: pattern[name] for name in ("status", "settled_by", "applied", "rows")} | {"note": note},
+        "rows_unlike_report": differing,
+    }
 
 
 def uses_bf16(recipe: Recipe) -> bool:
@@ -191,7 +216,9 @@ def _fingerprint(data: LabelledTexts) -> str:
 
 
 def _training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, split: Split) -> dict[str, Any]:
-    state, args = trainer.state, trainer.args
+    state = trainer.state
+    args = trainer.args
+    limit = trainer.processing_class.model_max_length
     return {
         "format_version": FORMAT_VERSION,
         "model": recipe.model,
@@ -199,9 +226,9 @@ def _training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, spl
         "seed": recipe.seed,
         "settings": {
             "epochs": args.num_train_epochs,
-            "batch_size": args.train_batch_size * args.world_size,
+            "batch_size": args.train_batch_size * args.gradient_accumulation_steps * args.world_size,
             "learning_rate": args.learning_rate,
-            "max_length": trainer.processing_class.model_max_length,
+            "max_length": limit if limit < LARGE_INTEGER else None,
             "metric": checkpoint_metric(recipe, kind_of(data)),
             "mixed_precision": args.mixed_precision,
             **method_settings(args),
@@ -210,7 +237,8 @@ def _training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, spl
         "text_columns": list(data.columns),
         "labels": list(data.classes),
         "train_rows": len(split.train),
-        "validation_rows": len(split.validation),
+        "validation_rows": len(split.validation_rows(data)),
+        "validation_is_trusted": split.trusted is not None,
         "unlabelled_rows": int(np.sum(~data.is_labelled & ~data.is_reviewed & ~data.dropped)),
         "reviewed_rows": int(data.is_reviewed.sum()),
         "dropped_rows": int(data.dropped.sum()),

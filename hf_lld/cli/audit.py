@@ -16,8 +16,6 @@ from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.errors import InputError
 from hf_lld.io.storage import require_unused_folder
 
-TOO_NOISY = 3
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
@@ -29,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-above",
         type=float,
         metavar="SHARE",
-        help=f"exit with status {TOO_NOISY} if more than this share of the labels may be wrong",
+        help="exit with 0 if reviews show that no more labels are wrong, with 3 if more are, and 4 if it cannot tell",
     )
     add_audit_options(parser)
     add_reading_options(parser)
@@ -41,6 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--fail-above must be a share from 0 to under 1, such as 0.3 for 30%; got {limit:g}.")
     announce_audit(arguments)
     from hf_lld.audit.api import run_audit, with_test
+    from hf_lld.audit.output.terminal import example_lines
+    from hf_lld.audit.review.gate import check_limit
     from hf_lld.labels.reading.held_out import read_test_set
     from hf_lld.labels.reading.tables import read_labelled
 
@@ -50,14 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
         test = read_test_set(arguments.test or arguments.data, data, options, arguments.test_split)
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     audit = audit if test is None else with_test(audit, test)
-    fails = limit is not None and (most := audit.summary["noise_rate_range"][1]) > limit
+    gate = None if limit is None else check_limit(audit, limit)
     wait_for_all()
     if is_main_process():
         audit.save(arguments.output_dir)
         print(audit)
-        if limit is not None:
-            print(f"{'Failed' if fails else 'Passed'}: up to {most:.1%} may be wrong, and the limit is {limit:.1%}.")
+        for line in example_lines(audit.summary):
+            print(line)
+        if gate is not None:
+            print(gate.message)
         print(f"Next: review the queue in {Path(arguments.output_dir) / 'report.html'}")
     # A launcher ends every process once one has failed.
     wait_for_all()
-    return TOO_NOISY if fails else 0
+    return 0 if gate is None else int(gate.outcome)

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output-dir", required=True, metavar="DIR", help="a new or empty folder for the model")
     add("--model", default=Recipe.model, help=f"a Hub id, a folder, or '{TEXTCNN}' (default: auto, by the language)")
     add("--method", choices=METHODS, default=Recipe.method, help="default: %(default)s")
+    add("--validation", metavar="FILE", help="rows with right labels: they pick the checkpoint, and check a pattern")
     add("--test", metavar="FILE", help="rows with right labels, scored once at the end")
     add("--test-split", metavar="NAME", help="the split of --test, or else of DATA, to score (default: test)")
     options.add_audit_options(parser)
@@ -33,8 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--batch-size", type=int, metavar="N", help="on each device (default: 32; 16 under 2,000 rows; TextCNN 50)")
     add("--learning-rate", type=float, metavar="RATE", help="default: chosen by the model's size")
-    add("--max-length", type=int, default=Recipe.max_length, metavar="TOKENS", help="default: %(default)s")
-    add("--validation-share", type=float, default=0.1, metavar="SHARE", help="picks the checkpoint (default: 0.1)")
+    add("--max-length", type=int, metavar="TOKENS", help="default: as many as the model can read")
+    add(
+        "--validation-share",
+        type=float,
+        default=0.1,
+        metavar="SHARE",
+        help="held out unless --validation (default: 0.1)",
+    )
     add(
         "--metric",
         type=_metric,
@@ -50,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.validation and arguments.validation_share not in (0, arguments.default_of("validation_share")):
+        raise InputError("--validation takes the place of the rows that --validation-share holds out. Give one.")
     settings = {name: getattr(arguments, name) for name in ("guidance_weight", "noise_rate")}
     settings = {name: value for name, value in settings.items() if value is not None}
     told = dict(asdict(options.expectations(arguments)).items() - asdict(Expectations()).items())
@@ -71,6 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.output_dir,
         recipe,
         options.reading_options(arguments),
+        validation=arguments.validation,
         test=arguments.test,
         test_split=arguments.test_split,
         reviewed=arguments.reviewed,
@@ -98,7 +108,7 @@ def _metric(name: str) -> str:
 
 def _flags_to_repeat(arguments: argparse.Namespace) -> list[str]:
     """What the audit's page adds to its command for training again."""
-    paths = ("model", "test", "word_vectors")
+    paths = ("model", "validation", "test", "word_vectors")
     training = ("seed", "epochs", "batch_size", "learning_rate", "max_length", "guidance_weight", "noise_rate")
     flags = []
     for name in (*paths, *training, "validation_share", "metric", "test_split"):

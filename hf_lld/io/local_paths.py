@@ -36,6 +36,11 @@ def without_local_paths(files: Iterable[Path]) -> dict[Path, bytes]:
     return changed
 
 
+def without_folders(setting: str) -> str:
+    """Cut each local path that a setting names down to its last name."""
+    return _shorten_paths(setting, _paths_among(setting))
+
+
 def _paths_among(settings: object) -> Iterator[str]:
     if isinstance(settings, dict):
         for key, value in settings.items():

@@ -99,6 +99,10 @@ class ClassRows:
         probabilities = audit.probabilities[items]
         return AuditTargets(probabilities, probabilities.argmax(axis=-1), audit.channel, audit.data.is_reviewed[rows])
 
+    def in_classes_of(self, audit: LabelAudit, rows: LabelledTexts) -> LabelledTexts:
+        """Rename the classes of rows that were read like these as `audit` names them. It may be the user's own."""
+        return replace(rows, classes=audit.classes) if len(audit.classes) == len(rows.classes) else rows
+
     def _titles(self) -> dict[str, str]:
         """The names in the data set's `ClassLabel`, if the model has none."""
         features = getattr(self.dataset, "features", None) or {}

@@ -195,6 +195,10 @@ class WordRows(ClassRows):
         counts = targets[cells].T.astype(float) @ outputs[self.labels[cells]] + outputs + LEAST_COUNT
         return AuditTargets(targets, corrected, counts / counts.sum(axis=1, keepdims=True), audit.data.is_reviewed)
 
+    def in_classes_of(self, audit: LabelAudit, rows: LabelledTexts) -> LabelledTexts:
+        # Tags are matched by their names, and not by their positions.
+        return rows
+
     def _by_word(self, audit: LabelAudit) -> tuple[np.ndarray, np.ndarray]:
         """The audit's probabilities and suggestions for our words, in our classes. Ours may have been cut short."""
         task, tags, theirs = *self._sentences[:2], audit.data.task

@@ -242,6 +242,12 @@ class NoisyLabelTrainer(PatchedTrainer):
             self._batches_since_log = 0
         super().log(logs, *args, **kwargs)
 
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        # A model can give its training texts away, so it is published only if the script says so.
+        if private is None and self.args.hub_private_repo is None:
+            private = True
+        super().init_hf_repo(token, private)
+
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         super().create_model_card(*args, **kwargs)
         if self.is_world_process_zero():
@@ -307,12 +313,12 @@ class NoisyLabelTrainer(PatchedTrainer):
         self._fitted_on, self._fitted_with = self.train_dataset, settings
 
     def _read_training_rows(self) -> tuple[TokenRows, np.ndarray]:
-        is_single = type(self._task) is SingleLabel
-        if is_single and (rows := read_columns(self.train_dataset, self.data_collator, self._pad_token_id)):
+        rows = self._read_columns(self.train_dataset)
+        if rows:
             return rows
         is_stream = isinstance(self.train_dataset, torch.utils.data.IterableDataset)
         count = self._stream_limit() if is_stream else len(self.train_dataset)
-        batches = self._training_batches(ROWS_PER_READ, count, limit=count)
+        batches = self._batches_of(self.train_dataset, ROWS_PER_READ, count, limit=count)
         first = list(islice(batches, 1))
         self._take_task(task_of(self.model, *first))
         rows = self._task.read(chain(first, batches), self._pad_token_id)
@@ -323,9 +329,15 @@ class NoisyLabelTrainer(PatchedTrainer):
             )
         return rows
 
-    def _training_batches(self, batch_size: int, rows: int, limit: int) -> Iterator[Batch]:
-        """Batches as the training loader would make them, but unshuffled and not divided among processes."""
-        dataset, collate = self.train_dataset, self.data_collator
+    def _read_columns(self, dataset: datasets.Dataset) -> tuple[TokenRows, np.ndarray] | None:
+        """Read the tokens and labels without collating them, or return `None` if that might give another result."""
+        if type(self._task) is not SingleLabel:
+            return None
+        return read_columns(dataset, self.data_collator, self._pad_token_id)
+
+    def _batches_of(self, dataset: datasets.Dataset, batch_size: int, rows: int, limit: int) -> Iterator[Batch]:
+        """Make batches as the trainer's loaders would, but unshuffled and not divided among processes."""
+        collate = self.data_collator
         if isinstance(dataset, datasets.Dataset):
             dataset = self._remove_unused_columns(dataset)
         else:

@@ -20,7 +20,9 @@ class ConsensusConfig(LLDConfig):
     encoder: str | None = setting(
         AUTO, "The audit's frozen sentence encoder. 'auto' follows the texts' language; None judges by words alone."
     )
-    errors: str = setting("any", "Which errors to mend: 'any', or only those that look 'random'.")
+    errors: str = setting(
+        "any", "A pattern of errors is corrected once confirmed ('any'), unchecked ('guess'), or never ('random')."
+    )
     class_shares: dict | str | None = setting(
         None, "The classes' true shares, if known: 'equal', a dict by class, or numbers in the order of the class ids."
     )

@@ -6,37 +6,37 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import datasets
 import numpy as np
 import torch
 from accelerate.utils import broadcast
 from transformers.trainer_utils import TrainOutput
 
-from hf_lld.audit.api import LabelAudit, run_audit
+from hf_lld.audit.api import LabelAudit, run_audit, with_validation
 from hf_lld.audit.encoders import chosen_encoder
 from hf_lld.audit.options import Expectations
+from hf_lld.audit.output.sentences import pattern_notes
 from hf_lld.audit.policy import Finding
+from hf_lld.audit.validation import MOST_ROWS
 from hf_lld.errors import InputError
 from hf_lld.labels.reviews.files import Reviewed
 from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.trainers.audited_rows import ClassRows, TagRows, audited_rows
 from hf_lld.trainers.audited_words import WordRows
-from hf_lld.trainers.base import RETURN_LOGITS, NoisyLabelTrainer, Step
+from hf_lld.trainers.base import RETURN_LOGITS, ROWS_PER_READ, NoisyLabelTrainer, Step
 from hf_lld.trainers.batches import TokenRows, random_state_restored, to_device, with_labels
 from hf_lld.trainers.consensus_config import ConsensusConfig
 from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
 from hf_lld.trainers.targets import TargetLookup, mixed_targets, one_hot
-from hf_lld.trainers.tasks import MultiLabel, SingleLabel, TokenLabels, has_stock_head
+from hf_lld.trainers.tasks import MultiLabel, SingleLabel, TokenLabels, has_stock_loss
 from hf_lld.wording import counted
 
 logger = logging.getLogger(__name__)
 
-# Comparing two losses waits for the device, so only the first steps do.
-CHECKED_STEPS = 5
 HEAD_START_BATCH_SIZE = 8
 HEAD_START_ROWS = 640
 HEAD_START_ROWS_PER_CLASS = 20
@@ -50,9 +50,12 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
     It takes `Trainer`'s arguments. `args` may be stock `TrainingArguments`, or a [`ConsensusConfig`]. Each row's
     target is a probability for each class: at first the audit's, and more and more the model's own judgement of
-    the row's label. A label that the audit leaves as it is stays the target. A loss of your own, in a subclass or as
-    `compute_loss_func`, is handed the corrected labels. The evaluation loss is the plain one. The audit is saved in
-    `output_dir/_audit`, which is never pushed to the Hub.
+    the row's label. A label that the audit leaves as it is stays the target. A loss of your own, in the model, in a
+    subclass or as `compute_loss_func`, is kept and handed the corrected labels. The evaluation loss is the plain one.
+    The audit is saved in `output_dir/_audit`, which is never pushed to the Hub.
+
+    A pattern of errors is trained on only once reviews, class shares or `eval_dataset` confirm it. `eval_dataset`
+    does so if a linear model that learned the pattern predicts its labels better.
 
     The model shows the task: one class a text, multi-label classification, or token classification with IOB tags.
 
@@ -78,8 +81,9 @@ class ConsensusTrainer(NoisyLabelTrainer):
     """
 
     config_class = ConsensusConfig
-    # For callers that report on the audit themselves.
+    # These are turned off by callers that report on the audit themselves, and that hold out noisy rows.
     _announces = True
+    _trusts_eval_dataset = True
 
     def __init__(
         self,
@@ -106,7 +110,10 @@ class ConsensusTrainer(NoisyLabelTrainer):
     def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
         labels, id2label = np.maximum(labels, -1), self._model_setting("id2label") or {}
         rows = ROWS[type(self._task)](self.train_dataset, token_ids, labels, id2label, self._tokenizer)
-        self.audit = audit = self._given_audit or self._audit(rows)
+        audit = self._given_audit or self._audit(rows)
+        if audit.awaits_evidence and self._trusts_eval_dataset:
+            audit = self._with_eval_dataset(audit, rows)
+        self.audit = audit
         audited, starts = rows.targets(audit), self._task.starts(token_ids, labels)
         if any((labels[starts[row] : starts[row + 1]] < 0).all() for row in np.flatnonzero(audited.is_reviewed)):
             self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
@@ -117,9 +124,8 @@ class ConsensusTrainer(NoisyLabelTrainer):
         self._noise_matrix = torch.from_numpy(audited.noise_matrix).float().to(self.args.device)
         # The model sees one label of a row, and so cannot judge it as reviews or other witnesses do.
         self._anneals = not (audit.sampled_rows or audit.data.second_opinion or audit.estimate.finding == Finding.CROWD)
-        # A head of the user's own, such as a CRF, may not learn at all from our loss.
-        is_own_head = type(self._task) is not SingleLabel and not has_stock_head(self.model)
-        self._keeps_loss = is_own_head or self.compute_loss_func is not None
+        # A model of the user's own may weigh its classes, or have a second head, so its loss must stay.
+        self._keeps_loss = self.compute_loss_func is not None or not has_stock_loss(self.model)
         is_reviewed = audited.is_reviewed.repeat(np.diff(starts))
         labels = np.where(dropped.repeat(np.diff(starts)), -1, labels)
         self._hold_pair_term(token_ids, np.where(is_reviewed, audited.corrected, labels))
@@ -136,6 +142,27 @@ class ConsensusTrainer(NoisyLabelTrainer):
         began_with = _latest_encoder(Path(self.args.output_dir)) if self._resumes else None
         encoder = chosen_encoder(self.args.encoder, data, expectations.instructions, began_with) if has_texts else None
         return run_audit(data, expectations, encoder=encoder, device=str(self.args.device))
+
+    def _with_eval_dataset(self, audit: LabelAudit, training: ClassRows) -> LabelAudit:
+        """Let the script's validation rows settle the audit's pattern, if it has any that can be read."""
+        dataset = validation_set(self.eval_dataset)
+        if dataset is None:
+            return audit
+        try:
+            token_ids, labels = self._read_columns(dataset) or self._collated_rows(dataset)
+        except InputError as error:
+            logger.warning(f"eval_dataset cannot check the pattern of errors, since it cannot be read. {error}")
+            return audit
+        if not (labels >= 0).any() or labels.max() >= len(training.names):
+            return audit
+        id2label = dict(enumerate(training.names))
+        validation, _ = type(training)(dataset, token_ids, np.maximum(labels, -1), id2label, self._tokenizer).data(None)
+        return with_validation(audit, training.in_classes_of(audit, validation))
+
+    def _collated_rows(self, dataset: datasets.Dataset) -> tuple[TokenRows, np.ndarray]:
+        """Read the tokens and labels of a validation set through the collator. Of a stream, only the start is read."""
+        count = MOST_ROWS if isinstance(dataset, torch.utils.data.IterableDataset) else len(dataset)
+        return self._task.read(self._batches_of(dataset, ROWS_PER_READ, count, limit=count), self._pad_token_id)
 
     def _training_labels(self, batch: Batch) -> torch.Tensor:
         """A row that is junk has none."""
@@ -165,22 +192,11 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 f"The model gives logits of shape {tuple(logits.shape)} for labels of shape {tuple(step.labels.shape)}"
                 f", and needs one for each class in its config.id2label, or else in the labels. {RETURN_LOGITS}"
             )
-        loss = partial(self._task.loss, smoothing=self.args.label_smoothing_factor)
-        if self.state.global_step < CHECKED_STEPS:
-            given = one_hot(step.batch_labels.to(logits.device), len(self._noise_matrix))
-            # DataParallel gives the mean of each GPU's mean, unless the Trainer computes a smoothed loss itself.
-            parts = 1 if self.label_smoother else max(self.args.n_gpu, 1)
-            plain_loss = torch.stack(list(map(loss, logits.chunk(parts), given.chunk(parts)))).mean()
-            if not torch.isclose(stock_loss.to(plain_loss), plain_loss, rtol=0.03):
-                self._warn_once(
-                    "The model computes a loss of its own, which ConsensusTrainer replaces with cross-entropy. "
-                    "To keep class weights or another loss, pass it as compute_loss_func."
-                )
         progress = self.state.global_step / max(self.state.max_steps, 1) if self._anneals else 0
         audit_weight = 1 - (1 - self.args.final_audit_weight) * progress
         posteriors, labels, noise_matrix = to_device((step.posteriors, step.labels, self._noise_matrix), logits.device)
         targets = mixed_targets(posteriors, labels, self._task.class_logits(logits), noise_matrix, audit_weight)
-        return loss(logits, targets)
+        return self._task.loss(logits, targets, self.args.label_smoothing_factor)
 
     def _check_step(self) -> None:
         super()._check_step()
@@ -212,7 +228,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
         def labelled_inputs() -> Iterator[tuple[Batch, torch.Tensor]]:
             batch_size = min(HEAD_START_BATCH_SIZE, self.args.train_batch_size)
-            for batch in self._training_batches(batch_size, self._audited_rows, limit):
+            for batch in self._batches_of(self.train_dataset, batch_size, self._audited_rows, limit):
                 labels = self._training_labels(batch)
                 if (labelled := self._task.is_labelled(labels)).any():
                     step = self._step_of(batch := with_labels(batch, labels, labelled))
@@ -238,6 +254,14 @@ class ConsensusTrainer(NoisyLabelTrainer):
         return section if self.audit is None else f"{section}\n{self.audit}\n"
 
 
+def validation_set(eval_dataset: object) -> datasets.Dataset | None:
+    """Return the rows that may check a pattern. Of several sets, that is the first not named for testing or training."""
+    if not isinstance(eval_dataset, dict):
+        return eval_dataset
+    names = [name for name in eval_dataset if "test" not in name.lower() and "train" not in name.lower()]
+    return eval_dataset[names[0]] if names else None
+
+
 def announce(audit: LabelAudit, output_dir: str, reviewed: object) -> None:
     """Save the audit, and say in one line what training will do with it."""
     for folder in _free_folders(Path(output_dir), reviewed):
@@ -252,9 +276,9 @@ def announce(audit: LabelAudit, output_dir: str, reviewed: object) -> None:
     changed = counted(int(corrected_rows(audit).sum()), audit.data.task.judged_unit[:-1])
     if junk := audit.summary["dropped_rows"]:
         changed += f" and leaves out {counted(junk, 'row')} of junk"
-    headline = audit.summary["headline"]
+    findings = " ".join([audit.summary["headline"], *pattern_notes(audit, audit.summary)])
     # A warning, since Python shows nothing milder unless a script sets up logging.
-    logger.warning(f"hf_lld: {headline} Training corrects {changed}; see {folder / 'report.html'}")
+    logger.warning(f"hf_lld: {findings} Training corrects {changed}; see {folder / 'report.html'}")
 
 
 def corrected_rows(audit: LabelAudit) -> np.ndarray:

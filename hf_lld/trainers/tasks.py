@@ -200,7 +200,11 @@ def task_of(model: torch.nn.Module, batch: Batch | None = None) -> SingleLabel:
     return TokenLabels() if is_by_token and "ForSequenceClassification" not in heads else MultiLabel()
 
 
-def has_stock_head(model: torch.nn.Module) -> bool:
-    """Whether a classifier of transformers' own computes the loss."""
-    model = model.get_base_model() if hasattr(model, "get_base_model") else model  # type: ignore[operator]
-    return type(model).forward.__module__.startswith("transformers.")
+def has_stock_loss(model: torch.nn.Module) -> bool:
+    """Say whether the model's loss is known to be plain cross-entropy: that of transformers' heads, or TextCNN's."""
+    model = getattr(model, "_orig_mod", model)
+    if hasattr(model, "get_base_model"):
+        model = model.get_base_model()  # type: ignore[operator]
+    if "_loss_function" in vars(model):
+        return False
+    return getattr(model.forward, "__module__", "").startswith(("transformers.", "hf_lld.textcnn."))

@@ -53,9 +53,7 @@ def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
     data = audit.data
     finding = audit.estimate.finding
-    said = []
-    if audit.pattern is not None and summary["pattern"]["changes"]:
-        said.append(pattern_note(audit, summary["pattern"]))
+    said = pattern_notes(audit, summary)
     name = data.task.marks_name
     if name and (summary[f"missing_{name}"] or summary[f"wrong_{name}"]):
         missing = summary[f"missing_{name}"]
@@ -78,8 +76,11 @@ def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     return said
 
 
-def pattern_note(audit: AuditResult, pattern: dict[str, Any]) -> str:
-    """Name the `pattern` of a summary by its commonest change, and say where it stands."""
+def pattern_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
+    """Name any pattern of errors by its commonest change, and say where it stands."""
+    pattern = summary["pattern"]
+    if not pattern.get("changes"):
+        return []
     change = pattern["changes"][0]
     label, other = (
         "no entity" if name is None else listed([name]) for name in (change["label"], change["suggested_label"])
@@ -91,7 +92,7 @@ def pattern_note(audit: AuditResult, pattern: dict[str, Any]) -> str:
         f"{basis} a pattern of errors in {counted(pattern['rows'], 'row')}, such as rows {rows}. Most often, "
         f"{counted(change['rows'], noun)} labelled {label} look like {other}."
     )
-    return f"{described} {_verdict(pattern)}"
+    return [described, _verdict(pattern)]
 
 
 def _verdict(pattern: dict[str, Any]) -> str:

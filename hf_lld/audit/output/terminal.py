@@ -1,9 +1,13 @@
 """An audit at a glance: a short line for each finding."""
 
+from textwrap import shorten
 from typing import Any
 
+from hf_lld.audit.pattern import Status
 from hf_lld.audit.result import AuditResult
 from hf_lld.wording import counted, listed
+
+LONGEST_EXAMPLE = 80
 
 
 def check_counts(audit: AuditResult) -> dict[str, Any]:
@@ -32,4 +36,18 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     if test := summary.get("test"):
         copied = f"{test['copied_rows']:,} of {counted(test['rows'], 'row')}"
         lines.append(f"Test set: {copied} the same as a training row, or nearly.")
+    return lines
+
+
+def example_lines(summary: dict[str, Any]) -> list[str]:
+    """Show the example rows of a pattern that is still unchecked. They quote texts, so no model card gets them."""
+    pattern = summary["pattern"]
+    if pattern["status"] != Status.UNCHECKED:
+        return []
+    lines = ["Examples of the pattern:"]
+    for example in pattern["examples"]:
+        text = repr(shorten(example["text"], LONGEST_EXAMPLE, placeholder=" ..."))
+        if isinstance(example["label"], str):
+            text += f" is labelled {listed([example['label']])}, and looks like {listed([example['suggested_label']])}"
+        lines.append(f"  Row {example['row']}: {text}")
     return lines
