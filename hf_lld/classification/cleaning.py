@@ -5,14 +5,18 @@ import logging
 import re
 from pathlib import Path
 
+import numpy as np
+
 from hf_lld.audit.api import LabelAudit
 from hf_lld.audit.output.applying import corrected_classes, corrected_lists, edits_of
+from hf_lld.audit.output.filling import filling_of
 from hf_lld.errors import InputError
 from hf_lld.io import conll
 from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.io.decoding import read_bytes
 from hf_lld.io.storage import write_text
 from hf_lld.io.table_writing import AnyColumns, escape_formula, require_room, write_table
+from hf_lld.labels.cleaned import cleaned_columns
 from hf_lld.labels.kinds.lists import items_of
 from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reading.columns import find_words
@@ -37,30 +41,51 @@ def require_fitting_output(data: LabelledTexts, output: str) -> None:
 
 
 def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False) -> str:
-    """Write the table that an audit read, with its labels corrected. Returns a sentence on what was done."""
+    """Write the table that an audit read, with its labels corrected. Returns what was done, in words."""
     origin = audit.data.origin
     assert origin is not None and origin.labels is not None
-    table, classes = origin.table, corrected_classes(audit, fill)
-    edits = edits_of(audit, table, origin.labels, table.columns, drop, fill)
+    table = origin.table
+    filling = filling_of(audit, fill)
+    classes = corrected_classes(audit, filling.rows)
+    edits = edits_of(audit, table, origin.labels, table.columns, drop, filling.rows)
     columns = edited_columns(table, edits)
     if output.lower().endswith(conll.SUFFIXES):
-        lists = {name: [items_of(cell) or cell for cell in plain_values(columns[name])] for name in table.columns}
-        task, items = audit.data.task.select(edits.kept)
-        if isinstance(task, WordTask) and find_words(table, origin.options, need_labels=True) is None:
-            # The table has whole texts, which such a file cannot hold.
-            tags = task.names(classes[items], audit.classes)
-            lists = {"tokens": list(task.words), "labels": list(tags)}
-        separator = " " if _is_spaced_conll(table.source) else "\t"
-        write_text(output, conll.conll_text(lists, separator, origin.label_column))
+        _write_conll(output, columns, audit.data, classes, edits.kept)
     else:
         write_like_input(output, columns, table.source)
-    is_changed, is_filled = audit.data.task.any_item(classes != audit.given), ~audit.data.is_labelled & fill
-    corrected = int((is_changed & ~is_filled)[edits.kept].sum())
+
+    is_changed = audit.data.task.any_item(classes != audit.given) & ~filling.rows
     junk = int(audit.data.dropped.sum())
-    dropped = f" and {is_filled[edits.kept].sum():,} filled in" if fill else ""
-    dropped += f" and {counted(len(audit) - len(edits.kept) - junk, 'doubtful row')} dropped" if drop else ""
-    dropped += f" and {counted(junk, 'row')} left out as junk" if junk else ""
-    return f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {counted(corrected, 'label')} changed{dropped}."
+    outcomes = [f"{counted(int(is_changed[edits.kept].sum()), 'label')} changed"]
+    if fill:
+        outcomes.append(f"{filling.rows.sum():,} filled in")
+    if drop:
+        outcomes.append(f"{counted(len(audit) - len(edits.kept) - junk, 'doubtful row')} dropped")
+    if junk:
+        outcomes.append(f"{counted(junk, 'row')} left out as junk")
+    written = f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {' and '.join(outcomes)}."
+    return f"{written} {filling.notice}".rstrip()
+
+
+def _write_conll(output: str, columns: AnyColumns, data: LabelledTexts, classes: np.ndarray, kept: np.ndarray) -> None:
+    """`columns` are the cleaned table's, which has the `kept` rows, and `classes` has each word's tag."""
+    origin = data.origin
+    assert origin is not None
+    table = origin.table
+    lists = {name: [items_of(cell) or cell for cell in plain_values(columns[name])] for name in table.columns}
+    for name in cleaned_columns(table).names:
+        del lists[name]
+    task, items = data.task.select(kept)
+    if isinstance(task, WordTask) and find_words(table, origin.options, need_labels=True) is None:
+        # The table has whole texts, which such a file cannot hold.
+        lists = {"tokens": list(task.words), "labels": list(task.names(classes[items], data.classes))}
+    separator = " " if _is_spaced_conll(table.source) else "\t"
+    write_text(output, conll.conll_text(lists, separator, origin.label_column))
+    if data.is_reviewed.any():
+        logger.warning(
+            "A CoNLL file has no place to mark the reviewed sentences, so a later run on it needs the same --reviewed. "
+            "JSON Lines would keep the marks."
+        )
 
 
 def write_like_input(output: str, columns: AnyColumns, source: str) -> None:

@@ -20,10 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         required=True,
         metavar="FILE",
-        help="gets the input's rows and columns, with original_label and score; its extension sets the format",
+        help="gets the input's table, with original_label, score and label_source; its extension sets the format",
     )
     parser.add_argument("--drop", action="store_true", help="leave out the flagged rows that nobody reviewed")
-    parser.add_argument("--fill", action="store_true", help="give unlabelled rows their suggestion")
+    parser.add_argument("--fill", action="store_true", help="label the unlabelled rows whose text says enough")
     add_audit_options(parser)
     add_reading_options(parser)
 

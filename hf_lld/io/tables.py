@@ -163,4 +163,5 @@ def _is_bulky(name: str, cells: Iterable[object]) -> bool:
             return is_bulky(cell[0]) if isinstance(cell[0], list | tuple) else not isinstance(cell[0], str | dict)
         return isinstance(cell, bytes)
 
-    return name_key(name) not in sum(LABEL_NAMES, WORD_TAG_NAMES) and any(map(is_bulky, plain_values(cells)))
+    holds_labels = name_key(name) in sum(LABEL_NAMES, WORD_TAG_NAMES) or name.endswith("original_label")
+    return not holds_labels and any(map(is_bulky, plain_values(cells)))

@@ -32,7 +32,7 @@ class Edits:
     Attributes:
         changes: For some columns, the new cell of some rows.
         copied: New columns, each a copy of the one that it names, as that was before the changes.
-        added: Further new columns.
+        added: Further new columns. One that has the name of an old column takes its place.
         kept: The rows that stay, in order.
         dropped: The columns that go. An added one may take the name of one.
     """
@@ -92,8 +92,9 @@ def edited_dataset(dataset: "Dataset", table: Table, edits: Edits) -> "Dataset":
         edited = edited.remove_columns([name]) if name in edited.column_names else edited
         edited = edited.add_column(name, getattr(column, "arrow", list(column)), feature=feature)
     for name, values in edits.added.items():
+        edited = edited.remove_columns([name]) if name in own else edited
         edited = edited.add_column(name, values)
-    edited = edited.select_columns([*own, *edits.copied, *edits.added])
+    edited = edited.select_columns(list(dict.fromkeys([*own, *edits.copied, *edits.added])))
     return edited.select(edits.kept) if len(edits.kept) < len(dataset) else edited
 
 

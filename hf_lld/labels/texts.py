@@ -26,12 +26,14 @@ class Origin:
         labels: Where it has the labels, if they were read.
         options: What the user said of it.
         is_stored: Whether a command could read it again. One from Python has no path.
+        marked_reviews: The label of each row that an earlier `clean` marked as reviewed. `with_reviews` heeds them.
     """
 
     table: Table
     labels: LabelField | None
     options: ReadingOptions
     is_stored: bool = True
+    marked_reviews: Mapping[int, RowLabel] = field(default_factory=dict)
 
     @property
     def label_column(self) -> str | None:

@@ -140,7 +140,7 @@ def test_apply_gives_a_row_for_each_text(kind, from_lists, caplog):
     applied = audit.apply(kind(frame))
     assert type(applied) is type(kind(frame))
     applied = pd.DataFrame(applied)
-    assert list(applied.columns) == ["id", "text", "label", "answers", "original_label", "score"]
+    assert list(applied.columns) == ["id", "text", "label", "answers", "original_label", "score", "label_source"]
     assert (list(applied.text), list(applied.original_label)) == (TEXTS, audit.labels)
     assert np.mean(applied.label == LABELS) >= 0.97 > 0.85 > np.mean(applied.original_label == LABELS)
     assert json.loads(applied.answers.iloc[0]) == frame[:3].groupby("label").who.agg(list).to_dict()

@@ -39,6 +39,11 @@ class TfidfSource(Source):
         return [Features(self.vectors[texts])]
 
 
+def words_of(text: str) -> list[str]:
+    """The tokens of a text that have a letter or a digit."""
+    return [token for token in TOKEN.findall(normalise(text)) if any(map(str.isalnum, token))]
+
+
 def tfidf_vectors(texts: Sequence[str]) -> sparse.csr_array:
     """TF-IDF over the words and word pairs that at least two texts share."""
     hasher = HashingVectorizer(

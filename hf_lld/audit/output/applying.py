@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 import pandas as pd
 
+from hf_lld.audit.output.filling import filling_of
+from hf_lld.audit.output.provenance import with_provenance
 from hf_lld.audit.result import AuditResult
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text, plain_values
@@ -20,7 +22,7 @@ from hf_lld.labels.kinds.lists import ListTask
 from hf_lld.labels.reading.columns import named_labels, with_known_names
 from hf_lld.labels.reading.crowd_rows import answer_columns, row_a_text
 from hf_lld.labels.reading.exports import layout_of
-from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame, free_name
+from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame
 from hf_lld.labels.texts import LabelledTexts, Origin
 from hf_lld.wording import counted, listed
 
@@ -48,7 +50,10 @@ def apply_audit(audit: AuditResult, data: UsersTable, drop: bool, fill: bool, la
         table = table_of(data, wanted)
     _require_same_rows(audit, table)
     labels = LabelField(Field(majority)) if majority else _audited_labels(audit, table, label_column)
-    edits = edits_of(audit, table, labels, _column_names(data), drop, fill)
+    filling = filling_of(audit, fill)
+    edits = edits_of(audit, table, labels, _column_names(data), drop, filling.rows)
+    if filling.notice:
+        logger.warning(filling.notice)
     if junk := int(audit.data.dropped.sum()):
         logger.warning(f"Left out {counted(junk, 'row')} that a review marked as junk.")
     return _edited(data, table, replace(edits, dropped=answer_columns(audit.data, whole, labels)))
@@ -62,33 +67,32 @@ def _edited(data: UsersTable, table: Table, edits: Edits) -> UsersTable:
     return edited_frame(data, edits) if isinstance(data, pd.DataFrame) else edited_dataset(data, table, edits)
 
 
-def corrected_classes(audit: AuditResult, fill: bool = False) -> np.ndarray:
-    """Each item's reviewed class, or else its suggested one. An unlabelled row is given a guess only to `fill` it."""
-    return np.where(audit.reviewed >= 0, audit.reviewed, np.where((audit.given >= 0) | fill, audit.suggested, -1))
+def corrected_classes(audit: AuditResult, filled: np.ndarray) -> np.ndarray:
+    """Each item's reviewed class, or else its suggested one. An unlabelled row gets a guess only if it is `filled`."""
+    takes_suggestion = (audit.given >= 0) | audit.data.task.for_items(filled)
+    suggested = np.where(takes_suggestion, audit.suggested, -1)
+    return np.where(audit.reviewed >= 0, audit.reviewed, suggested)
 
 
 def edits_of(
-    audit: AuditResult, table: Table, labels: LabelField, columns: Collection[str], drop: bool, fill: bool
+    audit: AuditResult, table: Table, labels: LabelField, columns: Collection[str], drop: bool, filled: np.ndarray
 ) -> Edits:
     """The edits that correct `labels` in the audited table, and leave out junk and, to `drop`, unreviewed suspects."""
+    data = audit.data
     answers = labels.answers(table).by_row(table)
-    data, classes = audit.data, corrected_classes(audit, fill)
-    corrections = (
-        corrected_lists(data, classes, answers) if data.task.marks_name else _corrected_labels(audit, classes, answers)
-    )
+    classes = corrected_classes(audit, filled)
+    if data.task.marks_name:
+        corrections = dict(corrected_lists(data, classes, answers))
+    else:
+        corrections = dict(_corrected_labels(audit, classes, answers))
     typed = {name: plain_values(column) for name, column in table.columns.items()}
     changes: dict[str, dict[int, object]] = defaultdict(dict)
-    for row, label in corrections:
+    for row, label in corrections.items():
         record = {name: cells[row] for name, cells in typed.items()}
         for name, cell in labels.corrected(record, label).items():
             changes[name][row] = cell
-
-    original, score = (free_name(name, columns) for name in ("original_label", "score"))
-    added: dict[str, list[object]] = {score: [float(f"{value:.7g}") for value in audit.scores.tolist()]}
     kept = np.flatnonzero(~(data.dropped | (drop & audit.flagged & ~data.is_reviewed)))
-    if labels.holds_labels and not labels.field.keys:
-        return Edits(changes, {original: labels.field.column}, added, kept)
-    return Edits(changes, {}, {original: list(audit.labels), **added}, kept)
+    return with_provenance(Edits(changes, {}, {}, kept), audit, table, labels, columns, classes, corrections)
 
 
 def _corrected_labels(audit: AuditResult, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:

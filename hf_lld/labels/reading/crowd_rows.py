@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from hf_lld.errors import InputError
+from hf_lld.io.cells import cell_text
 from hf_lld.io.tables import Table
 from hf_lld.labels.annotations import Annotations, Crowd
+from hf_lld.labels.cleaned import cleaned_columns, latest_column
 from hf_lld.labels.copies import group_copies, normalise
-from hf_lld.labels.fields import Field, LabelField, find_field
+from hf_lld.labels.fields import Field, LabelField, find_field, parsed
 from hf_lld.labels.kinds.lists import holds_lists
 from hf_lld.labels.reading.columns import require_field
 from hf_lld.labels.reading.label_columns import CrowdLabels
@@ -170,7 +172,7 @@ def row_a_text(data: LabelledTexts, table: Table, columns: Collection[str]) -> t
         # Whoever trains on the result takes the column of this name, so it must not go on holding answers.
         if (old := table.find_column("label")) and (old in crowd.names or holds_lists(Field(old).sample(table))):
             dropped.append(old)
-        label_column = old if dropped else free_name("label", columns)
+        label_column = old if dropped else earlier_label_column(crowd, table) or free_name("label", columns)
         # Gaps turn a column of class ids into floats.
         by_text[str(label_column)] = [
             int(label) if isinstance(label, float) and label.is_integer() else label for label in data.typed_labels
@@ -181,9 +183,27 @@ def row_a_text(data: LabelledTexts, table: Table, columns: Collection[str]) -> t
             for annotator, label in pairs:
                 by_class[text].setdefault(data.classes[label], []).append(crowd.names[annotator])
         written = [json.dumps(own, ensure_ascii=False, separators=(",", ":")) for own in by_class]
-        by_text[free_name("answers", columns)] = written
+        by_text[_earlier_answers_column(table) or free_name("answers", columns)] = written
     added = {name: [cells[text] for text in crowd.text_of_row.tolist()] for name, cells in by_text.items()}
     return Edits({}, {}, added, crowd.shown_rows, dropped), label_column
+
+
+def earlier_label_column(crowd: Crowd, table: Table) -> str | None:
+    """The column of each text's one label, if an earlier `clean` added it beside the annotators' answers."""
+    if not crowd.needs_label_column or not cleaned_columns(table).names:
+        return None
+    name = latest_column(table, "label")
+    if name is None or name in crowd.names or holds_lists(Field(name).sample(table)):
+        return None
+    return name
+
+
+def _earlier_answers_column(table: Table) -> str | None:
+    name = latest_column(table, "answers")
+    if name is None or not cleaned_columns(table).names:
+        return None
+    is_ours = all(isinstance(parsed(cell), dict) for cell in Field(name).sample(table) if cell_text(cell))
+    return name if is_ours else None
 
 
 def answer_columns(data: LabelledTexts, table: Table, labels: LabelField) -> list[str]:

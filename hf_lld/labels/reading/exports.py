@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hf_lld.io.cells import cell_text, text_column
 from hf_lld.io.tables import Table
+from hf_lld.labels.cleaned import cleaned_columns
 from hf_lld.labels.fields import Answers, Field, LabelField, Record, find_field, parsed
 from hf_lld.labels.kinds.lists import items_of
 from hf_lld.labels.kinds.spans import holds_spans
@@ -41,8 +42,13 @@ class Layout(NamedTuple):
 
 
 def layout_of(table: Table) -> Layout:
-    """What the first adapter to find texts and labels says. In any other table, each field may be either."""
-    fields = [leaf for column in table.columns for leaf in leaves(Field(column), Field(column).sample(table))]
+    """What the first adapter to find texts and labels says. In any other table, each field may be either.
+
+    The columns that an earlier `clean` added are neither.
+    """
+    added = cleaned_columns(table).names
+    columns = [Field(name) for name in table.columns if name not in added]
+    fields = [leaf for column in columns for leaf in leaves(column, column.sample(table))]
     for adapter in (_label_studio, _prodigy, _argilla, _crowd_platform):
         if (layout := adapter(table, fields)) and layout.texts and (layout.labels or layout.refusal):
             return layout

@@ -43,6 +43,7 @@ from hf_lld.labels.reading.exports import layout_of, with_tasks_merged
 from hf_lld.labels.reading.label_columns import NO_CROWD_OF_LISTS, CrowdLabels, TagColumns, are_lists, crowd_labels
 from hf_lld.labels.reading.shapes import require_plain_labels, without_totals
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
+from hf_lld.labels.reviews.marked import marked_reviews
 from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts, Origin
 from hf_lld.wording import counted, listed
@@ -72,9 +73,11 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     data = table_rows(table, options, need_labels=True)
     require_labels(data)
     assert data.origin is not None
-    table = data.origin.table
+    origin = replace(data.origin, marked_reviews=marked_reviews(data, table))
+    data = replace(data, origin=origin)
+    table = origin.table
     if opinions:
-        if opinions.name == data.origin.label_column or not find_field(table, opinions.name):
+        if opinions.name == origin.label_column or not find_field(table, opinions.name):
             raise InputError(f"The second opinion {opinions.name!r} needs a column of its own, with one answer a text.")
         data = with_second_opinion(data, opinions.values(table))
     return data if ids is None else replace(data, ids=_checked_ids(table, ids), id_column=ids.name)

@@ -39,17 +39,18 @@ def with_reviews(
     """The data with some labels checked, and with any class that a reviewer added.
 
     Args:
-        data: Rows that have no reviews yet.
+        data: Rows that have no reviews yet. Those that their table marks as reviewed count as checked by hand.
         reviewed: A reviewed file or table, `{row: label}`, or a list of those, in which the later wins.
         accept_ids: Whether the classes are a model's outputs. None can then be added, and a label may be a class id.
             An integer in a mapping always is.
         recode: What became of each text, if the data has them only as decoded tokens or cut short.
     """
-    if reviewed is None:
+    marked = _marked_lines(data)
+    if reviewed is None and (not marked or len(data.reviews.item)):
         return data
     names = list(data.classes)
-    decided: dict[int, Line] = {}
-    for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
+    decided = dict(marked)
+    for review in _each_review(reviewed):
         source, lines = _read(review, data, accept_ids, recode)
         if isinstance(data.task, ListTask):
             by_row = _by_row(lines, data, source, recode)
@@ -65,9 +66,11 @@ def with_reviews(
                 f"{listed(changed, 5)} (counted from 0)."
             )
         for row, line in by_row.items():
-            # A second look does not change how the row was picked.
+            # A second look does not change how the row was picked. A marked row already has its right label, so in a
+            # sample it would hide an error.
             first = decided.get(row, line)
-            decided[row] = first._replace(label=line.label, is_junk=line.is_junk) if first.position else line
+            keeps_pick = first.position or row in marked
+            decided[row] = first._replace(label=line.label, is_junk=line.is_junk) if keeps_pick else line
     junk = [(row, -1, line.picked, line.position) for row, line in sorted(decided.items()) if line.is_junk]
     rows = np.array(sorted(row for row in decided if not decided[row].is_junk), dtype=np.int64)
     lines = [decided[row] for row in rows.tolist()]
@@ -88,6 +91,20 @@ def with_reviews(
     if junk and set(np.flatnonzero(data.is_labelled).tolist()) <= {row for row, *_ in junk}:
         raise InputError("The reviews drop every labelled row. Under 'drop', mark only the rows that are junk.")
     return replace(data, reviews=reviews, drops=Reviews(*np.array(junk, dtype=np.int64).reshape(-1, 4).T))
+
+
+def _each_review(reviewed: Reviewed | None) -> Sequence[object]:
+    if reviewed is None:
+        return []
+    return reviewed if isinstance(reviewed, list | tuple) else [reviewed]
+
+
+def _marked_lines(data: LabelledTexts) -> dict[int, Line]:
+    lines = {}
+    for row, label in data.origin.marked_reviews.items() if data.origin else ():
+        written = label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+        lines[row] = Line(Place(row), written, Picked.HAND)
+    return lines
 
 
 def recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
