@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="fast", help="fast (default), accurate, large, a folder or a Hub id")
-    parser.add_argument("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+    parser.add_argument("--encoding", metavar="NAME", help="such as cp1254 (default: found from the bytes)")
 
 
 def load_inserter(arguments: argparse.Namespace, cache: bool = False) -> "Inserter":

@@ -26,7 +26,7 @@ def add_reading_options(parser: argparse.ArgumentParser, with_labels: bool = Tru
             "--classes", nargs="+", metavar="NAME", help="the allowed classes; answers like **good** are mapped to them"
         )
         add("--minus-one-is-label", action="store_true", help="-1 is a class, not a missing label")
-    add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", metavar="NAME", help="such as cp1254 (default: found from the bytes)")
 
 
 def reading_options(arguments: argparse.Namespace) -> ReadingOptions:

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=float, metavar="RATE", help="of the graph networks (default: the preset's)")
     add("--seed", type=int, metavar="N", help="default: 0; 1234 for the paper's preset")
     add_push_options(parser)
-    add("--encoding", metavar="NAME", help="needed unless it is UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", metavar="NAME", help="such as cp1254 (default: found from the bytes)")
 
 
 def run(arguments: argparse.Namespace) -> None:

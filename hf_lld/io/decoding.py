@@ -1,14 +1,14 @@
 """From a file to its text, whatever compressed or encoded it."""
 
 import gzip
+import io
 import logging
 import os
 import re
 import zlib
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator
 
-import charset_normalizer
+import chardet
 
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike
@@ -17,10 +17,16 @@ logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2 * 1024**3
 _CHUNK_BYTES = 1024**2
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKED = ("utf_8", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be")
-_ADVICE = "Save it as UTF-8, or name its encoding with --encoding (such as cp1251, cp1250, shift_jis or gbk)."
+_WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_WITH_MARK)
+# These are what Windows saves a text in. Their ISO look-alikes would only add wrong answers.
+_CODE_PAGES = ("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{number}" for number in range(1250, 1259)))
+# Prose scores 0.1 or more in its own code page. Under this, the best of them is little better than a guess.
+_LEAST_CONFIDENCE = 0.03
+
+
+class EncodingError(InputError):
+    """A file is not in the encoding that was named, or its encoding cannot be told."""
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
@@ -33,12 +39,23 @@ def read_bytes(path: PathLike) -> bytes:
     try:
         require_within_limit(os.path.getsize(path), path)
         with open(path, "rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            chunks = list(islice(iter(lambda: stream.read(_CHUNK_BYTES), b""), MAX_FILE_BYTES // _CHUNK_BYTES + 1))
+            content = b"".join(_chunks(file, path))
+        if not content.startswith(b"\x1f\x8b"):
+            return content
+        # It is measured first, since memory may run out before the limit is reached.
+        for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(content)), f"{path}, once unpacked,"):
+            pass
+        return gzip.decompress(content)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path} ({error}). Check the path, and that the file is complete.") from error
-    require_within_limit(sum(map(len, chunks)), path)
-    return b"".join(chunks)
+
+
+def _chunks(stream: io.BufferedIOBase, source: PathLike) -> Iterator[bytes]:
+    size = 0
+    while chunk := stream.read(_CHUNK_BYTES):
+        size += len(chunk)
+        require_within_limit(size, source)
+        yield chunk
 
 
 def require_within_limit(size: int, source: PathLike) -> None:
@@ -57,24 +74,32 @@ def with_line_feeds(text: str) -> str:
 
 
 def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
-    """The text with its byte-order mark and line ends, and the encoding that gives back `content` from it."""
-    marked = next((name for name in _MARKED if content.startswith("\ufeff".encode(name))), None)
-    encoding = marked or encoding or _detect(content, source)
+    """The text with its own line ends, and the encoding in which to write it back."""
+    detected = _detected(content)
+    chosen = detected if detected in _WITH_MARK else encoding or detected
     try:
-        return content.decode(encoding), encoding
+        text = content.decode(chosen)
     except (LookupError, UnicodeDecodeError) as error:
-        raise InputError(f"Cannot read {source} as {encoding} ({error}). {_ADVICE}") from error
+        problem = f"Cannot read {source} as {chosen} ({error})" if encoding else f"Cannot tell how {source} is encoded"
+        raise EncodingError(
+            f"{problem}. Save it as UTF-8, or name its encoding with --encoding, such as cp1252, cp1254 or shift_jis."
+        ) from error
+    if not encoding and chosen not in _UNICODE and (word := re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", text)):
+        logger.warning(f"{source} was read as {chosen}. If {word[0]!r} is wrong, pass --encoding.")
+    return text, chosen
 
 
-def _detect(content: bytes, source: str) -> str:
-    # The detector takes some valid UTF-8 that is rich in symbols for Windows-1252. An early zero is UTF-16's.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in content.decode()[:2]:
-            return "utf_8"
-    # The default threshold refuses some French, and one above 0.3 lets Japanese through.
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.25).best()
-    if match is None:
-        raise InputError(f"{source} is not a text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
-    if match.encoding == "cp1252" and (word := re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", str(match))):
-        logger.warning(f"{source} was read as Windows-1252. If {word[0]!r} is wrong, pass --encoding.")
-    return match.encoding
+def _detected(content: bytes) -> str:
+    """What the library finds. Where it finds nothing, only UTF-8 will do."""
+    found = chardet.detect(
+        content,
+        max_bytes=MAX_FILE_BYTES,
+        include_encodings=_UNICODE + _CODE_PAGES,
+        compat_names=False,
+        prefer_superset=False,
+        no_match_encoding=None,
+    )
+    name = found["encoding"]
+    if name is None or name == "ascii" or found["confidence"] < _LEAST_CONFIDENCE:
+        return "utf-8"
+    return name

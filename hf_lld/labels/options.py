@@ -14,7 +14,7 @@ class ReadingOptions:
         id_column: The column by which reviews find their rows, and annotators' answers their text.
         classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
         minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row.
-        encoding: Needed only for encodings other than UTF-8, UTF-16, UTF-32 and Windows-1252.
+        encoding: The file's encoding. If there is none, it is found from the bytes.
         label_separator: What stands between a row's tags.
         annotator_column: The column that says who gave each label. Several are each annotator's column of labels.
         second_opinion: The column of a model's, a rule's or a person's answers.

@@ -246,8 +246,10 @@ def test_a_reviewed_file_survives_a_spreadsheet(review):
 
 
 def test_texts_saved_in_another_encoding_are_found_unless_only_question_marks_are_left(review, caplog):
-    texts = ["Łódź is lovely 😀", "你好", "café au lait"]
-    content = "row,label,text\n0,spam,?ód? is lovely ??\n1,spam,??\n2,spam,cafÃ© au lait\n".encode("cp1252")
+    texts = ["Łódź is lovely 😀", "你好", "café au lait is what I had"]
+    content = "row,label,text\n0,spam,?ód? is lovely ??\n1,spam,??\n2,spam,cafÃ© au lait is what I had\n".encode(
+        "cp1252"
+    )
     assert labels_of(review(rows_of(texts), content)) == dict.fromkeys(range(3), "spam")
     assert labels_of(review(rows_of(["再见", texts[2], texts[0]]), content)) == {1: "spam", 2: "spam"}
     assert "Left out 1 review" in caplog.text

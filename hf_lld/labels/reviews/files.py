@@ -12,6 +12,7 @@ import pandas as pd
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
+from hf_lld.io.decoding import EncodingError
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, is_table, read_table, table_of
@@ -124,7 +125,7 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
     if isinstance(review, pd.DataFrame) or is_table(review):
         table = table_of(review, OUR_COLUMNS)
     elif isinstance(review, str | os.PathLike):
-        table = read_table(review)
+        table = _read_file(review, data)
     else:
         kinds = "a file's path, a dict {row: label}, a DataFrame, a Dataset, or a list of those"
         raise InputError(f"reviewed must be {kinds}; got {type(review).__name__}.")
@@ -152,6 +153,16 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
     if not (lines := [line for line in lines if line.label or line.is_junk]):
         logger.warning(f"{table.source} has no reviewed label filled in. Write them under 'reviewed_label', and save.")
     return table.source, lines
+
+
+def _read_file(path: PathLike, data: LabelledTexts) -> Table:
+    """`--encoding` is first of all the data's, and the files that we write for review are UTF-8."""
+    try:
+        return read_table(path)
+    except EncodingError:
+        if data.origin is None or data.origin.options.encoding is None:
+            raise
+        return read_table(path, encoding=data.origin.options.encoding)
 
 
 def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
