@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 from statistics import median_high
 
 # Each tuple is a tier, and an earlier tier outranks a later one.
@@ -22,7 +23,12 @@ LABEL_NAMES = (
     ("gold", "gold_label", "clean_label", "true_label"),
 )
 WORD_TAG_NAMES = ("ner_tags", "labels", "tags", "label", "ner")
+_LONGEST_NAME = 100
 SAMPLE_ROWS = 200
+MOST_ROWS_ABOVE = 29
+# A header is sought this far only to say that it is past the limit.
+_ROWS_TO_SEARCH = 2_000
+_LEAST_TABLE_ROWS = 10
 
 
 def name_key(name: str) -> str:
@@ -32,13 +38,13 @@ def name_key(name: str) -> str:
 
 def known_names(row: Iterable[str]) -> int:
     """2 if the row names both a text and a label column, 1 if it names either, else 0."""
-    names = set(map(name_key, row))
+    names = {name_key(cell) for cell in row if len(cell) <= _LONGEST_NAME}
     return sum(any(names.intersection(tier) for tier in tiers) for tiers in (TEXT_NAMES, LABEL_NAMES))
 
 
-def find_header(rows: Sequence[Sequence[str]], most_rows: int = 30) -> int:
+def find_header(rows: Sequence[Sequence[str]]) -> int:
     """Which of a file's first rows starts the table, below any title or export details."""
-    top = rows[:most_rows]
+    top = rows[: MOST_ROWS_ABOVE + 1]
     names, widths = list(map(known_names, top)), [sum(bool(cell.strip()) for cell in row) for row in top]
     if 2 in names:
         return names.index(2)
@@ -47,6 +53,30 @@ def find_header(rows: Sequence[Sequence[str]], most_rows: int = 30) -> int:
         if names[index] and width > max(widths[:index], default=0) and not is_data(*rows[index:]):
             return index
     return next((index for index, width in enumerate(widths) if width > median_high(widths) / 2), 0)
+
+
+def rows_above_late_header(rows: Iterable[Sequence[str]]) -> int | None:
+    """How many rows stand above a header that comes too late for `find_header`, if there is one.
+
+    It names a text and a label column, and is wider than most rows above it, as a row of data would not be.
+    Under other names, it is the first of many rows of one width, below rows that each have a single cell.
+    """
+    widths: list[int] = []
+    has_names = False
+    for row in islice(rows, _ROWS_TO_SEARCH):
+        width = sum(bool(cell.strip()) for cell in row)
+        names = known_names(row)
+        if names == 2 and len(widths) <= MOST_ROWS_ABOVE:
+            return None
+        if names == 2 and width > median_high(widths):
+            return len(widths)
+        has_names = has_names or (names > 0 and not widths)
+        if width:
+            widths.append(width)
+    titles = len(list(takewhile(lambda width: width == 1, widths)))
+    below = widths[titles:]
+    is_table = len(below) >= _LEAST_TABLE_ROWS and len(set(below)) == 1
+    return titles if is_table and titles > MOST_ROWS_ABOVE and not has_names else None
 
 
 def is_data(first: Sequence[str], *others: Sequence[str]) -> bool:

@@ -13,13 +13,15 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from hf_lld.errors import InputError
 from hf_lld.io.cells import Columns, ColumnWithReturns, cell_text, text_column
 from hf_lld.io.decoding import require_within_limit, with_line_feeds
-from hf_lld.io.headers import SAMPLE_ROWS, find_header, is_data, known_names
+from hf_lld.io.headers import MOST_ROWS_ABOVE, SAMPLE_ROWS, find_header, is_data, known_names, rows_above_late_header
+from hf_lld.io.lines import read_lines
 from hf_lld.wording import listed
 
 logger = logging.getLogger(__name__)
 
 Row = Sequence[object]
 
+_SEPARATORS = ("\t", ",", ";", "|")
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
 _NO_SEPARATOR = "\udfff"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
@@ -36,10 +38,13 @@ def read_delimited(exact: str, source: str, *, may_be_lines: bool) -> Columns:
     if declared:
         separator = declared[1]
     else:
-        separator = max(("\t", ",", ";", "|", _NO_SEPARATOR), key=lambda separator: _fit(text, separator))
+        separator = max((*_SEPARATORS, _NO_SEPARATOR), key=lambda separator: _fit(text, separator))
     _, header, _ = _top(csv.reader(_lines(text), delimiter=separator))
+    if known_names(header) < 2:
+        for possible in _SEPARATORS:
+            _require_header_in_time(csv.reader(_lines(text), delimiter=possible), source)
     if may_be_lines and header and not (declared or separator == "\t" or known_names(header)):
-        return {"text": [line for line in text.split("\n") if line.strip()]}
+        return read_lines(text, source)
     # Many TSV files have no quoting at all, and then a text's opening quote must not swallow the next rows.
     is_plain_tsv = separator == "\t" and len({line.count("\t") for line in _lines(text) if line.strip()}) == 1
     quote = None if is_plain_tsv and _STRAY_TSV_QUOTE.search(text) else '"'
@@ -82,6 +87,7 @@ def read_workbook(content: bytes, source: str) -> Columns:
     best = max(tops, key=lambda name: (known_names(tops[name][1]), len(tops[name][1]) > 1))
     if len(tops) > 1:
         logger.warning(f"{source} has {len(tops)} sheets, and only {best!r} was read.")
+    _require_header_in_time((list(map(cell_text, row)) for row in sheets[best]), source)
     rows = [list(map(_as_typed, row)) for row in sheets[best]]
     filled = [index for index, row in enumerate(rows) if _is_filled(row)]
     for (top, left), (bottom, _) in book.get_sheet_by_name(best).merged_cell_ranges or []:
@@ -89,6 +95,13 @@ def read_workbook(content: bytes, source: str) -> Columns:
         for row in rows[top + 1 : bottom + 1] if top > filled[len(tops[best][0])] else []:
             row[left : left + 1] = rows[top][left : left + 1]
     return _columns(((index + 1, rows[index]) for index in filled), source)
+
+
+def _require_header_in_time(rows: Iterable[Sequence[str]], source: str) -> None:
+    if above := rows_above_late_header(rows):
+        raise InputError(
+            f"{source} has {above:,} rows above its header, and the limit is {MOST_ROWS_ABOVE}. Remove those rows."
+        )
 
 
 def _as_typed(cell: object) -> object:

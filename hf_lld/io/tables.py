@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
@@ -15,7 +16,8 @@ from hf_lld.io.arrow import arrow_columns, read_dataset, read_parquet
 from hf_lld.io.cells import Columns, plain_values, text_column
 from hf_lld.io.decoding import decode_exactly, read_bytes, read_text, with_line_feeds
 from hf_lld.io.headers import LABEL_NAMES, WORD_TAG_NAMES, name_key
-from hf_lld.io.json_records import read_json
+from hf_lld.io.json_records import parse_json_values, read_json, splits_in
+from hf_lld.io.lines import looks_like_fasttext, read_fasttext
 from hf_lld.io.sheets import read_delimited, read_workbook
 from hf_lld.io.storage import PathLike
 from hf_lld.wording import listed
@@ -33,8 +35,6 @@ _NOT_TABLES = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain xlsx or CSV",
     rb"%PDF-|\s*<(!doctype )?html": "a PDF or a web page, not a table. Download or export the rows themselves",
 }
-_FASTTEXT_START = re.compile(r"\s*+(__label__[^\s,;\"]+,?[ \t]|.*[ \t]__label__\S+[ \t]*(\n|$))")
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?!\S)")
 _SYSTEM_FILE = re.compile(r"\..*|__macosx|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -59,7 +59,7 @@ def read_table(source: PathLike, *, encoding: str | None = None, split: str = "t
     source = os.fspath(source)
     path = Path(os.path.expanduser(source))
     if source and os.path.exists(path):
-        columns = _read_folder(path, encoding, split) if path.is_dir() else _read_file(path, encoding)
+        columns = _read_folder(path, encoding, split) if path.is_dir() else _read_file(path, encoding, split)
     elif _DATASET_ID.fullmatch(source) and not _TABLE_NAME.fullmatch(source):
         columns = read_dataset(source, split)
     else:
@@ -67,6 +67,15 @@ def read_table(source: PathLike, *, encoding: str | None = None, split: str = "t
     if not any(columns.values()):
         raise InputError(f"{source} {'has a header but no rows' if columns else 'is empty'}. Check the export.")
     return Table(source, columns)
+
+
+def is_one_table(source: PathLike, encoding: str | None = None) -> bool:
+    """Whether it is a file without splits. Of files, only JSON can hold several."""
+    path = Path(source).expanduser()
+    if not path.is_file():
+        return False
+    is_json = path.name.lower().removesuffix(".gz").endswith(".json")
+    return not (is_json and splits_in(parse_json_values(read_text(path, encoding), str(path))))
 
 
 def is_table(data: object) -> TypeGuard["pd.DataFrame | Dataset"]:
@@ -96,7 +105,14 @@ def table_of(data: "pd.DataFrame | Dataset", wanted: Collection[str] = ()) -> Ta
     return Table(f"the {type(data).__name__}", columns)
 
 
-def _read_file(path: Path, encoding: str | None) -> Columns:
+def _read_file(path: Path, encoding: str | None, split: str) -> Columns:
+    with suppress(MemoryError):
+        return _read_content(path, encoding, split)
+    # It is raised out here so that the memory is free again, and nothing takes it for a model that is too large.
+    raise InputError(f"{path} does not fit in memory, where the whole table is held. Split it or sample it.")
+
+
+def _read_content(path: Path, encoding: str | None, split: str) -> Columns:
     """The content decides where it can, because extensions are often wrong."""
     source, content, suffix = str(path), read_bytes(path), Path(path.name.lower().removesuffix(".gz")).suffix
     for start, what in _NOT_TABLES.items():
@@ -112,20 +128,13 @@ def _read_file(path: Path, encoding: str | None) -> Columns:
         exact = fenced[1]
     text = with_line_feeds(exact)
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return read_json(text, source)
+        return read_json(text, source, split)
     if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
         return conll.read_conll(text, source)
-    if _FASTTEXT_START.match(text):
-        return _read_fasttext(text)
+    if looks_like_fasttext(text):
+        return read_fasttext(text)
     del text
     return read_delimited(exact, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))
-
-
-def _read_fasttext(text: str) -> Columns:
-    lines = [line for line in text.split("\n") if line.strip()]
-    found = (sorted(set(_FASTTEXT_LABEL.findall(line))) for line in lines)
-    labels = text_column([names if len(names) > 1 else "".join(names) for names in found])
-    return {"text": [_FASTTEXT_LABEL.sub("", line).strip() for line in lines], "label": labels}
 
 
 def _read_folder(folder: Path, encoding: str | None, split: str) -> Columns:
@@ -138,7 +147,9 @@ def _read_folder(folder: Path, encoding: str | None, split: str) -> Columns:
     if any(path.is_dir() for path in folder.glob(f"{split}/*")):
         return _read_class_folders(folder / split, encoding)
     split_files = [path for path in folder.glob(f"{split}.*") if _TABLE_NAME.fullmatch(path.name)]
-    return _read_file(split_files[0], encoding) if len(split_files) == 1 else _read_class_folders(folder, encoding)
+    if len(split_files) == 1:
+        return _read_file(split_files[0], encoding, split)
+    return _read_class_folders(folder, encoding)
 
 
 def _read_class_folders(folder: Path, encoding: str | None) -> Columns:

@@ -58,6 +58,7 @@ class LabelledTexts:
         drops: The rows that a reviewer marked as junk, each as an `item` with the label -1, and how it was picked.
         class_titles: What the page shows for classes that are bare ids.
         second_opinion: The class that a fallible witness, such as a language model, gave each row, or `None`.
+        allowed_classes: Those that the user named, which no row need have.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -73,6 +74,7 @@ class LabelledTexts:
     drops: Reviews = field(default_factory=Reviews.none)
     class_titles: Mapping[str, str] = field(default_factory=dict)
     second_opinion: Sequence[str | None] = ()
+    allowed_classes: Sequence[str] = ()
 
     @classmethod
     def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":
@@ -155,6 +157,7 @@ class LabelledTexts:
             crowd=self.crowd and Crowd(self.crowd.names, own_rows, own_rows, needs_label_column=True),
             drops=_renumbered(self.drops, rows, len(self)),
             second_opinion=self.second_opinion and [self.second_opinion[row] for row in rows],
+            allowed_classes=self.allowed_classes,
         )
 
 

@@ -229,7 +229,7 @@ def test_an_id_without_leading_zeros_is_not_given_to_another_row(review, caplog)
     ("written", "expected"),
     [
         *((written, "spam") for written in ["**spam**", "Spam.", "`spam`", "'spam'.", "*Spam.*"]),
-        *((written, written) for written in ["spam*", "not spam", "spam-"]),
+        ("not spam", "not spam"),
     ],
 )
 def test_marks_around_a_reviewed_label_make_no_new_class(written, expected):

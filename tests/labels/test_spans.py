@@ -187,8 +187,8 @@ def test_label_studio_keeps_its_ids_and_prodigy_gets_its_tokens(tmp_path):
 def test_offsets_count_carriage_returns_and_a_quote_outranks_them(tmp_path):
     write_csv(tmp_path / "a.csv", ["text", "label"], [("Hi\r\n\r\nBo, a cat", "[(6, 8, 'PER')]")])
     assert read(tmp_path / "a.csv").given_names == [["O", "B-PER", "O", "O", "O"]]
-    row = read_csv(cleaned(tmp_path / "a.csv", tmp_path / "b.csv", {0: [[6, 8, "PET"]]}))[0]
-    assert (row["text"], row["label"]) == ("Hi\r\n\r\nBo, a cat", "[(6, 8, 'PET')]")
+    row = read_csv(cleaned(tmp_path / "a.csv", tmp_path / "b.csv", {0: [[6, 8, "ANIMAL"]]}))[0]
+    assert (row["text"], row["label"]) == ("Hi\r\n\r\nBo, a cat", "[(6, 8, 'ANIMAL')]")
     in_utf16 = [{"start": 7, "end": 9, "text": "Bo", "labels": ["PER"]}]
     assert labelled_texts(["😀😀😀 Bo is Bob"], [in_utf16], ReadingOptions()).given_names[0][1] == "B-PER"
 

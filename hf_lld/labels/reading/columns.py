@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
-from hf_lld.io.headers import LABEL_NAMES, TEXT_NAMES, WORD_TAG_NAMES, name_key
+from hf_lld.io.headers import LABEL_NAMES, MOST_ROWS_ABOVE, TEXT_NAMES, WORD_TAG_NAMES, name_key
 from hf_lld.io.tables import Table
 from hf_lld.labels.fields import Field, LabelField, find_field, parsed
 from hf_lld.labels.kinds.lists import items_of
@@ -34,6 +34,16 @@ _LETTERS_OF_A_TEXT = 12
 PERSON = "annotator|worker|rater|coder|judge|labell?er|reviewer"
 # The values of these repeat as classes do.
 _BOOKKEEPING = re.compile(rf"_.*|.*_(by|at)|(.*[_:])?({PERSON}|user|session)s?_?(id|name)?|split|timestamp")
+_UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
+# The flag that names the column of each role.
+FLAGS = {
+    "text": "--text-column",
+    "label": "--label-column",
+    "id": "--id-column",
+    "annotator": "--annotator-column",
+    "prediction": "--prediction-column",
+    "second opinion": "--second-opinion",
+}
 WORD_NAMES = ("tokens", "words", "text", "sentence")
 
 
@@ -41,7 +51,7 @@ def require_field(table: Table, name: str, role: str) -> Field:
     if (field := find_field(table, name)) is None:
         raise InputError(
             f"{table.source} has no column {name!r}. Its columns are {listed(table.columns, 30)}. "
-            f"Choose one with --{role}-column."
+            f"Choose one with {FLAGS[role]}."
         )
     return field
 
@@ -59,6 +69,8 @@ def find_labels(table: Table, layout: Layout, taken: Sequence[Field]) -> LabelFi
     if layout.refusal:
         raise InputError(f"{table.source} {layout.refusal}")
     candidates = [labels for labels in layout.labels if labels.field not in taken]
+    if not candidates:
+        raise InputError(_no_labels_beside_texts(table))
     if layout.tool and len(candidates) == 1:
         return candidates[0]
     found = with_known_names(candidates, LABEL_NAMES)
@@ -68,6 +80,7 @@ def find_labels(table: Table, layout: Layout, taken: Sequence[Field]) -> LabelFi
             found += [labels] if 2 <= len(set(filled)) <= 0.75 * len(filled) else []
     # `clean` leaves the labels that it found beside those that it corrected.
     found = [labels for labels in found if not labels.name.endswith("original_label")] or found
+    found = [labels for labels in found if not _holds_spills(labels.field, table)] or found
     outer = {Field(own.field.column, own.field.keys[:-1]) if own.field.keys else own for own in found}
     if len(found) > 1 and len(outer) == 1 and not layout.tool and isinstance(whole := outer.pop(), Field):
         return LabelField(whole)
@@ -75,6 +88,24 @@ def find_labels(table: Table, layout: Layout, taken: Sequence[Field]) -> LabelFi
     if others := [labels.name for labels in candidates if labels != chosen and not labels.holds_labels]:
         logger.warning(f"Left out the answers to {listed(others)}. Choose a question with --label-column.")
     return chosen
+
+
+def _no_labels_beside_texts(table: Table) -> str:
+    """There is no column left to choose, so the message must not advise choosing one."""
+    problem = f"{table.source} has no label column: it has only {listed(table.columns)}."
+    if len(table.columns) > 1:
+        return f"{problem} Add a column called 'label'."
+    return (
+        f"{problem} Add one. If each line holds its label too, put a tab between the label and the text. "
+        f"If there are title rows, at most {MOST_ROWS_ABOVE} may stand above the header."
+    )
+
+
+def _holds_spills(field: Field, table: Table) -> bool:
+    """Whether it has no name and few values, as where an unquoted comma has pushed the end of a text aside."""
+    if not _UNNAMED.fullmatch(field.name):
+        return False
+    return not mostly([text.strip() for text in field.texts(table)])
 
 
 def labels_inside(table: Table, labels: LabelField) -> list[LabelField]:
@@ -159,8 +190,10 @@ def with_known_names(candidates: Sequence[Named], tiers: Sequence[tuple[str, ...
 
 def _title_and_body(table: Table, letters: Mapping[Field, float]) -> list[Field]:
     """The field that has a text's name or by far the most letters, after any title that stands beside it."""
-    longest = max(letters.values(), default=0)
-    found = with_known_names(list(letters), TEXT_NAMES) or [field for field in letters if letters[field] > longest / 2]
+    # Blank cells count, so that a column with a few long values does not compete.
+    totals = {field: sum(map(_letters, field.sample(table))) for field in letters}
+    most = max(totals.values(), default=0)
+    found = with_known_names(list(letters), TEXT_NAMES) or [field for field in totals if totals[field] > most / 2]
     titles = [field for field in letters if _short_name(field) in _TITLES and letters[field] > _LETTERS_OF_A_TEXT]
     body = _only([field for field in found if field not in titles] or found, table, "text")
     parent = body.name.rpartition(".")[0]
@@ -178,9 +211,13 @@ def _is_constant(texts: list[str]) -> bool:
     return second is not None and first == second and all(text == first for text in filled)
 
 
+def _letters(value: object) -> int:
+    return sum(map(str.isalpha, value[:1000])) if isinstance(value, str) else 0
+
+
 def _mean_letters(values: Sequence[object]) -> float:
-    texts = [value[:1000] for value in values if isinstance(value, str) and value.strip()]
-    return sum(sum(map(str.isalpha, text)) for text in texts) / max(len(texts), 1)
+    texts = [value for value in values if isinstance(value, str) and value.strip()]
+    return sum(map(_letters, texts)) / max(len(texts), 1)
 
 
 def _holds_text(field: Field, table: Table) -> bool:

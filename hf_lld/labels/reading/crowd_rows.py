@@ -68,7 +68,8 @@ def gathered(
         typed[text] = said.typed_labels[at]
     has_label_cells = found.is_long or (found.labels is not None and len(set(answers.row)) == len(answers.row))
     crowd = Crowd(names, text_of_row, shown, needs_label_column=not has_label_cells)
-    return replace(rows.select(shown), classes=said.classes, annotations=annotations, typed_labels=typed, crowd=crowd)
+    texts_alone = replace(rows.select(shown), classes=said.classes, allowed_classes=said.allowed_classes)
+    return replace(texts_alone, annotations=annotations, typed_labels=typed, crowd=crowd)
 
 
 def text_keys(rows: LabelledTexts, vectors: np.ndarray | None = None) -> Sequence[Hashable]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike
-from hf_lld.io.tables import Table, read_table
+from hf_lld.io.tables import Table, is_one_table, read_table
 from hf_lld.labels.classes import unknown_labels
 from hf_lld.labels.fields import find_field
 from hf_lld.labels.kinds import iob
@@ -27,7 +27,7 @@ def read_test_set(
 ) -> LabelledTexts:
     """Every row of a test set, with its own classes."""
     name = source.source if isinstance(source, Table) else str(source)
-    is_file = isinstance(source, Table) or Path(source).expanduser().is_file()
+    is_file = isinstance(source, Table) or is_one_table(source, options.encoding)
     if split and is_file:
         raise InputError(f"--test-split is for a data set with splits, and {name} is one file. Use --test alone.")
     options = replace(options, minus_one_is_label="-1" in training.classes)

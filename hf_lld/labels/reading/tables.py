@@ -15,6 +15,7 @@ from hf_lld.io.headers import name_key
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
 from hf_lld.labels.classes import (
+    checked_classes,
     class_names,
     class_order,
     label_ids,
@@ -30,6 +31,7 @@ from hf_lld.labels.kinds.tags import TagTask, tagged_texts
 from hf_lld.labels.kinds.words import WordTask, spanned_words, tagged_words, unlabelled_words, words_to_tag
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.columns import (
+    FLAGS,
     PERSON,
     find_labels,
     find_texts,
@@ -113,6 +115,8 @@ def with_labels(
     data: LabelledTexts, cells: Sequence[object], options: ReadingOptions, source: str, kind: type[Task] | None = None
 ) -> LabelledTexts:
     """Unlabelled rows, with a label from each cell. Unless the `kind` of task is given, the rows and cells show it."""
+    if options.classes:
+        data = replace(data, allowed_classes=checked_classes(options.classes))
     if holds_spans(cells):
         return spanned_words(data, cells, options, source)
     if task := data.task if isinstance(data.task, WordTask) else words_to_tag(data.texts, cells):
@@ -240,7 +244,7 @@ def _fields(
     for role, names in guesses.items():
         if list(map(name_key, names)) != [role]:
             source = table.source + (f", an export of {layout.tool}," if layout.tool else "")
-            logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with --{role}-column.")
+            logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with {FLAGS[role]}.")
     fields = [labels.field for labels in named]
     table = without_totals(table, texts[0], fields)
     if named and not (is_inside and named[1:]) and (crowd := crowd_labels(table, layout, named, options)):

@@ -18,9 +18,12 @@ from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, is_table, read_table, table_of
 from hf_lld.labels.annotations import Picked, Reviews
 from hf_lld.labels.classes import label_ids, marks_no_label, unknown_labels
+from hf_lld.labels.kinds import iob
 from hf_lld.labels.kinds.lists import ListTask
+from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reviews.lines import OUR_COLUMNS, Line, Place, cells, lines_of_table, row_number
 from hf_lld.labels.reviews.rows import GONE, Recode, find_rows, given_label_test, has_text, written_class_ids
+from hf_lld.labels.reviews.slips import require_no_slips
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -50,6 +53,10 @@ def with_reviews(
     if reviewed is None and (not marked or len(data.reviews.item)):
         return data
     names = list(data.classes)
+    if not data.task.marks_name:
+        # A class that an earlier review added is in use, whatever it looks like.
+        names += unknown_labels([line.label for line in marked.values()], names)
+    first_names = list(names)
     decided = dict(marked)
     for review in _each_review(reviewed):
         source, lines = _read(review, data, accept_ids, recode)
@@ -61,6 +68,7 @@ def with_reviews(
         else:
             named = _with_class_names([line for line in lines if line.label], names, source, accept_ids)
             by_row = _by_row(named + [line for line in lines if line.is_junk], data, source, recode)
+        _require_no_slips(data, first_names, names, source)
         if changed := sorted(row for row, line in by_row.items() if decided.get(row, line).label != line.label):
             logger.warning(
                 f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
@@ -98,6 +106,15 @@ def _each_review(reviewed: Reviewed | None) -> Sequence[object]:
     if reviewed is None:
         return []
     return reviewed if isinstance(reviewed, list | tuple) else [reviewed]
+
+
+def _require_no_slips(data: LabelledTexts, before: list[str], names: list[str], source: str) -> None:
+    """`names` are the classes from `before` the reviews, and those that they add."""
+    known = data.task.kinds(before)
+    allowed = list(data.allowed_classes)
+    if isinstance(data.task, WordTask):
+        allowed += [tag[2:] for tag in map(iob.any_spelling, allowed) if tag]
+    require_no_slips([kind for kind in data.task.kinds(names) if kind not in known], known, allowed, source)
 
 
 def _marked_lines(data: LabelledTexts) -> dict[int, Line]:
