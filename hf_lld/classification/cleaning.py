@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hf_lld.audit.api import LabelAudit
-from hf_lld.audit.output.applying import corrected_classes, corrected_lists, edits_of
+from hf_lld.audit.output.applying import changed_cells, corrected_answers, corrected_classes, edits_of
 from hf_lld.audit.output.filling import filling_of
 from hf_lld.errors import InputError
 from hf_lld.io import conll
@@ -35,9 +35,10 @@ def require_fitting_output(data: LabelledTexts, output: str) -> None:
     assert data.origin is not None and data.origin.labels is not None
     table = data.origin.table
     require_room(output, table.columns)
-    if data.task.marks_name and data.is_reviewed.any():
-        # A reviewer may have added a tag that the table has no way to write.
-        list(corrected_lists(data, data.labels, data.origin.labels.answers(table).by_row(table)))
+    if data.is_reviewed.any():
+        # A reviewer may have added a class or a tag that the table has no way to write.
+        labels = data.origin.labels
+        changed_cells(table, labels, corrected_answers(data, data.labels, labels.answers(table).by_row(table)))
 
 
 def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False) -> str:

@@ -11,6 +11,7 @@ from hf_lld.io.tables import Table
 from hf_lld.labels.annotations import Annotations, Crowd, Reviews
 from hf_lld.labels.classes import label_ids, unknown_labels
 from hf_lld.labels.fields import LabelField
+from hf_lld.labels.kinds.one_hot import OneHot
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.task import RowLabel, Task
 
@@ -59,6 +60,7 @@ class LabelledTexts:
         class_titles: What the page shows for classes that are bare ids.
         second_opinion: The class that a fallible witness, such as a language model, gave each row, or `None`.
         allowed_classes: Those that the user named, which no row need have.
+        one_hot: The class of each position, if the labels were typed as one-hot lists.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -75,6 +77,7 @@ class LabelledTexts:
     class_titles: Mapping[str, str] = field(default_factory=dict)
     second_opinion: Sequence[str | None] = ()
     allowed_classes: Sequence[str] = ()
+    one_hot: OneHot | None = None
 
     @classmethod
     def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":
@@ -158,6 +161,7 @@ class LabelledTexts:
             drops=_renumbered(self.drops, rows, len(self)),
             second_opinion=self.second_opinion and [self.second_opinion[row] for row in rows],
             allowed_classes=self.allowed_classes,
+            one_hot=self.one_hot,
         )
 
 

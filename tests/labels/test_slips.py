@@ -1,5 +1,7 @@
 """A typo in a reviewed label does not become a class."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,7 +32,7 @@ def reviewed(label, labels=CLASSES, texts=("a", "b", "c", "d"), **options):
     ],
 )
 def test_a_label_that_is_nearly_a_class_is_refused(label, meant):
-    with pytest.raises(InputError, match=f"{label!r}, which is no class, but is close to {meant!r}"):
+    with pytest.raises(InputError, match=re.escape(f"{label!r}, which is no class, but is close to {meant!r}")):
         reviewed(label)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
@@ -79,33 +79,45 @@ def edits_of(
 ) -> Edits:
     """The edits that correct `labels` in the audited table, and leave out junk and, to `drop`, unreviewed suspects."""
     data = audit.data
-    answers = labels.answers(table).by_row(table)
     classes = corrected_classes(audit, filled)
+    corrections = corrected_answers(data, classes, labels.answers(table).by_row(table))
+    changes = changed_cells(table, labels, corrections)
+    kept = np.flatnonzero(~(data.dropped | (drop & audit.flagged & ~data.is_reviewed)))
+    return with_provenance(Edits(changes, {}, {}, kept), audit, table, labels, columns, classes, corrections)
+
+
+def corrected_answers(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> dict[int, object]:
+    """The rows that get another answer by the `right` class of each item, each with that answer."""
     if data.task.marks_name:
-        corrections = dict(corrected_lists(data, classes, answers))
-    else:
-        corrections = dict(_corrected_labels(audit, classes, answers))
+        return dict(_corrected_lists(data, right, answers))
+    example = next((answers[row] for row in np.flatnonzero(data.is_labelled).tolist()), None)
+    if data.one_hot and data.one_hot.name_in(example):
+        rows = np.flatnonzero((right >= 0) & (right != data.given)).tolist()
+        return {row: data.one_hot.cell(data.classes[right[row]], example) for row in rows}
+    return dict(_corrected_labels(data, right, answers))
+
+
+def changed_cells(table: Table, labels: LabelField, corrections: Mapping[int, object]) -> dict[str, dict[int, object]]:
+    """The new cells of each column, once some rows have other answers."""
     typed = {name: plain_values(column) for name, column in table.columns.items()}
     changes: dict[str, dict[int, object]] = defaultdict(dict)
     for row, label in corrections.items():
         record = {name: cells[row] for name, cells in typed.items()}
         for name, cell in labels.corrected(record, label).items():
             changes[name][row] = cell
-    kept = np.flatnonzero(~(data.dropped | (drop & audit.flagged & ~data.is_reviewed)))
-    return with_provenance(Edits(changes, {}, {}, kept), audit, table, labels, columns, classes, corrections)
+    return changes
 
 
-def _corrected_labels(audit: AuditResult, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
-    """The rows that get another answer by the `right` class of each item, each with that answer."""
-    origin = audit.data.origin
-    forms = _forms(audit, answers, by_name=bool(origin and origin.options.classes))
+def _corrected_labels(
+    data: LabelledTexts, right: np.ndarray, answers: Sequence[object]
+) -> Iterator[tuple[int, object]]:
+    forms = _forms(data, answers, by_name=bool(data.origin and data.origin.options.classes))
     for row, (answer, class_id) in enumerate(zip(answers, right.tolist(), strict=True)):
         if class_id in forms and cell_text(forms[class_id]) != cell_text(answer) and (class_id >= 0 or answer):
             yield row, forms[class_id]
 
 
-def corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
-    """Likewise for lists."""
+def _corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
     task, before = data.task, data.typed_labels or data.given_names
     assert isinstance(task, ListTask)
     longest = max(answers, key=lambda answer: len(cell_text(answer)))
@@ -114,16 +126,16 @@ def corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[ob
             yield row, task.list_format.cell(label, answers[row], longest)
 
 
-def _forms(audit: AuditResult, answers: Sequence[object], by_name: bool) -> dict[int, object]:
+def _forms(data: LabelledTexts, answers: Sequence[object], by_name: bool) -> dict[int, object]:
     """How the table writes each class: as most of its rows do, or `by_name`, with a blank for what was set aside."""
     texts = list(map(cell_text, answers))
     examples = dict(zip(texts, answers, strict=True))
-    counts = Counter(zip(audit.given.tolist(), texts, strict=True))
+    counts = Counter(zip(data.given.tolist(), texts, strict=True))
     forms = {class_id: examples[text] for (class_id, text), _ in reversed(counts.most_common()) if class_id >= 0}
     example = next(iter(forms.values()))
     if by_name:
         forms = {-1: [] if isinstance(example, list) else None} if isinstance(example, list | str) else {}
-    return {**{class_id: _like(example, name) for class_id, name in enumerate(audit.classes)}, **forms}
+    return {**{class_id: _like(example, name) for class_id, name in enumerate(data.classes)}, **forms}
 
 
 def _like(example: object, name: str) -> object:

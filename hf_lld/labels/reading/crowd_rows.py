@@ -17,6 +17,7 @@ from hf_lld.labels.copies import group_copies, normalise
 from hf_lld.labels.fields import Field, LabelField, find_field, parsed
 from hf_lld.labels.kinds.lists import holds_lists
 from hf_lld.labels.reading.columns import require_field
+from hf_lld.labels.reading.hierarchy import require_one_question
 from hf_lld.labels.reading.label_columns import CrowdLabels
 from hf_lld.labels.rewriting import Edits, edited_columns, free_name
 from hf_lld.labels.texts import LabelledTexts
@@ -58,6 +59,8 @@ def gathered(
     counts = _counted_answers(Annotations(text_of_row[row], annotators, said.given[kept]), row, names, said, source)
     kept, row = kept[counts], row[counts]
     annotations = Annotations(text_of_row[row], annotators[counts], said.given[kept])
+    if found.is_wide:
+        require_one_question(annotations, names, said.classes, source)
     _require_common_classes(annotations, names, said.classes, source)
 
     # A text is shown by a row on which the majority's label was given.

@@ -21,6 +21,7 @@ from hf_lld.labels.reading.label_columns import (
     are_annotators,
     are_lists,
     column_answers,
+    listed_votes,
     paired_answers,
 )
 from hf_lld.labels.reading.tables import each_answer, labelled_rows, require_labels, with_labels, with_second_opinion
@@ -143,7 +144,8 @@ def _crowd_in(
         rows = {row: cell for row, cell in enumerate(cells) if cell is not None}
         by_name = {row: cell for row, cell in rows.items() if isinstance(cell, Mapping) and "choices" not in cell}
         if not 0 < len(by_name) == len(rows) or holds_spans(cells):
-            return None
+            votes = listed_votes(cells, "labels", options, "labels")
+            return None if votes is None else (len(cells), votes)
         answers = [(row, name, cell[name], None) for row, cell in by_name.items() for name in cell]
         return len(cells), CrowdLabels(Answers.of(answers))
     if not holds_lists(names) and all(isinstance(cell, list | tuple) and len(cell) == len(names) for cell in cells):
@@ -170,4 +172,4 @@ def _columns(
             "The columns of labels may be tags. If they are annotators, name them in annotators=. If they are tags, "
             "pass one table with the texts, and name them in label_column=."
         )
-    return len(table), CrowdLabels(column_answers(table, fields, options))
+    return len(table), CrowdLabels(column_answers(table, fields, options), is_wide=True)

@@ -18,11 +18,13 @@ from hf_lld.io.tables import Table
 from hf_lld.labels.classes import marks_no_label
 from hf_lld.labels.fields import Answers, Field, LabelField, Record, find_field
 from hf_lld.labels.kinds.lists import has_several, holds_lists, items_of
+from hf_lld.labels.kinds.one_hot import are_exclusive
 from hf_lld.labels.kinds.spans import holds_spans
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.columns import PERSON, require_field
 from hf_lld.labels.reading.exports import Layout
 from hf_lld.labels.reading.shapes import TICKS
+from hf_lld.labels.reading.votes import abstains, voters_in
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -50,12 +52,14 @@ class CrowdLabels:
         labels: The field that holds one a row or records of them, if one does.
         is_long: Whether a row is one answer, so that rows must be matched by their id or text.
         task_ids: An export's own ids, which tell copies of a text apart.
+        is_wide: Whether each annotator is a column.
     """
 
     answers: Answers
     labels: LabelField | None = None
     is_long: bool = False
     task_ids: Field | None = None
+    is_wide: bool = False
 
 
 def crowd_labels(
@@ -67,9 +71,9 @@ def crowd_labels(
         if is_named:
             raise InputError(NO_CROWD_OF_LISTS)
         is_crowd = options.annotator_column or are_annotators(table, fields, options)
-        return CrowdLabels(column_answers(table, fields, options)) if is_crowd else None
+        return CrowdLabels(column_answers(table, fields, options), is_wide=True) if is_crowd else None
     if not (is_named or layout.tool):
-        return None
+        return listed_votes(labels.field.values(table), labels.name, options, table.source)
     if is_named and not labels.holds_labels:
         logger.warning(f"{table.source} says with each answer who gave it, so --annotator-column is not needed.")
     elif is_named:
@@ -86,6 +90,30 @@ def crowd_labels(
         return None
     task_ids = find_field(table, _TASK_IDS[layout.tool]) if layout.tool in _TASK_IDS else None
     return CrowdLabels(answers, labels, labels.holds_labels, task_ids)
+
+
+def listed_votes(cells: Sequence[object], name: str, options: ReadingOptions, source: str) -> CrowdLabels | None:
+    """The answers in lists that have a place for each rule, if the cells are such lists. `name` is their column's."""
+    voters = voters_in(cells)
+    if not voters or options.label_separator:
+        return None
+    counts_minus_one = options.minus_one_is_label or "-1" in options.classes
+    gaps = "null" if counts_minus_one else "-1 or null"
+    logger.warning(
+        f"Reading the lists in {name!r} as the votes of {voters} rules or annotators, where {gaps} is no vote. "
+        "If they are tags, write only those that apply."
+    )
+    found = []
+    for row, cell in enumerate(cells):
+        votes = items_of(cell) or []
+        if len(votes) != voters and cell_text(cell).strip():
+            raise InputError(
+                f"Row {row} of {source} has {listed([cell_text(cell)])}. Give it a list of {voters} votes."
+            )
+        for at, vote in enumerate(votes):
+            if not abstains(vote) or (counts_minus_one and cell_text(vote).strip()):
+                found.append((row, f"{name}.{at}", vote, None))
+    return CrowdLabels(Answers.of(found))
 
 
 def are_lists(answers: Answers, options: ReadingOptions) -> bool:
@@ -135,6 +163,8 @@ def are_annotators(table: Table, fields: Sequence[LabelField], options: ReadingO
         return True
     step = max(1, len(table) // _ROWS_TO_TELL)
     marks = pd.DataFrame([list(map(ticks.get, column[::step])) for column in columns], dtype=float).T.dropna(how="all")
+    if marks.notna().all(axis=None) and are_exclusive([np.flatnonzero(row).tolist() for row in marks.to_numpy()]):
+        return False
     correlation = pd.Series(marks.corr().to_numpy()[np.triu_indices(len(names), 1)]).dropna().median()
     are_alike = correlation >= ALIKE_CORRELATION and marks.mean().max() <= ALIKE_SHARES * marks.mean().min()
     if is_crowd := len(marks) >= _FEWEST_ROWS and bool(are_alike or marks.isna().to_numpy().mean() >= MANY_GAPS):
@@ -195,9 +225,7 @@ class TagColumns(LabelField):
     def corrected(self, record: Record, label: object) -> Record:
         assert isinstance(label, list)
         if new := [tag for tag in label if tag not in self.tags]:
-            raise InputError(
-                f"The reviews add the tag {listed(new)}. Add a column for it, and name it with --label-column."
-            )
+            raise InputError(f"The reviews add {listed(new)}. Add a column for it, and name it with --label-column.")
         cells: dict[str, object] = {}
         for field, tag, forms in zip(self.fields, self.tags, self.forms, strict=True):
             cell = cells.get(field.column, record[field.column])

@@ -16,6 +16,7 @@ from hf_lld.wording import listed
 logger = logging.getLogger(__name__)
 
 TICKS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "y": 1, "x": 1, "0": 0, "0.0": 0, "false": 0, "no": 0, "n": 0}
+_PADDING = {"", "-1", "-100"}
 _CODE = re.compile(r"[\w:+=-]+", re.ASCII)
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
@@ -51,12 +52,11 @@ def require_plain_labels(cells: Sequence[object], options: ReadingOptions, sourc
             f"Row {row} of {source} has an object for a label: {listed([texts[row]])}. Name the value inside it with "
             f"a path, as in --label-column {column}.{key}, or name the classes with --classes."
         )
-    lists = [own for cell in spread(cells) if len(own := list(map(cell_text, items_of(cell) or ()))) > 1]
-    are_votes = mostly([len(set(own)) < len(own) for own in lists]) and not set().union(*lists) <= {
-        *TICKS,
-        "-1",
-        "-100",
-    }
+    lists = [list(map(cell_text, items_of(cell) or ())) for cell in spread(cells)]
+    are_ticks = all(set(own) <= TICKS.keys() or set(own) <= _PADDING for own in lists)
+    unpadded = ([entry for entry in own if entry not in _PADDING] for own in lists)
+    lists = [own for own in unpadded if len(own) > 1]
+    are_votes = not are_ticks and mostly([len(set(own)) < len(own) for own in lists])
     if are_votes and not options.label_separator:
         raise InputError(
             f"The labels of {source} are lists of votes, such as {listed([cell_text(lists[0])])}. Name each voter with "

@@ -25,7 +25,8 @@ from hf_lld.labels.classes import (
     require_classes,
 )
 from hf_lld.labels.fields import Answers, Field, LabelField, find_field
-from hf_lld.labels.kinds.lists import ListTask, check_joined_labels, has_several, single_labels
+from hf_lld.labels.kinds.lists import ListTask, check_joined_labels, has_several, items_of, single_labels
+from hf_lld.labels.kinds.one_hot import OneHot, are_exclusive
 from hf_lld.labels.kinds.spans import holds_spans
 from hf_lld.labels.kinds.tags import TagTask, tagged_texts
 from hf_lld.labels.kinds.words import WordTask, spanned_words, tagged_words, unlabelled_words, words_to_tag
@@ -124,10 +125,17 @@ def with_labels(
     if kind is WordTask:
         raise InputError(f"{source} needs lists of words in 'tokens' with a tag for each, or texts with spans.")
     require_plain_labels(cells, options, source, (data.origin and data.origin.label_column) or "COLUMN")
-    if kind is TagTask or (kind is None and (options.label_separator or has_several(cells))):
+    may_be_classes = kind is not TagTask and not options.label_separator
+    one_hot = OneHot.of(cells, options.classes, source) if may_be_classes else None
+    if one_hot:
+        data = replace(data, one_hot=one_hot)
+        typed = list(cells)
+        labels = [one_hot.name_in(cell) or "" for cell in cells]
+    elif kind is TagTask or (kind is None and (options.label_separator or has_several(cells))):
         return tagged_texts(data, cells, options, source)
-    typed = single_labels(cells, source)
-    labels = list(map(cell_text, typed))
+    else:
+        typed = single_labels(cells, source)
+        labels = list(map(cell_text, typed))
     if data.origin is not None:
         labels = _without_remarks(labels, data.texts, source)
         if not any(map(str.strip, labels)):
@@ -179,9 +187,8 @@ def table_rows(
             cells[row] = [] if (name or label_field.verdict) and not cell_text(cells[row]) else cells[row]
     if label_field.annotator is None or len(set(answers.annotator)) > 1:
         _suggest_annotator_column(table, data.texts, cells)
-    # spaCy's `cats` also holds classes that exclude each other.
-    is_one_hot = bool(label_field.field.keys) and all(isinstance(own, list) and len(own) == 1 for own in cells)
-    if isinstance(label_field, TagColumns) and not (is_one_hot and kind is not TagTask):
+    # Columns of 0 and 1, such as spaCy's `cats`, may also hold classes that exclude each other.
+    if isinstance(label_field, TagColumns) and (kind is TagTask or not are_exclusive(list(map(items_of, cells)))):
         data = tagged_texts(data, cells, options, table.source, label_field.tags)
     else:
         data = with_labels(data, cells, options, table.source, kind)

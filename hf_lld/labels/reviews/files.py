@@ -22,7 +22,15 @@ from hf_lld.labels.kinds import iob
 from hf_lld.labels.kinds.lists import ListTask
 from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reviews.lines import OUR_COLUMNS, Line, Place, cells, lines_of_table, row_number
-from hf_lld.labels.reviews.rows import GONE, Recode, find_rows, given_label_test, has_text, written_class_ids
+from hf_lld.labels.reviews.rows import (
+    GONE,
+    Recode,
+    as_class_name,
+    find_rows,
+    given_label_test,
+    has_text,
+    written_class_ids,
+)
 from hf_lld.labels.reviews.slips import require_no_slips
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
@@ -66,7 +74,8 @@ def with_reviews(
             by_row |= _with_class_lists({row: by_row[row] for row in written}, data.task, names, source, accept_ids)
             data = replace(data, task=data.task.with_reviews(written))
         else:
-            named = _with_class_names([line for line in lines if line.label], names, source, accept_ids)
+            labelled = [line._replace(label=as_class_name(line.label, data)) for line in lines if line.label]
+            named = _with_class_names(labelled, names, source, accept_ids)
             by_row = _by_row(named + [line for line in lines if line.is_junk], data, source, recode)
         _require_no_slips(data, first_names, names, source)
         if changed := sorted(row for row, line in by_row.items() if decided.get(row, line).label != line.label):

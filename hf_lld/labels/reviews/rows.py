@@ -178,6 +178,13 @@ def _share_out(copies: dict[Place, RowSet], data: LabelledTexts, taken: set[int]
     return found
 
 
+def as_class_name(label: str, data: LabelledTexts) -> str:
+    """Where the data's labels are one-hot lists, a reviewer may write such a list too."""
+    if data.one_hot is None:
+        return label
+    return data.one_hot.name_in(label) or label
+
+
 def written_class_ids(labels: Sequence[str], names: Sequence[str]) -> list[int]:
     """Each label's class, or -1, though we escaped it, a spreadsheet wrote 01 as 1, or a model wrote it in bold."""
     distinct = list(set(labels))
@@ -203,7 +210,7 @@ def _number(text: str) -> float:
 def given_label_test(data: LabelledTexts) -> Callable[[str, int], bool]:
     """A test of whether a cell of a reviewed file says what a row's given label does."""
     if not isinstance(task := data.task, ListTask):
-        class_id = cache(lambda label: written_class_ids([label], data.classes)[0])
+        class_id = cache(lambda label: written_class_ids([as_class_name(label, data)], data.classes)[0])
         return lambda label, row: bool(class_id(label) == data.given[row])
     given = data.given_names
 
