@@ -56,6 +56,8 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False
         write_like_input(output, columns, table.source)
 
     is_changed = audit.data.task.any_item(classes != audit.given) & ~filling.rows
+    if isinstance(audit.data.task, WordTask) and audit.data.task.spans:
+        is_changed |= np.array([row.is_moved_by_review for row in audit.data.task.spans]) & audit.data.is_labelled
     junk = int(audit.data.dropped.sum())
     outcomes = [f"{counted(int(is_changed[edits.kept].sum()), 'label')} changed"]
     if fill:

@@ -227,7 +227,7 @@ def test_the_queue_and_the_page_both_come_back_as_reviews(tmp_path):
 def test_any_spans_come_back_as_they_were(text, offsets):
     offsets = sorted(offset + 2 for offset in offsets if offset <= len(text))
     spans = [[start, end, "X"] for start, end in zip(offsets[::2], offsets[1::2], strict=False)]
-    texts, labels = [f"Q {text}", *["Bo ran"] * 9], [spans, *[[[0, 2, "X"]]] * 9]
+    texts, labels = [f"Q {text}", *["😀 Bo ran"] * 9], [spans, *[[[2, 4, "X"]]] * 9]
     data = labelled_texts(texts, labels, ReadingOptions())
     assert "".join(data.task.words[0]) == "".join(texts[0].split())
     assert data.given_names[0].count("B-X") == sum(bool(texts[0][start:end].strip()) for start, end, _ in spans)

@@ -181,6 +181,10 @@ class ListTask(Task):
         """A list that a reviewer wrote for a row, as `names` would give it. It may hold new classes."""
         raise NotImplementedError
 
+    def says_more(self, text: str, row: int) -> bool:
+        """Whether what a reviewer wrote for a row changes something that `row_label` leaves out."""
+        return False
+
     def with_reviews(self, texts: Mapping[int, str]) -> Self:
         """The task with anything that `row_label` leaves out of what a reviewer wrote for some rows."""
         return self

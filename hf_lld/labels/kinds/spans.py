@@ -15,6 +15,7 @@ from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.labels.copies import normalise
 from hf_lld.labels.fields import parsed, spread, written_like
 from hf_lld.labels.kinds.lists import ListFormat
+from hf_lld.labels.kinds.offsets import CHARACTERS, Mention, Unit, position_at, unit_of
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ _BEFORE_PUNCTUATION = re.compile(r"(.)[,.!?](?!\S)")
 
 
 class Span(NamedTuple):
-    """Where an entity lies in its text, its type, and the `entry` that the user wrote for it."""
+    """Where an entity lies among its text's characters, its type, and the `entry` that the user wrote for it."""
 
     start: int
     end: int
@@ -77,18 +78,30 @@ def _keys_among(keys: tuple[object, ...]) -> dict[str, object]:
     return found if found.keys() >= {"start", "end", "kind"} else {}
 
 
-def _spans(entries: Iterable[Any], text: str, where: str, as_written: Iterable[Any] = ()) -> list[Span]:
+def _mention(entry: Any) -> Mention:
+    keys = _keys(entry)
+    quote = cell_text(entry[keys["quote"]]).strip() if "quote" in keys else ""
+    return Mention(*_offsets(entry), quote)
+
+
+def _spans(entries: Iterable[Any], text: str, unit: Unit, where: str, as_written: Iterable[Any] = ()) -> list[Span]:
     """In the order of the text. One that is not `as_written` and quotes its words lies where they do."""
+    offsets = unit.offsets(text)
     spans = []
     for entry in entries:
-        keys = _keys(entry)
-        start, end, kinds = *_offsets(entry), entry[keys["kind"]]
-        quote = cell_text(entry[keys["quote"]]).strip() if "quote" in keys and entry not in as_written else ""
-        # Browsers count an emoji as two characters, and some tools a Windows line end as one.
+        mention = _mention(entry)
+        start = position_at(mention.start, offsets)
+        end = position_at(mention.end, offsets)
+        quote = "" if entry in as_written else mention.quote
+        # The text may have been edited since, or the file put together from several tools' exports.
         if quote and text[start:end].strip() != quote and quote in text:
             _, start, end = min((abs(own.start() - start), *own.span()) for own in re.finditer(re.escape(quote), text))
         if not start <= end <= len(text):
-            raise InputError(f"{where} has a span from {start} to {end}, in {len(text)} characters. Check its offsets.")
+            raise InputError(
+                f"{where} has a span from {mention.start} to {mention.end}, in {offsets[-1]} {unit.name}. "
+                "Check its offsets."
+            )
+        kinds = entry[_keys(entry)["kind"]]
         kinds = plain_values(kinds) if isinstance(kinds, list | np.ndarray) else [kinds]
         spans += [Span(start, end, cell_text(kind).strip(), entry) for kind in kinds or [""]]
     return sorted(spans, key=lambda span: span[:3])
@@ -114,12 +127,16 @@ def _token_bounds(text: str, tokens: object) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True, eq=False)
 class SpannedText:
-    """A text, the `bounds` of its words, its `given` spans, and any that a review gave in their place."""
+    """A text, the `bounds` of its words, its `given` spans, and any that a review gave in their place.
+
+    All of those count characters. Only the entries that are read and written count the file's `unit`.
+    """
 
     text: str
     bounds: np.ndarray
     given: Sequence[Span] = ()
     reviewed: Sequence[Span] = ()
+    unit: Unit = CHARACTERS
 
     @property
     def words(self) -> list[str]:
@@ -145,21 +162,29 @@ class SpannedText:
         """A reviewer who moves a span may well leave its quote as it was."""
         given = {_offsets(span.entry) for span in self.given}
         moved = [entry for entry in entries if _offsets(entry) not in given]
-        return replace(self, reviewed=_spans(entries, self.text, where, moved))
+        return replace(self, reviewed=_spans(entries, self.text, self.unit, where, moved))
+
+    @property
+    def is_moved_by_review(self) -> bool:
+        """Whether a review has a span that was not given, even if it is on the same words."""
+        return not {span[:2] for span in self.reviewed} <= {span[:2] for span in self.given}
 
     def entries(self, tags: Sequence[str], example: Any) -> list[Any]:
         """The reverse of `tags`. A given span keeps all that has not changed, such as its id."""
         given, reviewed = ({self.words_of(span): span for span in spans} for spans in (self.given, self.reviewed))
         spans = [span for span in self.given if not self.words_of(span)]
+        offsets = self.unit.offsets(self.text)
         for found in re.finditer("BI*", "".join(tag[0] for tag in tags)):
             words, kind = range(*found.span()), tags[found.start()][2:]
             old = given.get(words)
             start, end = (reviewed.get(words) or old or self.bounds[[words[0], words[-1]], [0, 1]].tolist())[:2]
-            parts = {"start": start, "end": end, "quote": self.text[start:end], "first": words[0], "last": words[-1]}
+            place = {"start": offsets[start], "end": offsets[end]}
+            parts = {**place, "quote": self.text[start:end], "first": words[0], "last": words[-1]}
             if old is None:
                 entry = _filled(example, {**parts, "kind": kind})
             else:
-                entry = old.entry if old[:2] == (start, end) else _filled(old.entry, parts)
+                is_in_place = [position_at(offset, offsets) for offset in _offsets(old.entry)] == [start, end]
+                entry = old.entry if is_in_place else _filled(old.entry, parts)
                 entry = entry if normalise(old.kind) == normalise(kind) else _filled(entry, {"kind": kind})
             spans.append(Span(start, end, kind, entry))
         return [span.entry for span in sorted(spans, key=lambda span: span.start)]
@@ -209,13 +234,18 @@ class SpanFormat(ListFormat):
 
 
 def spanned_texts(
-    texts: Sequence[str], lists: Sequence[list[Any] | None], tokens: Sequence[object], source: str
+    texts: Sequence[str], lists: Sequence[list[Any] | None], tokens: Sequence[object], usual_unit: Unit, source: str
 ) -> list[SpannedText]:
     """The texts with their spans. Their words are any `tokens` that came with them."""
+    all_bounds = word_bounds(texts)
+    for row, cell in enumerate(tokens):
+        if own := _token_bounds(texts[row], cell):
+            all_bounds[row] = np.array(own)
+    mentions = [list(map(_mention, entries or ())) for entries in lists]
+    unit = unit_of(texts, mentions, all_bounds, usual_unit, source)
     rows, late_starts, cut_rows = [], 0, []
-    for row, (text, entries, bounds) in enumerate(zip(texts, lists, word_bounds(texts), strict=True)):
-        spans = _spans(entries or (), text, f"Row {row} of {source}")
-        bounds = np.array(own) if tokens and (own := _token_bounds(text, tokens[row])) else bounds
+    for row, (text, entries, bounds) in enumerate(zip(texts, lists, all_bounds, strict=True)):
+        spans = _spans(entries or (), text, unit, f"Row {row} of {source}")
         # Two spans may share what looks like one word, as in Oslo-Lima.
         for before, after in pairwise(spans):
             shared = np.flatnonzero((bounds[:, 0] < before.end) & (after.start < bounds[:, 1]))
@@ -227,7 +257,7 @@ def spanned_texts(
         is_inside = bounds[:, 0].searchsorted(offsets) > bounds[:, 1].searchsorted(offsets, "right")
         late_starts += is_inside[::2].sum()
         cut_rows += [row] if is_inside.any() else []
-        rows.append(SpannedText(text, bounds, spans))
+        rows.append(SpannedText(text, bounds, spans, unit=unit))
     if 2 * late_starts > sum(len(row.given) for row in rows):
         raise InputError(
             f"Most spans of {source} start inside a word, as in row {cut_rows[0]}. Give offsets that count characters "

@@ -18,6 +18,7 @@ from hf_lld.labels.copies import normalise
 from hf_lld.labels.fields import spread
 from hf_lld.labels.kinds import iob
 from hf_lld.labels.kinds.lists import ListFormat, ListTask, items_of
+from hf_lld.labels.kinds.offsets import CHARACTERS, UTF16
 from hf_lld.labels.kinds.spans import SpanFormat, SpannedText, span_entries, spanned_texts, word_bounds
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.task import Marks, RowLabel
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 MAX_TYPES = 200
 _SCHEME = "Use IOB, BIOES or BILOU: O, and a letter such as B- or I- before a type, as in B-PER."
+# doccano and Argilla store a browser's offsets, and their exports have such a column.
+_COLUMN_OF_UTF16_TOOL = re.compile(r"Comments|_server_id|.+\.responses")
 _BETWEEN_TAGS = re.compile(r"\s*[,;|]\s*|\s+")
 
 
@@ -124,6 +127,10 @@ class WordTask(ListTask):
         known = [*classes, *iob.tag_order(unknown_labels(tags, classes))[1:]]
         return [known[tag] for tag in iob.as_iob2(label_ids(tags, known), np.arange(len(tags)) == 0)]
 
+    def says_more(self, text: str, row: int) -> bool:
+        spans = span_entries(text) if self.spans else None
+        return spans is not None and self.spans[row].with_review(spans, "It").is_moved_by_review
+
     def with_reviews(self, texts: Mapping[int, str]) -> Self:
         spans = list(self.spans)
         for row, text in texts.items() if spans else ():
@@ -178,7 +185,8 @@ def spanned_words(data: LabelledTexts, cells: Sequence[object], options: Reading
     # Offsets count a carriage return too.
     texts = getattr(columns.get(next(iter(data.columns))), "exact", data.texts)
     lists = [span_format.entries(cell, f"Row {row} of {source}") for row, cell in enumerate(cells)]
-    rows = spanned_texts(texts, lists, plain_values(columns.get("tokens", ())), source)
+    usual_unit = UTF16 if any(map(_COLUMN_OF_UTF16_TOOL.fullmatch, columns)) else CHARACTERS
+    rows = spanned_texts(texts, lists, plain_values(columns.get("tokens", ())), usual_unit, source)
     tags = [None if lists[at] is None else row.tags(row.given, f"Row {at} of {source}") for at, row in enumerate(rows)]
     data = tagged_words(replace(data, task=WordTask(len(rows), [row.words for row in rows])), tags, options, source)
     assert isinstance(data.task, WordTask)

@@ -3,8 +3,9 @@
 import copy
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -160,11 +161,26 @@ class _Regions(_Control):
         new = {"from_name": self.control, "to_name": self.target, "type": self.kind}
         for annotation in (own for own in annotations if not own.get("was_cancelled")):
             results = objects_in(annotation.get("result"))
-            # A span that stays keeps its id, by which relations know it.
-            old = {_place(result["value"]): result for result in results if result.get("from_name") == self.control}
+            own = [result for result in results if result.get("from_name") == self.control]
             others = [result for result in results if result.get("from_name") != self.control]
-            annotation["result"] = [{**old.get(_place(value), new), "value": value} for value in label] + others
+            before = _earlier_results(label, own)
+            spans = [{**(old or new), "value": value} for old, value in zip(before, label, strict=True)]
+            annotation["result"] = spans + others
         return {self.field.column: annotations}
+
+
+def _earlier_results(spans: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    """The result that each span had, if any, so that it keeps the id by which relations know it.
+
+    It is the one in the same place, or else one with the same words whose offsets were mended.
+    """
+    by_place = {_place(result["value"]): result for result in results}
+    found = [by_place.pop(_place(span), None) for span in spans]
+    for at, span in enumerate(spans):
+        alike = [place for place, result in by_place.items() if result["value"].get("text") == span.get("text")]
+        if found[at] is None and span.get("text") and alike:
+            found[at] = by_place.pop(alike[0])
+    return found
 
 
 def _place(span: Any) -> tuple[int, int]:
@@ -228,9 +244,9 @@ def _argilla(table: Table, fields: list[Field]) -> Layout | None:
     labels: list[LabelField] = []
     for field in fields:
         if field.column.endswith(".responses") and f"{field.column}.users" in table.columns:
-            labels.append(_Responses(field, is_flat=True))
+            labels.append(_Responses(field, is_flat=True).with_users(table))
         elif any({"user_id", "value"} <= item.keys() for cell in field.sample(table) for item in objects_in(cell)):
-            labels.append(_Responses(field))
+            labels.append(_Responses(field).with_users(table))
         elif field.name == "annotation" and "annotation_agent" in table.columns:
             labels.append(LabelField(field, Field("annotation_agent")))
     # A flat export has the texts among columns that start with a question's name.
@@ -241,34 +257,54 @@ def _argilla(table: Table, fields: list[Field]) -> Layout | None:
 
 @dataclass(frozen=True)
 class _Responses(LabelField):
-    """A list of objects with `value`, `user_id` and `status`; or if it `is_flat`, a column of lists for each key."""
+    """A list of objects with `value`, `user_id` and `status`; or if it `is_flat`, a column of lists for each key.
+
+    Argilla takes a response only from a user whom it knows. `users` has those of the table, the busiest first.
+    """
 
     holds_labels = False
 
     is_flat: bool = False
+    users: tuple[object, ...] = ()
 
     @property
     def name(self) -> str:
         return self.field.name.removeprefix("responses.").removesuffix(".responses")
 
+    def with_users(self, table: Table) -> "_Responses":
+        counts = Counter(response.get("user_id") for _, response in self._each_response(table))
+        return replace(self, users=tuple(user for user, _ in counts.most_common() if user is not None))
+
     def answers(self, table: Table) -> Answers:
-        columns = {name: Field(name).values(table) for name in table.columns if name.startswith(self.field.column)}
         found = []
-        for row, cells in enumerate(zip(*columns.values(), strict=True)):
-            for response in self._responses(dict(zip(columns, cells, strict=True))):
-                reason = str(response["status"]) if response.get("status") in _UNFINISHED else None
-                found.append((row, response.get("user_id"), response.get("value"), reason))
+        for row, response in self._each_response(table):
+            reason = str(response["status"]) if response.get("status") in _UNFINISHED else None
+            found.append((row, response.get("user_id"), response.get("value"), reason))
         return Answers.of(found)
 
     def corrected(self, record: Record, label: object) -> Record:
         responses = self._responses(record)
         if all(old.get("status") in _UNFINISHED for old in responses):
-            responses.append({"user_id": None, "status": "submitted"})
+            responses = self._with_submitted(responses)
         responses = [old if old.get("status") in _UNFINISHED else {**old, "value": label} for old in responses]
         if not self.is_flat:
             return super().corrected(record, responses)
         columns = {self.field.column + ending: key for key, ending in _COLUMN_ENDINGS.items()}
         return {name: [response[key] for response in responses] for name, key in columns.items() if name in record}
+
+    def _with_submitted(self, unfinished: list[dict[str, object]]) -> list[dict[str, object]]:
+        """A user has one response a record. If all have an unfinished one, the new one replaces the busiest's."""
+        taken = [response.get("user_id") for response in unfinished]
+        free = [user for user in self.users if user not in taken]
+        user = next(iter(free or self.users), None)
+        others = [response for response in unfinished if user is None or response.get("user_id") != user]
+        return [*others, {"user_id": user, "status": "submitted"}]
+
+    def _each_response(self, table: Table) -> Iterator[tuple[int, dict[str, object]]]:
+        columns = {name: Field(name).values(table) for name in table.columns if name.startswith(self.field.column)}
+        for row, cells in enumerate(zip(*columns.values(), strict=True)):
+            for response in self._responses(dict(zip(columns, cells, strict=True))):
+                yield row, response
 
     def _responses(self, record: Record) -> list[dict[str, object]]:
         if not self.is_flat:

@@ -216,7 +216,8 @@ def given_label_test(data: LabelledTexts) -> Callable[[str, int], bool]:
 
     def is_given(label: str, row: int) -> bool:
         with suppress(InputError):
-            return given[row] == (task.row_label(unescape_formula(label), row, data.classes) if label else None)
+            written = task.row_label(unescape_formula(label), row, data.classes) if label else None
+            return given[row] == written and not task.says_more(label, row)
         return False
 
     return is_given
