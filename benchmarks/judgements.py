@@ -16,7 +16,7 @@ from hf_lld.reproduce.summaries import mean_and_spread
 
 ANSWERED = ("stance", "claims", "stars", "answers", "banking77-gpt", "mr-gpt")
 # The seed draws the folds and the queue. The method was developed on others.
-SEEDS, REVIEWS = (4, 5, 6), (0, 30, 100, 200)
+SEEDS, REVIEWS = (4, 5, 6), (0, 10, 30, 100, 200)
 PLANS = [
     *grid(seed=SEEDS, dataset=ANSWERED, opinion=[True, False]),
     *grid(seed=SEEDS, dataset=["nli", "hate-german"], opinion=[False]),
@@ -27,19 +27,13 @@ def run(seed, dataset, opinion):
     rows, vectors = judgement_set(dataset)
     rows, right = rows.assign(text=salted(rows.text, seed)), rows.gold.to_numpy()
     wrong, results = rows.label.to_numpy() != right, {}
-    for column, name, counts in (("label", "right", REVIEWS), ("gold", "clean", REVIEWS[:2])):
+    for column, name, counts in (("label", "right", REVIEWS), ("gold", "clean", REVIEWS[:3])):
         options = {"embeddings": vectors, "second_opinion": "llm" if opinion else None}
         first = audit_labels(rows, column, **options)
         for count in counts:
             reviewed = {row: right[row] for row in first.review_queue.item[:count].tolist()}
-            audit = audit_labels(rows, column, reviewed=reviewed, **options) if count else first
+            audit = first.with_reviews(reviewed) if count else first
             results[f"{name}_{count}"] = 100 * np.mean(np.array(audit.classes)[audit.suggested] == right)
-        low, high = first.summary["noise_rate_range"]
-        is_wrong = wrong & (column == "label")
-        results[f"{name}_in_range"] = low <= is_wrong.mean() <= high
-        results[f"{name}_sure"], results[f"{name}_sure_wrong"] = (
-            np.sum(first.scores[each] > 0.9) for each in (..., is_wrong)
-        )
         if column == "label":
             results |= {"given": 100 - 100 * wrong.mean(), "ap": average_precision_score(wrong, first.scores)}
             results |= _rivals(first, vectors, right, wrong, seed)
@@ -83,6 +77,7 @@ def opinion_table(runs):
         "cleanlab": mean("cleanlab"),
         "CROWDLAB": mean("crowdlab"),
         "No review": mean("right_0", opinion=True),
+        "10 reviews": spread("right_10", opinion=True),
         "30 reviews": spread("right_30", opinion=True),
         "200 reviews": spread("right_200", opinion=True),
         "Average precision": mean("ap", ".2f", opinion=True),
@@ -94,6 +89,7 @@ def alone_table(runs):
     cells = {
         "As given": mean("given"),
         "No review": mean("right_0"),
+        "10 reviews": spread("right_10"),
         "30 reviews": spread("right_30"),
         "200 reviews": spread("right_200"),
         "Average precision": mean("ap", ".2f"),

@@ -1,70 +1,116 @@
-"""Fine-tuning the default model through `hf-lld train` on real noise, beside `--method plain`."""
+"""Fine-tuning in a `Trainer` script with a right validation set: the stock trainer, and one changed import."""
 
-import json
 import tempfile
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import transformers
+from datasets import Dataset
 
 from benchmarks.support.data import TITLES, data_path
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import spread, table, where
-from hf_lld import audit_labels
-from hf_lld.cli.main import main
+from hf_lld import ConsensusTrainer
+from hf_lld.audit.options import DEFAULT_ENCODER
 from hf_lld.reproduce.summaries import mean_and_spread
 
-# Sizes that one core can train on in minutes. The sets in judgements/ have no test file, so they hold out rows.
-MAX_TOKENS, TRAINING_ROWS, TEST_ROWS, HELD_OUT_SHARE = 64, 1_200, 1_000, 0.3
-REVIEWED = 30
-SEEDS, JUDGED = [1, 2, 3], ["stance", "mr-gpt"]
-METHODS = {"plain": "Plain", "consensus": "Default", "opinion": f"With a second opinion and {REVIEWED} reviews"}
+# These are sizes that one core can train on in minutes.
+MAX_TOKENS = 64
+TRAINING_ROWS = 1_200
+VALIDATION_ROWS = 300
+TEST_ROWS = 1_000
+# The stock trainer gets as many steps on the validation rows alone.
+STEPS = 225
+TRAINERS = {"stock": transformers.Trainer, "consensus": ConsensusTrainer, "alone": transformers.Trainer}
 PLANS = [
-    *grid(seed=SEEDS, dataset=JUDGED, method=METHODS),
-    *grid(seed=SEEDS, dataset=["trec", "agnews"], method=["plain", "consensus"]),
+    *grid(dataset=["trec", "senti4sd", "agnews", "mr-one-worker"], seed=[1, 2, 3], method=["stock", "consensus"]),
+    *grid(dataset=["trec", "agnews", "mr-one-worker"], seed=[1, 2, 3], method=["alone"]),
 ]
 
 
 def split_rows(dataset):
-    def shuffled(name):
-        return pd.read_csv(data_path(name), dtype=str, keep_default_na=False).sample(frac=1, random_state=0)
+    """The training rows with their given labels, and validation and test rows with the right ones."""
 
-    if dataset in JUDGED:
-        rows = shuffled(f"judgements/{dataset}.csv")
-        train, test = rows[int(HELD_OUT_SHARE * len(rows)) :], rows[: int(HELD_OUT_SHARE * len(rows))]
-    else:
-        train, test = (shuffled(f"noisy/{dataset}/{split}.csv") for split in ("train", "test"))
-    return train[:TRAINING_ROWS].reset_index(drop=True), test[:TEST_ROWS]
+    def read(name):
+        return pd.read_csv(data_path(name), dtype=str, keep_default_na=False)
+
+    if dataset == "senti4sd":
+        # On its first 1,500 rows the audit proposes a pattern that is false.
+        rows = read("clean/senti4sd.csv")
+        return rows[:1_500], rows[1_500 : 1_500 + VALIDATION_ROWS], rows[-TEST_ROWS:]
+    rows = read(f"noisy/{dataset}/train.csv").sample(frac=1, random_state=0)
+    test = read(f"noisy/{dataset}/test.csv").sample(frac=1, random_state=0)[:TEST_ROWS]
+    return rows[:TRAINING_ROWS], rows.assign(label=rows.gold)[-VALIDATION_ROWS:], test.assign(label=test.gold)
 
 
-def run(seed, dataset, method):
-    train, test = split_rows(dataset)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        flags = []
-        if method == "opinion":
-            queue = pd.DataFrame(audit_labels(train, "label", second_opinion="llm").queue())[:REVIEWED]
-            queue.assign(reviewed_label=train.gold[queue.row].to_numpy()).to_csv(folder / "queue.csv", index=False)
-            flags += ["--second-opinion", "llm", "--reviewed", folder / "queue.csv"]
-        train.drop(columns="gold").to_csv(folder / "train.csv", index=False)
-        test[["text", "gold"]].to_csv(folder / "test.csv", header=["text", "label"], index=False)
-        flags += ["--max-length", MAX_TOKENS, "--seed", seed, *(["--method", "plain"] * (method == "plain"))]
-        command = ["train", folder / "train.csv", "--output-dir", folder / "model", "--test", folder / "test.csv"]
-        if main(list(map(str, [*command, *flags]))):
-            raise RuntimeError("Training failed.")
-        metrics = json.loads((folder / "model" / "metrics.json").read_text())
-    return {"accuracy": round(100 * metrics["test_accuracy"], 2), "corrected": metrics.get("corrected_train_rows")}
+def run(dataset, seed, method):
+    parts = split_rows(dataset)
+    names = sorted(set(pd.concat(parts).label))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
+
+    def tokenized(rows):
+        tokens = tokenizer(list(rows.text), truncation=True, max_length=MAX_TOKENS)
+        return Dataset.from_dict({"text": list(rows.text), "label": list(map(names.index, rows.label)), **tokens})
+
+    train, validation, test = map(tokenized, parts)
+    transformers.set_seed(seed)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(DEFAULT_ENCODER, num_labels=len(names))
+    with tempfile.TemporaryDirectory() as folder:
+        trainer = TRAINERS[method](
+            model=model,
+            args=_arguments(folder, seed, stops_early=method != "alone"),
+            train_dataset=validation if method == "alone" else train,
+            eval_dataset=validation,
+            processing_class=tokenizer,
+            compute_metrics=lambda result: {"accuracy": np.mean(result.predictions.argmax(axis=1) == result.label_ids)},
+        )
+        trainer.train()
+        results = {"accuracy": round(100 * trainer.predict(test).metrics["test_accuracy"], 2)}
+    if method == "consensus":
+        results |= {
+            "pattern": trainer.audit.summary["pattern"]["status"],
+            "corrected": int(trainer.audit.flagged.sum()),
+        }
+    return results
+
+
+def _arguments(folder, seed, stops_early):
+    """The same for every method. A model of the validation rows has nothing left to stop by, and keeps its last step."""
+    strategy = "steps" if stops_early else "no"
+    return transformers.TrainingArguments(
+        folder,
+        seed=seed,
+        max_steps=STEPS,
+        per_device_train_batch_size=16,
+        per_device_eval_batch_size=64,
+        learning_rate=5e-5,
+        warmup_steps=0.1,
+        weight_decay=0.01,
+        eval_strategy=strategy,
+        save_strategy=strategy,
+        eval_steps=STEPS // 5,
+        save_steps=STEPS // 5,
+        save_only_model=True,
+        load_best_model_at_end=stops_early,
+        metric_for_best_model="accuracy",
+        bf16=True,
+        use_cpu=True,
+        disable_tqdm=True,
+    )
 
 
 def _paired_gain(runs):
-    plain = {run["seed"]: run["accuracy"] for run in where(runs, method="plain")}
-    ours = [run for run in where(runs, method="consensus") if run["seed"] in plain]
-    return mean_and_spread([run["accuracy"] - plain[run["seed"]] for run in ours], "+.1f")
-
-
-DATA = {"Data": lambda run: TITLES.get(run["dataset"], f"`{run['dataset']}`")}
+    stock = {run["seed"]: run["accuracy"] for run in where(runs, method="stock")}
+    ours = [run for run in where(runs, method="consensus") if run["seed"] in stock]
+    return mean_and_spread([run["accuracy"] - stock[run["seed"]] for run in ours], "+.1f")
 
 
 def accuracy_table(runs):
-    plain, default, opinion = ((title, spread("accuracy", method=name)) for name, title in METHODS.items())
-    cells = dict([plain, default, ("Paired gain", _paired_gain), opinion])
-    return table(runs, DATA, cells)
+    cells = {
+        "`Trainer`": spread("accuracy", method="stock"),
+        "`ConsensusTrainer`": spread("accuracy", method="consensus"),
+        "Paired gain": _paired_gain,
+        "The pattern": lambda some: ", ".join(sorted({run["pattern"] for run in where(some, method="consensus")})),
+        "`Trainer` on the validation rows alone": spread("accuracy", method="alone"),
+    }
+    return table(runs, {"Data": lambda run: TITLES.get(run["dataset"], f"`{run['dataset']}`")}, cells)

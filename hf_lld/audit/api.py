@@ -68,6 +68,7 @@ class LabelAudit(AuditResult):
     """
 
     _fitted: FittedAudit
+    _as_read: LabelledTexts
     _is_minus_one_open: bool = False
 
     def __repr__(self) -> str:
@@ -94,6 +95,21 @@ class LabelAudit(AuditResult):
     def queue(self) -> dict[str, Sequence[object]]:
         """The columns of `queue.csv`. Fill in `reviewed_label` from the top, and pass the table as `reviewed`."""
         return queue_columns(self)
+
+    def with_reviews(self, reviewed: Reviewed) -> "LabelAudit":
+        """Return a new audit with these reviews added to its own. No text is encoded again.
+
+        The result is that of passing all the reviews to [`audit_labels`] at once. The models are fitted again only if
+        a review adds a class.
+
+        Args:
+            reviewed: A reviewed file or table, `{row: label}`, or a list of those. A later review of a row wins.
+        """
+        data = with_reviews(self._as_read, reviewed)
+        fitted = self._fitted
+        if data.classes != self.classes:
+            fitted = fit_audit(data, fitted.evidence, fitted.expectations)
+        return replace(_reviewed(fitted, data), test=self.test, _is_minus_one_open=self._is_minus_one_open)
 
     def apply(
         self, table: UsersTable, *, drop: bool = False, fill: bool = False, label_column: str | None = None
@@ -263,12 +279,12 @@ def _without_validation(audit: LabelAudit) -> LabelAudit:
 
 def _reviewed(fitted: FittedAudit, data: LabelledTexts) -> LabelAudit:
     """Apply the reviews in `data`, and keep the fit for later ones."""
-    return LabelAudit(**vars(apply_reviews(fitted, data)), _fitted=fitted)
+    return LabelAudit(**vars(apply_reviews(fitted, data)), _fitted=fitted, _as_read=data)
 
 
 def _with_fit(audit: LabelAudit, fitted: FittedAudit) -> LabelAudit:
     """Return the audit with another verdict on its pattern."""
-    return replace(_reviewed(fitted, audit.data), test=audit.test, _is_minus_one_open=audit._is_minus_one_open)
+    return replace(_reviewed(fitted, audit._as_read), test=audit.test, _is_minus_one_open=audit._is_minus_one_open)
 
 
 def _test_set(test: object, data: LabelledTexts, options: ReadingOptions) -> LabelledTexts:

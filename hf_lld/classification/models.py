@@ -111,8 +111,8 @@ def count_cut_rows(tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]) ->
     for start in range(0, len(rows), TOKENIZE_ROWS):
         columns = map(list, zip(*rows[start : start + TOKENIZE_ROWS], strict=True))
         token_ids = tokenizer(*columns, truncation=True, max_length=limit + 1)["input_ids"]
-        count += np.count_nonzero([len(row) > limit for row in token_ids])
-    return int(count)
+        count += len([row for row in token_ids if len(row) > limit])
+    return count
 
 
 def classify(

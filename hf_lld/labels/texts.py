@@ -11,6 +11,7 @@ from hf_lld.io.tables import Table
 from hf_lld.labels.annotations import Annotations, Crowd, Reviews
 from hf_lld.labels.classes import label_ids, unknown_labels
 from hf_lld.labels.fields import LabelField
+from hf_lld.labels.kinds.one_hot import OneHot
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.task import RowLabel, Task
 
@@ -26,12 +27,14 @@ class Origin:
         labels: Where it has the labels, if they were read.
         options: What the user said of it.
         is_stored: Whether a command could read it again. One from Python has no path.
+        marked_reviews: The label of each row that an earlier `clean` marked as reviewed. `with_reviews` heeds them.
     """
 
     table: Table
     labels: LabelField | None
     options: ReadingOptions
     is_stored: bool = True
+    marked_reviews: Mapping[int, RowLabel] = field(default_factory=dict)
 
     @property
     def label_column(self) -> str | None:
@@ -56,6 +59,8 @@ class LabelledTexts:
         drops: The rows that a reviewer marked as junk, each as an `item` with the label -1, and how it was picked.
         class_titles: What the page shows for classes that are bare ids.
         second_opinion: The class that a fallible witness, such as a language model, gave each row, or `None`.
+        allowed_classes: Those that the user named, which no row need have.
+        one_hot: The class of each position, if the labels were typed as one-hot lists.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -71,6 +76,8 @@ class LabelledTexts:
     drops: Reviews = field(default_factory=Reviews.none)
     class_titles: Mapping[str, str] = field(default_factory=dict)
     second_opinion: Sequence[str | None] = ()
+    allowed_classes: Sequence[str] = ()
+    one_hot: OneHot | None = None
 
     @classmethod
     def of(cls, texts: Sequence[str] | None, labels: np.ndarray, classes: Sequence[str]) -> "LabelledTexts":
@@ -153,6 +160,8 @@ class LabelledTexts:
             crowd=self.crowd and Crowd(self.crowd.names, own_rows, own_rows, needs_label_column=True),
             drops=_renumbered(self.drops, rows, len(self)),
             second_opinion=self.second_opinion and [self.second_opinion[row] for row in rows],
+            allowed_classes=self.allowed_classes,
+            one_hot=self.one_hot,
         )
 
 

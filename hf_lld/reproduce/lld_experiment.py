@@ -125,4 +125,4 @@ def _sample(data: LabelledTexts, split: Split, train_rows: int, seed: int) -> tu
     """Drop the other training rows altogether, so that no audit sees them."""
     train = np.sort(np.random.default_rng(seed).permutation(split.train)[:train_rows])
     kept = np.concatenate([train, split.validation])
-    return data.select(kept), Split(*np.split(np.arange(len(kept)), [len(train)]))
+    return data.select(kept), Split(np.arange(len(train)), np.arange(len(train), len(kept)))

@@ -108,7 +108,7 @@ def rows_of(corpus: DatasetDict) -> tuple[LabelledTexts, Split, LabelledTexts]:
     labels, classes = np.array(train["label"][:] + validation["label"][:]), train.features["label"].names
     return (
         LabelledTexts.of(train["text"][:] + validation["text"][:], labels, classes),
-        Split(*np.split(np.arange(len(labels)), [len(train)])),
+        Split(np.arange(len(train)), np.arange(len(train), len(labels))),
         LabelledTexts.of(scored["text"][:], np.array(scored["clean_label"][:]), classes),
     )
 

@@ -255,7 +255,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
 
 
 def validation_set(eval_dataset: object) -> datasets.Dataset | None:
-    """Return the rows that may check a pattern. Of several sets, that is the first not named for testing or training."""
+    """Return the rows that may check a pattern. Of several sets, that is the first not named for tests or training."""
     if not isinstance(eval_dataset, dict):
         return eval_dataset
     names = [name for name in eval_dataset if "test" not in name.lower() and "train" not in name.lower()]

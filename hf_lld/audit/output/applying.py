@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 import pandas as pd
 
+from hf_lld.audit.output.filling import filling_of
+from hf_lld.audit.output.provenance import with_provenance
 from hf_lld.audit.result import AuditResult
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text, plain_values
@@ -20,7 +22,7 @@ from hf_lld.labels.kinds.lists import ListTask
 from hf_lld.labels.reading.columns import named_labels, with_known_names
 from hf_lld.labels.reading.crowd_rows import answer_columns, row_a_text
 from hf_lld.labels.reading.exports import layout_of
-from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame, free_name
+from hf_lld.labels.rewriting import Edits, edited_dataset, edited_frame
 from hf_lld.labels.texts import LabelledTexts, Origin
 from hf_lld.wording import counted, listed
 
@@ -48,7 +50,10 @@ def apply_audit(audit: AuditResult, data: UsersTable, drop: bool, fill: bool, la
         table = table_of(data, wanted)
     _require_same_rows(audit, table)
     labels = LabelField(Field(majority)) if majority else _audited_labels(audit, table, label_column)
-    edits = edits_of(audit, table, labels, _column_names(data), drop, fill)
+    filling = filling_of(audit, fill)
+    edits = edits_of(audit, table, labels, _column_names(data), drop, filling.rows)
+    if filling.notice:
+        logger.warning(filling.notice)
     if junk := int(audit.data.dropped.sum()):
         logger.warning(f"Left out {counted(junk, 'row')} that a review marked as junk.")
     return _edited(data, table, replace(edits, dropped=answer_columns(audit.data, whole, labels)))
@@ -62,46 +67,57 @@ def _edited(data: UsersTable, table: Table, edits: Edits) -> UsersTable:
     return edited_frame(data, edits) if isinstance(data, pd.DataFrame) else edited_dataset(data, table, edits)
 
 
-def corrected_classes(audit: AuditResult, fill: bool = False) -> np.ndarray:
-    """Each item's reviewed class, or else its suggested one. An unlabelled row is given a guess only to `fill` it."""
-    return np.where(audit.reviewed >= 0, audit.reviewed, np.where((audit.given >= 0) | fill, audit.suggested, -1))
+def corrected_classes(audit: AuditResult, filled: np.ndarray) -> np.ndarray:
+    """Each item's reviewed class, or else its suggested one. An unlabelled row gets a guess only if it is `filled`."""
+    takes_suggestion = (audit.given >= 0) | audit.data.task.for_items(filled)
+    suggested = np.where(takes_suggestion, audit.suggested, -1)
+    return np.where(audit.reviewed >= 0, audit.reviewed, suggested)
 
 
 def edits_of(
-    audit: AuditResult, table: Table, labels: LabelField, columns: Collection[str], drop: bool, fill: bool
+    audit: AuditResult, table: Table, labels: LabelField, columns: Collection[str], drop: bool, filled: np.ndarray
 ) -> Edits:
     """The edits that correct `labels` in the audited table, and leave out junk and, to `drop`, unreviewed suspects."""
-    answers = labels.answers(table).by_row(table)
-    data, classes = audit.data, corrected_classes(audit, fill)
-    corrections = (
-        corrected_lists(data, classes, answers) if data.task.marks_name else _corrected_labels(audit, classes, answers)
-    )
+    data = audit.data
+    classes = corrected_classes(audit, filled)
+    corrections = corrected_answers(data, classes, labels.answers(table).by_row(table))
+    changes = changed_cells(table, labels, corrections)
+    kept = np.flatnonzero(~(data.dropped | (drop & audit.flagged & ~data.is_reviewed)))
+    return with_provenance(Edits(changes, {}, {}, kept), audit, table, labels, columns, classes, corrections)
+
+
+def corrected_answers(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> dict[int, object]:
+    """The rows that get another answer by the `right` class of each item, each with that answer."""
+    if data.task.marks_name:
+        return dict(_corrected_lists(data, right, answers))
+    example = next((answers[row] for row in np.flatnonzero(data.is_labelled).tolist()), None)
+    if data.one_hot and data.one_hot.name_in(example):
+        rows = np.flatnonzero((right >= 0) & (right != data.given)).tolist()
+        return {row: data.one_hot.cell(data.classes[right[row]], example) for row in rows}
+    return dict(_corrected_labels(data, right, answers))
+
+
+def changed_cells(table: Table, labels: LabelField, corrections: Mapping[int, object]) -> dict[str, dict[int, object]]:
+    """The new cells of each column, once some rows have other answers."""
     typed = {name: plain_values(column) for name, column in table.columns.items()}
     changes: dict[str, dict[int, object]] = defaultdict(dict)
-    for row, label in corrections:
+    for row, label in corrections.items():
         record = {name: cells[row] for name, cells in typed.items()}
         for name, cell in labels.corrected(record, label).items():
             changes[name][row] = cell
-
-    original, score = (free_name(name, columns) for name in ("original_label", "score"))
-    added: dict[str, list[object]] = {score: [float(f"{value:.7g}") for value in audit.scores.tolist()]}
-    kept = np.flatnonzero(~(data.dropped | (drop & audit.flagged & ~data.is_reviewed)))
-    if labels.holds_labels and not labels.field.keys:
-        return Edits(changes, {original: labels.field.column}, added, kept)
-    return Edits(changes, {}, {original: list(audit.labels), **added}, kept)
+    return changes
 
 
-def _corrected_labels(audit: AuditResult, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
-    """The rows that get another answer by the `right` class of each item, each with that answer."""
-    origin = audit.data.origin
-    forms = _forms(audit, answers, by_name=bool(origin and origin.options.classes))
+def _corrected_labels(
+    data: LabelledTexts, right: np.ndarray, answers: Sequence[object]
+) -> Iterator[tuple[int, object]]:
+    forms = _forms(data, answers, by_name=bool(data.origin and data.origin.options.classes))
     for row, (answer, class_id) in enumerate(zip(answers, right.tolist(), strict=True)):
         if class_id in forms and cell_text(forms[class_id]) != cell_text(answer) and (class_id >= 0 or answer):
             yield row, forms[class_id]
 
 
-def corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
-    """Likewise for lists."""
+def _corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[object]) -> Iterator[tuple[int, object]]:
     task, before = data.task, data.typed_labels or data.given_names
     assert isinstance(task, ListTask)
     longest = max(answers, key=lambda answer: len(cell_text(answer)))
@@ -110,16 +126,16 @@ def corrected_lists(data: LabelledTexts, right: np.ndarray, answers: Sequence[ob
             yield row, task.list_format.cell(label, answers[row], longest)
 
 
-def _forms(audit: AuditResult, answers: Sequence[object], by_name: bool) -> dict[int, object]:
+def _forms(data: LabelledTexts, answers: Sequence[object], by_name: bool) -> dict[int, object]:
     """How the table writes each class: as most of its rows do, or `by_name`, with a blank for what was set aside."""
     texts = list(map(cell_text, answers))
     examples = dict(zip(texts, answers, strict=True))
-    counts = Counter(zip(audit.given.tolist(), texts, strict=True))
+    counts = Counter(zip(data.given.tolist(), texts, strict=True))
     forms = {class_id: examples[text] for (class_id, text), _ in reversed(counts.most_common()) if class_id >= 0}
     example = next(iter(forms.values()))
     if by_name:
         forms = {-1: [] if isinstance(example, list) else None} if isinstance(example, list | str) else {}
-    return {**{class_id: _like(example, name) for class_id, name in enumerate(audit.classes)}, **forms}
+    return {**{class_id: _like(example, name) for class_id, name in enumerate(data.classes)}, **forms}
 
 
 def _like(example: object, name: str) -> object:

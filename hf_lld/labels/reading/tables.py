@@ -15,6 +15,7 @@ from hf_lld.io.headers import name_key
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, read_table
 from hf_lld.labels.classes import (
+    checked_classes,
     class_names,
     class_order,
     label_ids,
@@ -24,12 +25,14 @@ from hf_lld.labels.classes import (
     require_classes,
 )
 from hf_lld.labels.fields import Answers, Field, LabelField, find_field
-from hf_lld.labels.kinds.lists import ListTask, check_joined_labels, has_several, single_labels
+from hf_lld.labels.kinds.lists import ListTask, check_joined_labels, has_several, items_of, single_labels
+from hf_lld.labels.kinds.one_hot import OneHot, are_exclusive
 from hf_lld.labels.kinds.spans import holds_spans
 from hf_lld.labels.kinds.tags import TagTask, tagged_texts
 from hf_lld.labels.kinds.words import WordTask, spanned_words, tagged_words, unlabelled_words, words_to_tag
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.columns import (
+    FLAGS,
     PERSON,
     find_labels,
     find_texts,
@@ -43,6 +46,7 @@ from hf_lld.labels.reading.exports import layout_of, with_tasks_merged
 from hf_lld.labels.reading.label_columns import NO_CROWD_OF_LISTS, CrowdLabels, TagColumns, are_lists, crowd_labels
 from hf_lld.labels.reading.shapes import require_plain_labels, without_totals
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
+from hf_lld.labels.reviews.marked import marked_reviews
 from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts, Origin
 from hf_lld.wording import counted, listed
@@ -72,9 +76,11 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     data = table_rows(table, options, need_labels=True)
     require_labels(data)
     assert data.origin is not None
-    table = data.origin.table
+    origin = replace(data.origin, marked_reviews=marked_reviews(data, table))
+    data = replace(data, origin=origin)
+    table = origin.table
     if opinions:
-        if opinions.name == data.origin.label_column or not find_field(table, opinions.name):
+        if opinions.name == origin.label_column or not find_field(table, opinions.name):
             raise InputError(f"The second opinion {opinions.name!r} needs a column of its own, with one answer a text.")
         data = with_second_opinion(data, opinions.values(table))
     return data if ids is None else replace(data, ids=_checked_ids(table, ids), id_column=ids.name)
@@ -110,6 +116,8 @@ def with_labels(
     data: LabelledTexts, cells: Sequence[object], options: ReadingOptions, source: str, kind: type[Task] | None = None
 ) -> LabelledTexts:
     """Unlabelled rows, with a label from each cell. Unless the `kind` of task is given, the rows and cells show it."""
+    if options.classes:
+        data = replace(data, allowed_classes=checked_classes(options.classes))
     if holds_spans(cells):
         return spanned_words(data, cells, options, source)
     if task := data.task if isinstance(data.task, WordTask) else words_to_tag(data.texts, cells):
@@ -117,10 +125,17 @@ def with_labels(
     if kind is WordTask:
         raise InputError(f"{source} needs lists of words in 'tokens' with a tag for each, or texts with spans.")
     require_plain_labels(cells, options, source, (data.origin and data.origin.label_column) or "COLUMN")
-    if kind is TagTask or (kind is None and (options.label_separator or has_several(cells))):
+    may_be_classes = kind is not TagTask and not options.label_separator
+    one_hot = OneHot.of(cells, options.classes, source) if may_be_classes else None
+    if one_hot:
+        data = replace(data, one_hot=one_hot)
+        typed = list(cells)
+        labels = [one_hot.name_in(cell) or "" for cell in cells]
+    elif kind is TagTask or (kind is None and (options.label_separator or has_several(cells))):
         return tagged_texts(data, cells, options, source)
-    typed = single_labels(cells, source)
-    labels = list(map(cell_text, typed))
+    else:
+        typed = single_labels(cells, source)
+        labels = list(map(cell_text, typed))
     if data.origin is not None:
         labels = _without_remarks(labels, data.texts, source)
         if not any(map(str.strip, labels)):
@@ -172,9 +187,8 @@ def table_rows(
             cells[row] = [] if (name or label_field.verdict) and not cell_text(cells[row]) else cells[row]
     if label_field.annotator is None or len(set(answers.annotator)) > 1:
         _suggest_annotator_column(table, data.texts, cells)
-    # spaCy's `cats` also holds classes that exclude each other.
-    is_one_hot = bool(label_field.field.keys) and all(isinstance(own, list) and len(own) == 1 for own in cells)
-    if isinstance(label_field, TagColumns) and not (is_one_hot and kind is not TagTask):
+    # Columns of 0 and 1, such as spaCy's `cats`, may also hold classes that exclude each other.
+    if isinstance(label_field, TagColumns) and (kind is TagTask or not are_exclusive(list(map(items_of, cells)))):
         data = tagged_texts(data, cells, options, table.source, label_field.tags)
     else:
         data = with_labels(data, cells, options, table.source, kind)
@@ -237,7 +251,7 @@ def _fields(
     for role, names in guesses.items():
         if list(map(name_key, names)) != [role]:
             source = table.source + (f", an export of {layout.tool}," if layout.tool else "")
-            logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with --{role}-column.")
+            logger.warning(f"Reading the {role}s of {source} from {listed(names)}. Choose with {FLAGS[role]}.")
     fields = [labels.field for labels in named]
     table = without_totals(table, texts[0], fields)
     if named and not (is_inside and named[1:]) and (crowd := crowd_labels(table, layout, named, options)):

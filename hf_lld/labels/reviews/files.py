@@ -12,14 +12,26 @@ import pandas as pd
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import cell_text
+from hf_lld.io.decoding import EncodingError
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
 from hf_lld.io.tables import Table, is_table, read_table, table_of
 from hf_lld.labels.annotations import Picked, Reviews
 from hf_lld.labels.classes import label_ids, marks_no_label, unknown_labels
+from hf_lld.labels.kinds import iob
 from hf_lld.labels.kinds.lists import ListTask
+from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reviews.lines import OUR_COLUMNS, Line, Place, cells, lines_of_table, row_number
-from hf_lld.labels.reviews.rows import GONE, Recode, find_rows, given_label_test, has_text, written_class_ids
+from hf_lld.labels.reviews.rows import (
+    GONE,
+    Recode,
+    as_class_name,
+    find_rows,
+    given_label_test,
+    has_text,
+    written_class_ids,
+)
+from hf_lld.labels.reviews.slips import require_no_slips
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -39,17 +51,22 @@ def with_reviews(
     """The data with some labels checked, and with any class that a reviewer added.
 
     Args:
-        data: Rows that have no reviews yet.
+        data: Rows that have no reviews yet. Those that their table marks as reviewed count as checked by hand.
         reviewed: A reviewed file or table, `{row: label}`, or a list of those, in which the later wins.
         accept_ids: Whether the classes are a model's outputs. None can then be added, and a label may be a class id.
             An integer in a mapping always is.
         recode: What became of each text, if the data has them only as decoded tokens or cut short.
     """
-    if reviewed is None:
+    marked = _marked_lines(data)
+    if reviewed is None and (not marked or len(data.reviews.item)):
         return data
     names = list(data.classes)
-    decided: dict[int, Line] = {}
-    for review in reviewed if isinstance(reviewed, list | tuple) else [reviewed]:
+    if not data.task.marks_name:
+        # A class that an earlier review added is in use, whatever it looks like.
+        names += unknown_labels([line.label for line in marked.values()], names)
+    first_names = list(names)
+    decided = dict(marked)
+    for review in _each_review(reviewed):
         source, lines = _read(review, data, accept_ids, recode)
         if isinstance(data.task, ListTask):
             by_row = _by_row(lines, data, source, recode)
@@ -57,17 +74,21 @@ def with_reviews(
             by_row |= _with_class_lists({row: by_row[row] for row in written}, data.task, names, source, accept_ids)
             data = replace(data, task=data.task.with_reviews(written))
         else:
-            named = _with_class_names([line for line in lines if line.label], names, source, accept_ids)
+            labelled = [line._replace(label=as_class_name(line.label, data)) for line in lines if line.label]
+            named = _with_class_names(labelled, names, source, accept_ids)
             by_row = _by_row(named + [line for line in lines if line.is_junk], data, source, recode)
+        _require_no_slips(data, first_names, names, source)
         if changed := sorted(row for row, line in by_row.items() if decided.get(row, line).label != line.label):
             logger.warning(
                 f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
                 f"{listed(changed, 5)} (counted from 0)."
             )
         for row, line in by_row.items():
-            # A second look does not change how the row was picked.
+            # A second look does not change how the row was picked. A marked row already has its right label, so in a
+            # sample it would hide an error.
             first = decided.get(row, line)
-            decided[row] = first._replace(label=line.label, is_junk=line.is_junk) if first.position else line
+            keeps_pick = first.position or row in marked
+            decided[row] = first._replace(label=line.label, is_junk=line.is_junk) if keeps_pick else line
     junk = [(row, -1, line.picked, line.position) for row, line in sorted(decided.items()) if line.is_junk]
     rows = np.array(sorted(row for row in decided if not decided[row].is_junk), dtype=np.int64)
     lines = [decided[row] for row in rows.tolist()]
@@ -90,6 +111,29 @@ def with_reviews(
     return replace(data, reviews=reviews, drops=Reviews(*np.array(junk, dtype=np.int64).reshape(-1, 4).T))
 
 
+def _each_review(reviewed: Reviewed | None) -> Sequence[object]:
+    if reviewed is None:
+        return []
+    return reviewed if isinstance(reviewed, list | tuple) else [reviewed]
+
+
+def _require_no_slips(data: LabelledTexts, before: list[str], names: list[str], source: str) -> None:
+    """`names` are the classes from `before` the reviews, and those that they add."""
+    known = data.task.kinds(before)
+    allowed = list(data.allowed_classes)
+    if isinstance(data.task, WordTask):
+        allowed += [tag[2:] for tag in map(iob.any_spelling, allowed) if tag]
+    require_no_slips([kind for kind in data.task.kinds(names) if kind not in known], known, allowed, source)
+
+
+def _marked_lines(data: LabelledTexts) -> dict[int, Line]:
+    lines = {}
+    for row, label in data.origin.marked_reviews.items() if data.origin else ():
+        written = label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+        lines[row] = Line(Place(row), written, Picked.HAND)
+    return lines
+
+
 def recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
     """What decoding leaves of a text."""
     return tokenizer.decode(tokenizer(unescape_formula(text), verbose=False)["input_ids"], skip_special_tokens=True)
@@ -107,7 +151,7 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
     if isinstance(review, pd.DataFrame) or is_table(review):
         table = table_of(review, OUR_COLUMNS)
     elif isinstance(review, str | os.PathLike):
-        table = read_table(review)
+        table = _read_file(review, data)
     else:
         kinds = "a file's path, a dict {row: label}, a DataFrame, a Dataset, or a list of those"
         raise InputError(f"reviewed must be {kinds}; got {type(review).__name__}.")
@@ -135,6 +179,16 @@ def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode 
     if not (lines := [line for line in lines if line.label or line.is_junk]):
         logger.warning(f"{table.source} has no reviewed label filled in. Write them under 'reviewed_label', and save.")
     return table.source, lines
+
+
+def _read_file(path: PathLike, data: LabelledTexts) -> Table:
+    """`--encoding` is first of all the data's, and the files that we write for review are UTF-8."""
+    try:
+        return read_table(path)
+    except EncodingError:
+        if data.origin is None or data.origin.options.encoding is None:
+            raise
+        return read_table(path, encoding=data.origin.options.encoding)
 
 
 def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
