@@ -75,7 +75,7 @@ def run(dataset, seed, method):
 
 
 def _arguments(folder, seed, stops_early):
-    """The same for every method. A model of the validation rows has nothing left to stop by, and keeps its last step."""
+    """The same for every method, but a model of the validation rows has nothing to stop by."""
     strategy = "steps" if stops_early else "no"
     return transformers.TrainingArguments(
         folder,

@@ -53,8 +53,8 @@ LIMITS = {
     "noise_confidence": Limit(0.9, ramp=0.01),
     # The nats a row that are gained by a rate for each pair of classes, times the odds of the fit's top class.
     "transition_gain": Limit(0.25, ramp=0.25),
-    # The errors that the fit finds, in standard errors of the count of disputed labels. Hard texts explain fewer.
-    "noise_size": Limit(2.5),
+    # The errors that the fit finds, in standard errors of the count of disputes that it puts down to hard texts.
+    "noise_size": Limit(3),
     # The share of labels that the fit finds wrong. Less than this is called undecided.
     "wrong_share": Limit(0.02),
     #
@@ -93,7 +93,7 @@ LIMITS = {
     "entities": Limit(500),
 }
 # Words alone miss negation and irony, and those misses look like random errors. So they face higher limits.
-LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 4.5}
+LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 5}
 # No review has checked a pattern's corrections one by one, so none is more likely than this.
 GUESS = 0.88
 # Each is just above what clean data gained. Counts cannot tell a word's senses apart, so a rare one looks wrong.

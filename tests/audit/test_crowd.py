@@ -7,7 +7,7 @@ import pytest
 from datasets import Dataset
 
 from hf_lld.audit.api import audit_labels
-from hf_lld.audit.models.annotators import fit_witnesses, votes_of
+from hf_lld.audit.models.annotators import fit_dawid_skene, votes_of
 from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Annotations
 from tests.clusters import clusters
@@ -23,7 +23,7 @@ def audit_of(vectors, item, annotator, label, **options):
 
 def without_texts(answers, items):
     votes = votes_of(answers, items, 2)
-    return fit_witnesses(answers, np.zeros((1, items, 2)), votes / votes.sum(axis=1, keepdims=True), np.arange(items))
+    return fit_dawid_skene(answers, np.zeros((1, items, 2)), votes / votes.sum(axis=1, keepdims=True), np.arange(items))
 
 
 def accuracies(audit):

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from hf_lld import audit_labels
-from hf_lld.audit.evidence import sources
+from hf_lld.audit.api import run_audit
+from hf_lld.audit.evidence.evidence import Evidence, Vectors
 from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.policy import LIMITS, Policy
+from hf_lld.labels.texts import LabelledTexts
 from tests.clusters import clusters, rule_labelled
 from tests.tiny import flipped
 
@@ -24,22 +26,24 @@ def test_the_summary_records_each_check(shuffled, finding):
     assert next(check for check in summary["decision"] if check["name"] == "signal")["passed"] != shuffled
 
 
-def test_a_new_source_needs_only_a_place_in_the_list(monkeypatch):
+def test_a_new_kind_of_evidence_needs_only_a_place_in_the_list():
     vectors, truth = clusters([200, 200], spread=0)
-    labels = flipped(truth, 0.2)
+    rows = LabelledTexts.of(None, flipped(truth, 0.2), ["0", "1"])
 
-    def with_oracle(data, copies, *others):
-        class Oracle(Source):
-            name = "oracle"
+    class OracleSource(Source):
+        name = "oracle"
 
-            def class_scores(self, targets):
-                ids = np.array([data.classes.index(str(label)) for label in truth[copies.first_rows]])
-                return [np.eye(2, dtype=np.float32)[ids] + np.random.default_rng(0).normal(0, 0.2, (400, 2))]
+        def __init__(self, ids):
+            self.ids = ids
 
-        return [*sources.text_sources(data, copies, *others), Oracle()]
+        def class_scores(self, targets):
+            return [np.eye(2, dtype=np.float32)[self.ids] + np.random.default_rng(0).normal(0, 0.2, (400, 2))]
 
-    monkeypatch.setattr("hf_lld.audit.steps.text_sources", with_oracle)
-    audit = audit_labels(vectors, labels)
+    class Oracle(Evidence):
+        def text_source(self, data, copies):
+            return OracleSource([data.classes.index(str(label)) for label in truth[copies.first_rows]])
+
+    audit = run_audit(rows, encoder=None, own_evidence=[Vectors.of_user(vectors, rows), Oracle()])
     assert audit.summary["evidence"] == ["vectors", "oracle"]
     assert np.mean(audit.suggested == truth) > 0.95
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_lld import audit_labels
-from hf_lld.audit.review.error_rate import estimate_error_rate
+from hf_lld.audit.review.error_rate import StratifiedSample
 from hf_lld.audit.review.queue import fair_sample, review_queue
 from hf_lld.labels.annotations import Picked, Reviews
 from tests.clusters import clusters, rule_labelled
@@ -47,7 +47,7 @@ def test_the_interval_covers_the_rate_though_the_queue_favours_disputes(count):
         disputed = generator.random(5000) < 0.2
         wrong = generator.random(5000) < np.where(disputed, 0.7, 0.05)
         sampled = np.isin(rows, review_queue(rows, disputed, rows).item[:count])
-        rate = estimate_error_rate(disputed, sampled, np.where(sampled, wrong, np.where(disputed, 0.5, 0.03)))
+        rate = StratifiedSample(disputed, sampled, np.where(sampled, wrong, np.where(disputed, 0.5, 0.03))).error_rate()
         assert rate.representative == (count > 30)
         covered.append(rate.low <= wrong.mean() <= rate.high)
         errors.append(rate.estimate - wrong.mean())
@@ -57,7 +57,7 @@ def test_the_interval_covers_the_rate_though_the_queue_favours_disputes(count):
 
 def test_a_full_review_leaves_no_doubt():
     rows = np.arange(200)
-    rate = estimate_error_rate(rows < 50, rows >= 0, rows % 10 == 0)
+    rate = StratifiedSample(rows < 50, rows >= 0, rows % 10 == 0).error_rate()
     assert (rate.low, rate.estimate, rate.high, rate.next_margin) == (0.1, 0.1, 0.1, 0)
 
 

@@ -169,8 +169,8 @@ def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -
     is_confirmed = pred_probs[given.texts].argmax(axis=1) == given.drawn
     if trust:
         errors = given.wrong_share(believed) * len(given.texts)
-        disputes = max(int(np.count_nonzero(~is_confirmed)), 1)
-        trust *= policy.check("noise_size", errors / np.sqrt(disputes), limits.get("noise_size"))
+        hard_texts = max(float(np.count_nonzero(~is_confirmed) - errors), 1)
+        trust *= policy.check("noise_size", errors / np.sqrt(hard_texts), limits.get("noise_size"))
     probabilities = trusted(believed, given.as_given(pred_probs), given.labels, trust)
     ranking = _ranking(given, pred_probs, noise_matrix)
     if 0 < len(not_literal) < len(scores):
