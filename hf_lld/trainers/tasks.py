@@ -205,6 +205,6 @@ def has_stock_loss(model: torch.nn.Module) -> bool:
     model = getattr(model, "_orig_mod", model)
     if hasattr(model, "get_base_model"):
         model = model.get_base_model()  # type: ignore[operator]
-    if "_loss_function" in vars(model):
+    if "_loss_function" in vars(model) or model._forward_hooks:
         return False
     return getattr(model.forward, "__module__", "").startswith(("transformers.", "hf_lld.textcnn."))

@@ -28,7 +28,7 @@ def test_clean_data_is_hardly_flagged_and_never_called_clean():
     vectors, truth = clusters([500, 500], spread=1.5)
     audit = audit_labels(vectors, truth)
     assert audit.flagged.mean() <= 0.03
-    assert "only a review can tell" in str(audit)
+    assert "Only a review can show how many are wrong" in str(audit)
 
 
 def test_the_summary_names_the_class_and_the_pair_that_are_wrong():
@@ -163,7 +163,7 @@ def test_the_encoder_exposes_a_keyword_rule_that_the_words_have_learnt():
     labels = flipped(truth, 0.2)
     texts = [f"{['bad', 'good'][label]} w{generator.integers(60)} row{row}" for row, label in enumerate(labels)]
     vectors = generator.normal(size=(600, 8)) + 3 * np.eye(8)[truth]
-    audit = audit_labels(texts, labels, embeddings=vectors)
+    audit = audit_labels(texts, labels, embeddings=vectors, errors="guess")
     assert average_precision_score(labels != truth, audit.scores) > 0.8
     assert np.mean(audit.suggested == truth) > 0.95
     cautious = audit_labels(texts, labels, embeddings=vectors, errors="random")

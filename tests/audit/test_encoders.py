@@ -59,7 +59,7 @@ def test_a_download_is_named_once_before_it_starts(monkeypatch, caplog):
 
 def test_an_encoder_that_cannot_read_corrects_nothing_unless_shares_are_given(monkeypatch, caplog):
     vectors, labels, truth = rule_labelled(rows=600)
-    monkeypatch.setattr("hf_lld.audit.api.embed_texts", lambda texts, *_: vectors[: len(texts)])
+    monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: vectors[: len(texts)])
     words = ["".join(letters) for letters in np.random.default_rng(0).choice(list("aeinrst"), (600, 6))]
     english, german = ([f"{text} {word}" for word in words] for text in (ENGLISH["prose"][0], GERMAN[0]))
     assert np.mean(audit_labels(english, labels).suggested == truth) > 0.9
@@ -75,7 +75,7 @@ def test_an_encoder_that_cannot_read_corrects_nothing_unless_shares_are_given(mo
 
 
 def test_the_summary_and_the_commands_name_what_auto_stood_for(monkeypatch, tmp_path):
-    monkeypatch.setattr("hf_lld.audit.api.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
+    monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
     audit_labels([f"{YORUBA[row % 2]} {row}" for row in range(20)], [0, 1] * 10).save(tmp_path, source="data.csv")
     assert json.loads(Path(tmp_path, "summary.json").read_bytes())["encoder"] == MULTILINGUAL_ENCODER
     assert f"--encoder {MULTILINGUAL_ENCODER}" in Path(tmp_path, "report.html").read_text(encoding="utf-8")

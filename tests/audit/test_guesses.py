@@ -38,7 +38,7 @@ def by_rule(hub_model):
 
 
 def right_after(rows, vectors):
-    return np.mean(audit_labels(rows, "label", embeddings=vectors).suggested_labels == rows.gold)
+    return np.mean(audit_labels(rows, "label", embeddings=vectors, errors="guess").suggested_labels == rows.gold)
 
 
 @pytest.mark.hub
@@ -59,7 +59,7 @@ def test_a_few_rows_more_or_less_do_not_turn_the_finding_round(by_rule):
 
 def test_trust_rises_with_the_value_past_the_limit():
     policy = Policy()
-    assert [policy.check("noise_gain", value) for value in (2.0, 2.7, 9.0)] == pytest.approx([0, 0.5, 1])
+    assert [policy.check("noise_gain", value) for value in (2.0, 2.75, 9.0)] == pytest.approx([0, 0.5, 1])
     assert [policy.check("random_part", value) for value in (0.6, 0.45, 0.1)] == pytest.approx([0, 0.5, 1])
     assert [check.passed for check in policy.checks] == [False, True, True] * 2
 
@@ -74,11 +74,11 @@ def test_that_share_of_the_corrections_is_made_and_the_surest_first(seed, trust)
 
 def test_a_guess_is_scored_and_worded_as_one_until_a_review():
     vectors, labels, truth = rule_labelled()
-    audit = audit_labels(vectors, labels)
+    audit = audit_labels(vectors, labels, errors="guess")
     pair = audit.summary["confused_pairs"][0]
     assert audit.summary["is_guess"] and 0.8 < audit.scores.max() < 0.9
     assert f"{pair['rows']} texts labelled '0' look like '{pair['suggested_label']}'" in str(audit)
-    assert "--errors random" in str(audit) and not audit_labels(vectors, labels, errors="random").summary["is_guess"]
+    assert "corrected as a guess" in str(audit) and not audit_labels(vectors, labels).summary["is_guess"]
 
     checked = audit_labels(vectors, labels, reviewed={row: truth[row] for row in audit.review_queue.item[:200]})
     assert not checked.summary["is_guess"] and np.mean(checked.scores[labels != truth] > 0.9) > 0.7
@@ -113,7 +113,7 @@ def test_probabilities_have_a_vote_on_the_class_under_systematic_noise():
     twins = np.flatnonzero(truth == 2)
     vectors[twins] += vectors[truth == 1].mean(axis=0) - vectors[twins].mean(axis=0)
     labels, logits = drifted(truth), 2.5 * np.eye(3)[truth] + np.random.default_rng(2).normal(size=(1200, 3))
-    audit = audit_labels(vectors, labels, pred_probs=softmax(logits, axis=1))
+    audit = audit_labels(vectors, labels, pred_probs=softmax(logits, axis=1), errors="guess")
     assert np.mean((audit.suggested == truth)[labels != truth]) > 0.85
 
 

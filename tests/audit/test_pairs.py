@@ -34,7 +34,7 @@ def t5(tmp_path_factory):
 def stand_ins(monkeypatch):
     """A sentence encoder that sees nothing."""
     vectors = np.random.default_rng(0).normal(size=(300, 8))
-    monkeypatch.setattr("hf_lld.audit.api.embed_texts", lambda texts, *_: vectors[: len(texts)])
+    monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: vectors[: len(texts)])
 
 
 def test_a_vector_is_the_first_decoder_state_whatever_the_batch_and_a_long_text_leaves_the_question(t5, monkeypatch):

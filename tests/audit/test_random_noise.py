@@ -21,7 +21,7 @@ def test_the_fit_recovers_the_model_that_made_the_data(noise_matrix):
     generator = np.random.default_rng(0)
     useful, useless = generator.normal(size=(2, 12_000, len(noise_matrix))).astype(np.float32)
     labels = draw(noise_matrix[draw(softmax(3 * useful, axis=1), generator)], generator)
-    model, _ = Policy().random_fit(RandomNoise(np.stack([useful, useless]), labels))
+    model, _ = Policy().random_fit(RandomNoise(np.stack([useful, useless]), labels), {})
     np.testing.assert_allclose(model.noise_matrix, noise_matrix, atol=0.035)
     np.testing.assert_allclose(model.weights, [3, 0], atol=0.6)
 

@@ -147,8 +147,8 @@ def test_reviews_change_no_other_row_where_the_texts_say_nothing(seed):
 
 def test_thirty_confirmed_disputes_call_off_the_corrections():
     vectors, labels, _ = rule_labelled()
-    first = audit_labels(vectors, labels)
-    second = audit_labels(vectors, labels, reviewed={row: labels[row] for row in first.review_queue.item[:30]})
+    first = audit_labels(vectors, labels, errors="guess")
+    second = first.with_reviews({row: labels[row] for row in first.review_queue.item[:30]})
     assert first.flagged.mean() > 0.15
     assert second.flagged.mean() < 0.02
 

@@ -44,11 +44,12 @@ def test_where_the_texts_show_noise_a_good_opinion_helps_and_a_useless_one_costs
     vectors, labels, truth = rule_labelled(rows=900)
     vectors += 1.2 * np.random.default_rng(5).normal(size=vectors.shape)
     alone, helped = (
-        audit_labels(vectors, labels, second_opinion=each) for each in (None, flipped(truth, opinion_noise, 7))
+        audit_labels(vectors, labels, second_opinion=each, errors="guess")
+        for each in (None, flipped(truth, opinion_noise, 7))
     )
     assert np.mean(helped.suggested == truth) > np.mean(alone.suggested == truth) + gain
     assert helped.summary["is_guess"] and helped.scores.max() < 0.9
-    assert "lean on the second opinion" in str(helped) and helped.summary["evidence"][-1] == "second opinion"
+    assert "The second opinion suggests" in str(helped) and helped.summary["evidence"][-1] == "second opinion"
     assert not audit_labels(vectors, labels, second_opinion=truth, errors="random").summary["is_guess"]
 
 

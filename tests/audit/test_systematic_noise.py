@@ -52,7 +52,7 @@ def test_the_balanced_ridge_equals_refitting_without_each_row():
 def test_labels_that_drift_to_a_popular_class_are_found_counted_and_mended(monkeypatch, searched_rows):
     monkeypatch.setattr(systematic_noise, "MAX_ROWS", searched_rows)
     vectors, labels, truth = rule_labelled()
-    audit = audit_labels(vectors, labels)
+    audit = audit_labels(vectors, labels, errors="guess")
     assert np.mean(audit.suggested == truth) > 0.96
     assert average_precision_score(labels != truth, audit.scores) > 0.97
     assert audit.summary["estimated_noise_rate"] == pytest.approx(GUESS * np.mean(labels != truth), abs=0.02)
@@ -65,7 +65,7 @@ def test_a_keyword_rule_that_the_words_give_away_is_still_mended():
     is_missed = (truth > 0) & (np.random.default_rng(0).random(1500) < 0.35)
     fillers = topic_texts(1500, seed=1)[0]
     texts = [f"{text} {'missed' if missed else 'matched'}" for text, missed in zip(fillers, is_missed, strict=True)]
-    audit = audit_labels(texts, np.where(is_missed, 0, truth), embeddings=vectors)
+    audit = audit_labels(texts, np.where(is_missed, 0, truth), embeddings=vectors, errors="guess")
     assert np.mean(audit.suggested == truth) > 0.95
 
 

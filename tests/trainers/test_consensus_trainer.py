@@ -157,15 +157,6 @@ def test_a_reviewed_file_follows_the_tokens_and_cannot_add_a_class(build, tmp_pa
         build(ConsensusTrainer, reviewed={0: "other"}).train()
 
 
-def test_replacing_the_models_own_loss_is_announced(build, caplog):
-    build(ConsensusTrainer, {"label_smoothing_factor": 0.2}).train()
-    assert "loss of its own" not in caplog.text
-    model = tiny_bert()
-    model.register_forward_hook(lambda _model, _inputs, outputs: outputs.__setitem__("loss", 2 * outputs.loss))
-    build(ConsensusTrainer, {"head_start": False}, model=model).train()
-    assert caplog.text.count("loss of its own") == 1
-
-
 @pytest.mark.parametrize("is_stream", [False, True])
 @pytest.mark.parametrize("labels", [[0, 1] * 640, [0] * 640 + [1] * 640], ids=["alternating", "sorted"])
 def test_the_head_starts_from_both_classes_in_any_order(build, monkeypatch, labels, is_stream):

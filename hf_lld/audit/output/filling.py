@@ -73,7 +73,7 @@ def _lacks_text(audit: AuditResult) -> np.ndarray:
 def _lacks_known_word(audit: AuditResult) -> np.ndarray:
     """Where words are the only evidence, such a text would get the commonest class."""
     data = audit.data
-    has_other_evidence = set(audit.evidence) - {TfidfSource.name, "second opinion"}
+    has_other_evidence = set(audit.source_names) - {TfidfSource.name}
     if has_other_evidence or isinstance(data.task, WordTask):
         return np.zeros(len(data), dtype=bool)
     teaches = data.is_labelled | data.is_reviewed | (data.opinions >= 0)

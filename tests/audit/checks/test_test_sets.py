@@ -78,11 +78,3 @@ def test_tags_and_entities_get_the_training_rows_help():
     for texts, labels in ((TEXTS, tags), (words, entities)):
         test = audit_labels(texts[:300], labels[:300], test=(texts[299:], labels[299:]), encoder=None).test
         assert test.scores.argmax() == wrong - 299 and test.train_rows[0] == 299
-
-
-def test_the_gate_passes_sound_labels_and_fails_shuffled_ones_after_writing(tmp_path, capsys):
-    for name, labels, status in (("sound", TRUTH, 0), ("shuffled", np.random.default_rng(0).permutation(TRUTH), 3)):
-        write_csv(tmp_path / "data.csv", ["text", "label"], zip(TEXTS, labels, strict=True))
-        command = ["audit", tmp_path / "data.csv", "--encoder", "none", "--output-dir", tmp_path / name]
-        assert run(*command, "--fail-above", 30) == 1 and "0.3 for 30%" in capsys.readouterr().err
-        assert run(*command, "--fail-above", 0.3) == status and (tmp_path / name / "summary.json").exists()

@@ -67,7 +67,7 @@ def test_small_clean_parts_of_wikigold_stay_nearly_as_they_are(wikigold, start, 
 @pytest.mark.parametrize("start", [0, 920])
 def test_without_an_encoder_a_rules_tags_still_get_better(wikigold, start):
     rows = wikigold[start : start + 200]
-    suggested = audit_labels(rows["tokens"], rows["labels"], encoder=None).suggested_labels
+    suggested = audit_labels(rows["tokens"], rows["labels"], encoder=None, errors="guess").suggested_labels
     before, after = (
         np.sum(np.hstack(list(tags)) != np.hstack(list(rows["gold"]))) for tags in (rows["labels"], suggested)
     )
@@ -188,7 +188,11 @@ def test_a_rule_that_matches_capitals_is_seen_through():
     true = [["O", *tags] for tags in TRUE_ENTITIES]
     by_rule = [["B-LOC", *tags[1:]] if row % 8 < 5 else tags for row, tags in enumerate(true)]
     audit = audit_labels(sentences, by_rule, encoder=None)
-    assert (audit.summary["finding"], audit.suggested_labels) == ("rules", true)
+    assert (audit.summary["finding"], audit.summary["pattern"]["status"]) == ("rules", "unchecked")
+    assert audit.suggested_labels == by_rule
+    assert audit.with_reviews({row: true[row] for row in audit.review_queue.item[:10]}).suggested_labels == true
+    assert audit.with_reviews({row: by_rule[row] for row in audit.review_queue.item[:10]}).suggested_labels == by_rule
+    assert audit_labels(sentences, by_rule, encoder=None, errors="guess").suggested_labels == true
     assert audit_labels(sentences, by_rule, encoder=None, errors="random").summary["finding"] != "rules"
 
 
