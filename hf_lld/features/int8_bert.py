@@ -18,6 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
+from hf_lld.features.batching import batches_of_texts
 from hf_lld.features.encoder_files import EncoderFiles
 
 TOKENS_PER_PASS = 512
@@ -103,7 +104,10 @@ class Int8Bert:
         )
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        token_ids = [encoding.ids for encoding in self.tokenizer.encode_batch(texts)]
+        # An encoding also holds the tokens that were cut off, so only those of one batch are kept at a time.
+        token_ids = []
+        for batch in batches_of_texts(map(len, texts)):
+            token_ids += [encoding.ids for encoding in self.tokenizer.encode_batch(texts[batch])]
         vectors = np.zeros((len(texts), self._words.shape[1]), dtype=np.float32)
 
         def encode_rows(rows: list[int]) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from hf_lld.audit.checks.ngrams import SAMPLE, TEXTS_AT_ONCE, document_frequencies, ngrams
+from hf_lld.audit.checks.ngrams import SAMPLE, document_frequencies, ngrams
 from hf_lld.audit.evidence.ridge import chunks
 from hf_lld.audit.evidence.space import unit
+from hf_lld.features.batching import batches_of_texts
 from hf_lld.labels.copies import find_copies
 
 # Texts are near-copies from this Jaccard index of their trigrams, in each column.
@@ -58,20 +59,27 @@ def similar_texts(columns: Columns, rows: np.ndarray, pool: np.ndarray) -> tuple
             each.eliminate_zeros()
         return found
 
-    signatures, wanted = np.zeros((len(columns[0]), SIGNATURE_BYTES), dtype=np.uint8), np.union1d(rows, pool)
-    for chunk in chunks(len(wanted), TEXTS_AT_ONCE):
+    def long_sets(some: np.ndarray) -> list[sparse.csr_array]:
+        return [ngrams(texts, some, LONG_NGRAM) for texts in columns]
+
+    lengths = np.sum([list(map(len, texts)) for texts in columns], axis=0)
+    signatures = np.zeros((len(lengths), SIGNATURE_BYTES), dtype=np.uint8)
+    wanted = np.union1d(rows, pool)
+    for chunk in batches_of_texts(lengths[wanted].tolist()):
         signatures[wanted[chunk]] = _min_hashes(sets(wanted[chunk]))
     pairs = _candidates(signatures, rows, pool, MIN_TEXT_BYTES)
-    jaccard = _jaccard(pairs, sets)
+    jaccard = _jaccard(pairs, lengths, sets)
     pairs, jaccard = pairs[:, jaccard >= MIN_JACCARD], jaccard[jaccard >= MIN_JACCARD]
-    is_in_order = _jaccard(pairs, lambda some: [ngrams(own, some, LONG_NGRAM) for own in columns]) >= MIN_LONG_JACCARD
+    is_in_order = _jaccard(pairs, lengths, long_sets) >= MIN_LONG_JACCARD
     return pairs[:, is_in_order], jaccard[is_in_order]
 
 
-def _jaccard(pairs: np.ndarray, sets: Callable[[np.ndarray], list[sparse.csr_array]]) -> np.ndarray:
+def _jaccard(
+    pairs: np.ndarray, lengths: np.ndarray, sets: Callable[[np.ndarray], list[sparse.csr_array]]
+) -> np.ndarray:
     """The least over the columns. One that is empty in both rows does not count, unless all are."""
     jaccard = np.empty(pairs.shape[1])
-    for chunk in chunks(len(jaccard), TEXTS_AT_ONCE):
+    for chunk in batches_of_texts(lengths[pairs].max(axis=0).tolist()):
         sides = list(zip(sets(pairs[0, chunk]), sets(pairs[1, chunk]), strict=True))
         shared, either = (np.array([np.diff(join(*two).indptr) for two in sides]) for join in (mul, add))
         jaccard[chunk] = np.where(either, shared / either.clip(1), 1).min(axis=0) * shared.any(axis=0)

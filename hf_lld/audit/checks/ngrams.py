@@ -6,10 +6,10 @@ import numpy as np
 import regex
 from scipy import sparse
 
+from hf_lld.features.batching import batches_of_texts
 from hf_lld.labels.copies import normalise
 
 HASH_BITS = 20
-TEXTS_AT_ONCE = 1_024
 # Enough distinct texts to tell what is usual.
 SAMPLE = 4_096
 _PUNCTUATION = regex.compile(r"\p{P}+")
@@ -17,7 +17,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def ngrams(texts: Sequence[str], rows: np.ndarray, length: int = 3) -> sparse.csr_array:
-    """Marks the hashed n-grams that each of some rows has, whatever its case, spacing and punctuation."""
+    """Marks the hashed n-grams that each of some rows has, whatever its case, spacing and punctuation.
+
+    It takes some 50 bytes for each character, so the rows should be one of `batches_of_texts`.
+    """
     plain = [f" {normalise(_PUNCTUATION.sub(' ', texts[row]))} " for row in rows.tolist()]
     codes = np.frombuffer("".join([*plain, " " * length]).encode("utf-32-le", "surrogatepass"), dtype="<u4")
     text_of = np.repeat(np.arange(len(plain) + 1), [*map(len, plain), length])
@@ -31,4 +34,8 @@ def ngrams(texts: Sequence[str], rows: np.ndarray, length: int = 3) -> sparse.cs
 
 def document_frequencies(texts: Sequence[str], rows: np.ndarray) -> np.ndarray:
     """How many of the first `SAMPLE` rows have each trigram."""
-    return np.bincount(ngrams(texts, rows[:SAMPLE]).indices, minlength=2**HASH_BITS)
+    sample = rows[:SAMPLE]
+    counts = np.zeros(2**HASH_BITS, dtype=np.int64)
+    for batch in batches_of_texts(len(texts[row]) for row in sample.tolist()):
+        counts += np.bincount(ngrams(texts, sample[batch]).indices, minlength=2**HASH_BITS)
+    return counts

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_lld.audit.checks.duplicates import Columns, joined, unit_vectors
-from hf_lld.audit.checks.ngrams import SAMPLE, TEXTS_AT_ONCE, document_frequencies, ngrams
+from hf_lld.audit.checks.ngrams import SAMPLE, document_frequencies, ngrams
 from hf_lld.audit.evidence.ridge import chunks
+from hf_lld.features.batching import TEXTS_AT_ONCE, batches_of_texts
 
 NEIGHBOURS = 10
 # Beside the distance to the neighbours. Strays of one kind are each other's neighbours, and these still see them.
@@ -51,11 +52,14 @@ def _distances(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _rarity(texts: list[str], rows: np.ndarray) -> np.ndarray:
     """Minus the mean log of how many other texts have a text's trigrams. One without any is as rare as can be."""
-    counts, rarity = document_frequencies(texts, rows), np.empty(len(rows))
-    in_sample, beyond = np.log(counts.clip(1)), np.log1p(counts)
-    for chunk in chunks(len(rows), TEXTS_AT_ONCE):
-        found = ngrams(texts, rows[chunk])
-        rarity[chunk] = -(found @ (in_sample if chunk.start < SAMPLE else beyond)) / np.diff(found.indptr).clip(1)
+    counts = document_frequencies(texts, rows)
+    rarity = np.empty(len(rows))
+    # A text of the sample was counted among those that have its trigrams, and any other was not.
+    in_sample, beyond = np.split(np.arange(len(rows)), [SAMPLE])
+    for places, log_counts in [(in_sample, np.log(counts.clip(1))), (beyond, np.log1p(counts))]:
+        for batch in batches_of_texts(len(texts[row]) for row in rows[places].tolist()):
+            found = ngrams(texts, rows[places[batch]])
+            rarity[places[batch]] = -(found @ log_counts) / np.diff(found.indptr).clip(1)
     return rarity
 
 

@@ -1,0 +1,22 @@
+"""Batches of texts whose size is counted in characters, so that long texts take no more memory than short ones."""
+
+from collections.abc import Iterable, Iterator
+
+# Tokens and n-grams take 50 to 100 bytes for each character.
+CHARACTERS_AT_ONCE = 500_000
+TEXTS_AT_ONCE = 1_024
+
+
+def batches_of_texts(lengths: Iterable[int]) -> Iterator[slice]:
+    """Runs of texts with these lengths. One that is longer than a batch may be has a batch to itself."""
+    start = stop = characters = 0
+    for length in lengths:
+        is_full = stop - start == TEXTS_AT_ONCE or characters + length > CHARACTERS_AT_ONCE
+        if is_full and stop > start:
+            yield slice(start, stop)
+            start = stop
+            characters = 0
+        stop += 1
+        characters += length
+    if stop > start:
+        yield slice(start, stop)
