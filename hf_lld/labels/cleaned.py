@@ -95,7 +95,7 @@ def _sources_by_scores(
 
 def _source_in(cell: str) -> str:
     """A word of the user's own stays as it was typed."""
-    word = normalise(cell)
+    word = normalise(cell).removesuffix(".")
     return word if word in list(LabelSource) else cell.strip()
 
 

@@ -84,6 +84,15 @@ def test_the_users_own_columns_of_those_names_are_left_alone():
     assert second["label"].equals(first["label"])
 
 
+@pytest.mark.parametrize("mark", ["reviewed", " Reviewed", "REVIEWED."])
+def test_a_user_may_set_the_mark(mark):
+    sources = [mark if row == WRONG[0] else "" for row in range(ROWS)]
+    table = pd.DataFrame({"text": TEXTS, "label": NOISY, "Label Source": sources})
+    after = audit_labels(table, encoder=None).apply(table)
+    assert after.loc[WRONG[:2], "Label Source"].tolist() == ["reviewed", "corrected"]
+    assert after["label"][WRONG[0]] == NOISY[WRONG[0]]
+
+
 def test_marked_rows_are_no_sample_even_with_their_queue_and_a_new_review_wins():
     table = pd.DataFrame({"text": TEXTS, "label": NOISY})
     queue = pd.DataFrame(audit_labels(table, encoder=None).queue())[:40]
@@ -183,3 +192,12 @@ def test_any_reviews_survive_shuffling_and_another_run(reviews, generator):
     second = audit_labels(shuffled, encoder=None).apply(shuffled).sort_index()
     assert second.loc[second["label_source"] == "reviewed", "label"].to_dict() == reviews
     assert second["original_label"].tolist() == NOISY
+
+
+def test_audit_and_train_trust_the_marked_rows(files, tmp_path):
+    cleaned = clean(files / "train.csv", tmp_path / "cleaned.csv", reviews={0: "01", 1: "1"})
+    assert run("audit", cleaned, "--output-dir", tmp_path / "audit", "--encoder", "none") == 0
+    flags = ["--model", files / "base", "--encoder", "none", "--epochs", 1]
+    assert run("train", cleaned, "--output-dir", tmp_path / "model", *flags) == 0
+    for name in ("audit/summary.json", "model/metrics.json"):
+        assert json.loads((tmp_path / name).read_bytes())["reviewed_rows"] == 2

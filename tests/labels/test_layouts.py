@@ -59,6 +59,12 @@ def test_the_advice_for_lines_that_start_with_a_word_for_a_label_can_be_followed
     assert read(path).given_names == LABELS
 
 
+def test_a_table_of_labels_alone_is_told_to_add_texts(tmp_path):
+    write_csv(tmp_path / "a.csv", ["label"], zip(LABELS))
+    with pytest.raises(InputError, match=r"no text column among 'label'. Add one"):
+        read(tmp_path / "a.csv")
+
+
 def test_a_json_file_of_splits_gives_each_of_them(caplog):
     path = INPUTS / "splits_of_pairs.json"
     splits = json.loads(path.read_text())

@@ -231,6 +231,10 @@ def _holds_text(field: Field, table: Table) -> bool:
 def _only(candidates: Sequence[Named], table: Table, role: str) -> Named:
     if len(candidates) == 1:
         return candidates[0]
+    if role == "text" and not candidates:
+        # The likelier cause comes first, since naming one of these may only take the labels away.
+        columns = listed(table.columns, 30)
+        raise InputError(f"{table.source} has no text column among {columns}. Add one, or name it with --text-column.")
     names = listed(field.name for field in candidates)
     problem = f"could have its {role}s in any of {names}" if candidates else f"has no {role} column"
     choice = "Choose with --text-column, which may be repeated" if role == "text" else "Choose one with --label-column"
