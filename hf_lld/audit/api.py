@@ -12,10 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hf_lld.audit.checks.leakage import tested, together
-from hf_lld.audit.evidence.evidence import Evidence, Predictions, Vectors
+from hf_lld.audit.evidence.evidence import Evidence, Predictions, Vectors, Words
 from hf_lld.audit.evidence.gathering import gather_evidence
 from hf_lld.audit.fitting import FittedAudit, fit_audit
 from hf_lld.audit.inputs import as_array, by_text, checked_embeddings, checked_probabilities, checked_shares
+from hf_lld.audit.memorised import fit_without_memorised
 from hf_lld.audit.options import AUTO, Expectations, Shares
 from hf_lld.audit.output.applying import UsersTable, apply_audit
 from hf_lld.audit.output.files import save_audit
@@ -69,6 +70,7 @@ class LabelAudit(AuditResult):
 
     _fitted: FittedAudit
     _as_read: LabelledTexts
+    _joint: FittedAudit | None = None
     _is_minus_one_open: bool = False
 
     def __repr__(self) -> str:
@@ -106,10 +108,15 @@ class LabelAudit(AuditResult):
             reviewed: A reviewed file or table, `{row: label}`, or a list of those. A later review of a row wins.
         """
         data = with_reviews(self._as_read, reviewed)
-        fitted = self._fitted
-        if data.classes != self.classes:
-            fitted = fit_audit(data, fitted.evidence, fitted.expectations)
-        return replace(_reviewed(fitted, data), test=self.test, _is_minus_one_open=self._is_minus_one_open)
+        adds_class = data.classes != self.classes
+        fitted = fit_audit(data, self.evidence, self.expectations) if adds_class else self._fitted
+        audit = replace(_reviewed(fitted, data), _is_minus_one_open=self._is_minus_one_open)
+        if self.test is None or self._joint is None:
+            return audit
+        joint = self._joint
+        if adds_class:
+            joint = _joint_fit(audit, together(data, self.test.data)[0], joint.evidence)
+        return _with_test_rows(audit, self.test.data, joint)
 
     def apply(
         self, table: UsersTable, *, drop: bool = False, fill: bool = False, label_column: str | None = None
@@ -153,6 +160,8 @@ def audit_labels(
     classes: Iterable[object] | None = None,
     annotators: Iterable[object] | None = None,
     test: "pd.DataFrame | Dataset | PathLike | tuple[Sequence[object], Sequence[object]] | None" = None,
+    test_embeddings: ArrayLike | None = None,
+    test_pred_probs: ArrayLike | None = None,
     second_opinion: Iterable[object] | None = None,
 ) -> LabelAudit:
     """Find the labels that are probably wrong. Needs no noise rate and trains no network.
@@ -183,8 +192,10 @@ def audit_labels(
         annotators: Who gave each label, or a table's column that says so. Or the names of columns, of a table or of
             `labels`, that each hold one annotator's labels. The audit then has a row for each text.
         test: A test set: a table, a file, or `(texts, labels)`. See `test_issues`. It changes no other result.
+        test_embeddings: The same as `embeddings`, for the test rows.
+        test_pred_probs: The same as `pred_probs`, for the test rows.
         second_opinion: A model's, a rule's or a person's class for each row, or a table's column of them. Blanks are
-            allowed. It is weighed as a fallible witness, and is never taken for a review.
+            allowed. What it would change is a pattern, which reviews must confirm.
 
     Example:
 
@@ -207,12 +218,9 @@ def audit_labels(
     options = ReadingOptions(*columns, as_names(classes), minus_one_is_label, label_separator=label_separator)
     stand_ins = None if texts is not None or embeddings is None else as_array(embeddings)
     data = labelled_texts(texts, labels, options, annotators, stand_ins, second_opinion)
-    embeddings, pred_probs = by_text(embeddings, data), by_text(pred_probs, data)
-    vectors = None if embeddings is None else checked_embeddings(embeddings, data)
     order = class_id_order(texts, data) or options.classes
-    own: list[Evidence] = [] if vectors is None else [Vectors.of_user(vectors, data)]
-    if pred_probs is not None:
-        own.append(Predictions("pred_probs", checked_probabilities(pred_probs, data, order), data.classes))
+    own_evidence = _own_evidence(data, embeddings, pred_probs, order)
+    unreviewed = data
     data = with_reviews(data, reviewed)
     try:
         options = replace(options, label_column=labels) if isinstance(labels, str) else options
@@ -223,9 +231,14 @@ def audit_labels(
         # GLUE and its like hide the labels of their test split.
         logger.warning(f"The split 'test' is not audited, but test= takes another. {error}")
         test_set = None
-    audit = run_audit(data, expectations, encoder=encoder, own_evidence=own)
+    test_evidence = []
     if test_set is not None:
-        audit = with_test(audit, test_set)
+        test_evidence = _own_evidence(together(unreviewed, test_set)[1], test_embeddings, test_pred_probs, order)
+    elif test_embeddings is not None or test_pred_probs is not None:
+        raise InputError("test_embeddings and test_pred_probs are for the rows of a test set. Pass one as test=.")
+    audit = run_audit(data, expectations, encoder=encoder, own_evidence=own_evidence)
+    if test_set is not None:
+        audit = with_test(audit, test_set, test_evidence)
     return replace(audit, _is_minus_one_open=minus_one_is_label is None and not options.classes)
 
 
@@ -243,7 +256,7 @@ def run_audit(
     # Bad shares must be refused before the texts are encoded.
     checked_shares(expectations, data)
     evidence = gather_evidence(data, own_evidence, encoder, expectations.instructions, device, notices)
-    return _reviewed(fit_audit(data, evidence, expectations), data)
+    return _reviewed(fit_without_memorised(data, evidence, expectations), data)
 
 
 def audit_again(audit: LabelAudit, rows: np.ndarray) -> LabelAudit:
@@ -253,12 +266,34 @@ def audit_again(audit: LabelAudit, rows: np.ndarray) -> LabelAudit:
     return _reviewed(fit_audit(data, evidence, audit.expectations), data)
 
 
-def with_test(audit: LabelAudit, test: LabelledTexts) -> LabelAudit:
-    """Add what a second audit, of the training and the test rows together, makes of the test rows."""
-    both, test = together(audit.data, test)
+def with_test(audit: LabelAudit, test: LabelledTexts, own_evidence: Sequence[Evidence] = ()) -> LabelAudit:
+    """Add what a second audit, of the training and the test rows together, makes of the test rows.
+
+    `own_evidence` is what the user brought on the test rows.
+    """
+    both, _ = together(audit.data, test)
+    evidence = []
+    for each in audit.evidence:
+        joint = each.for_other_rows(both) or each.followed_by(own_evidence)
+        if joint is None:
+            name = each.name if isinstance(each, Predictions) else "embeddings"
+            logger.warning(f"The test rows are judged without your {name}. To use them, also pass test_{name}.")
+        elif not isinstance(joint, Words):
+            evidence.append(joint)
+    evidence = gather_evidence(both, evidence, encoder=None, instructions=None, device=None, notices=False)
+    return _with_test_rows(audit, test, _joint_fit(audit, both, evidence))
+
+
+def _joint_fit(audit: LabelAudit, both: LabelledTexts, evidence: Sequence[Evidence]) -> FittedAudit:
+    """Fit the training and the test rows together. The user's shares cannot serve if the test set adds a class."""
     shares = audit.expectations.class_shares if both.classes == audit.classes else None
-    joint = run_audit(both, replace(audit.expectations, class_shares=shares), encoder=audit.encoder, notices=False)
-    return replace(audit, test=tested(joint, test, audit.data))
+    return fit_audit(both, evidence, replace(audit.expectations, class_shares=shares))
+
+
+def _with_test_rows(audit: LabelAudit, test: LabelledTexts, joint: FittedAudit) -> LabelAudit:
+    """Apply the audit's reviews to the `joint` fit, and add the test rows' part of the result."""
+    both, test = together(audit.data, test)
+    return replace(audit, test=tested(apply_reviews(joint, both), test, audit.data), _joint=joint)
 
 
 def with_validation(audit: LabelAudit, validation: LabelledTexts) -> LabelAudit:
@@ -284,7 +319,21 @@ def _reviewed(fitted: FittedAudit, data: LabelledTexts) -> LabelAudit:
 
 def _with_fit(audit: LabelAudit, fitted: FittedAudit) -> LabelAudit:
     """Return the audit with another verdict on its pattern."""
-    return replace(_reviewed(fitted, audit._as_read), test=audit.test, _is_minus_one_open=audit._is_minus_one_open)
+    result = replace(apply_reviews(fitted, audit._as_read), test=audit.test)
+    return replace(audit, **vars(result), _fitted=fitted)
+
+
+def _own_evidence(
+    data: LabelledTexts, embeddings: ArrayLike | None, pred_probs: ArrayLike | None, order: Sequence[str]
+) -> list[Evidence]:
+    """Check the vectors and the probabilities that a user brought. `order` names the columns of the latter."""
+    evidence: list[Evidence] = []
+    if embeddings is not None:
+        evidence.append(Vectors.of_user(checked_embeddings(by_text(embeddings, data), data), data))
+    if pred_probs is not None:
+        probabilities = checked_probabilities(by_text(pred_probs, data), data, order)
+        evidence.append(Predictions("pred_probs", probabilities, data.classes))
+    return evidence
 
 
 def _test_set(test: object, data: LabelledTexts, options: ReadingOptions) -> LabelledTexts:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +34,7 @@ class FittedAudit:
         copies: Which rows have the same text.
         fits: The cautious estimator, and the one that believes the pattern.
         pattern: What that one would change, if there is a pattern.
+        strata: Each row's `Stratum`. It does not depend on later reviews, so neither does the queue.
         checks: The decisions that the policy has made so far.
     """
 
@@ -43,16 +43,8 @@ class FittedAudit:
     copies: Copies
     fits: Fits
     pattern: Pattern | None
+    strata: np.ndarray
     checks: Sequence[Check]
-
-    @cached_property
-    def strata(self) -> np.ndarray:
-        """Each row's `Stratum`. It does not depend on the reviews, so neither does the queue."""
-        is_disputed = self.fits.cautious.estimate.disputed
-        if self.pattern is None or self.fits.proposal is None:
-            return np.where(is_disputed, Stratum.DISPUTED, Stratum.UNDISPUTED)
-        is_disputed = is_disputed | self.fits.proposal.estimator.estimate.disputed
-        return np.select([self.pattern.rows, is_disputed], [Stratum.PATTERN, Stratum.DISPUTED], Stratum.UNDISPUTED)
 
 
 def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: Expectations) -> FittedAudit:
@@ -72,7 +64,18 @@ def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: E
         pattern = find_pattern(fits, data, copies.groups, policy)
     if pattern is not None and priors is not None:
         pattern = judged_by_shares(pattern, data, priors, policy)
-    return FittedAudit(evidence, expectations, copies, fits, pattern, policy.checks)
+    return FittedAudit(evidence, expectations, copies, fits, pattern, _strata(data, fits, pattern), policy.checks)
+
+
+def _strata(data: LabelledTexts, fits: Fits, pattern: Pattern | None) -> np.ndarray:
+    """Sort the rows by how the queue draws them."""
+    strata = np.where(fits.cautious.estimate.disputed, Stratum.DISPUTED, Stratum.UNDISPUTED)
+    if pattern is not None and fits.proposal is not None:
+        strata[fits.proposal.estimator.estimate.disputed] = Stratum.DISPUTED
+        strata[pattern.rows] = Stratum.PATTERN
+    if data.origin is not None:
+        strata[list(data.origin.marked_reviews)] = Stratum.SETTLED
+    return strata
 
 
 def find_row_copies(data: LabelledTexts, evidence: Sequence[Evidence]) -> Copies:

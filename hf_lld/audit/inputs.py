@@ -22,9 +22,9 @@ def as_array(values: ArrayLike) -> np.ndarray:
     return np.asarray(values.detach().float().cpu() if hasattr(values, "detach") else values)
 
 
-def by_text(values: ArrayLike | None, data: LabelledTexts) -> ArrayLike | None:
-    """Where there is a row for each of several annotators' answers, one for each text."""
-    if values is None or data.crowd is None or np.shape(values)[:1] != data.crowd.text_of_row.shape:
+def by_text(values: ArrayLike, data: LabelledTexts) -> ArrayLike:
+    """Keep one line for each text, where the user gave one for each of several annotators' answers."""
+    if data.crowd is None or np.shape(values)[:1] != data.crowd.text_of_row.shape:
         return values
     return (values.iloc if hasattr(values, "iloc") else as_array(values))[data.crowd.shown_rows]
 
@@ -87,13 +87,22 @@ def _summing_to_one(matrix: np.ndarray) -> np.ndarray:
 
 
 def _in_order(matrix: np.ndarray, pred_probs: ArrayLike, classes: Sequence[str], order: Sequence[str]) -> np.ndarray:
+    """Give each class its column: by the table's headings if it has any, and else by position."""
     width = matrix.shape[1]
+    positions = [str(column) for column in range(width)]
     headings = [str(heading) for heading in getattr(pred_probs, "columns", ())]
+    # pandas numbers columns that have no name, and transformers calls them LABEL_0 and so on.
+    are_named = headings not in ([], positions, [f"LABEL_{position}" for position in positions])
     # Class ids may have gaps, as when a test set lacks a class that the model knows.
-    for names in (headings, order, [str(column) for column in range(width)], classes):
+    for names in [headings] if are_named else [headings, order, positions, classes]:
         columns = label_ids(classes, names)
         if len(names) == width and (columns >= 0).all():
             return matrix[:, columns].astype(np.float32)
+    if are_named:
+        raise InputError(
+            f"The columns of pred_probs are {listed(headings)}, and the classes are {listed(classes)}. "
+            "Name a column for each class, or pass an array whose columns are in that order."
+        )
     raise InputError(
         f"pred_probs has {width} columns, and the classes are {listed(classes)}. Give a column for each, in "
         "that order, or a DataFrame whose columns are named for the classes."

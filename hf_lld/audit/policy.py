@@ -77,6 +77,10 @@ LIMITS = {
     "validation_gain": Limit(1),
     # The labels mended less the labels broken among left-out reviews, in standard errors.
     "review_gain": Limit(1, ramp=1),
+    # A model that has not seen a label cannot foretell a random error, so it agrees with few of the flagged labels.
+    "vouched_errors": Limit(0.5, is_ceiling=True),
+    # It can learn a pattern from other rows, but hardly so well that it agrees with nearly all of its labels.
+    "vouched_pattern": Limit(0.95, is_ceiling=True),
     # The texts that have several annotators' answers. Half of all texts will also do.
     "overlap": Limit(30),
     #
@@ -92,8 +96,9 @@ LIMITS = {
     # With fewer entities the model overfits, so a correction needs precedents in other sentences.
     "entities": Limit(500),
 }
-# Words alone miss negation and irony, and those misses look like random errors. So they face higher limits.
-LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 5}
+# Words alone miss negation and irony, and the fit takes those misses for random errors. So it must gain more. It is
+# also less sure of any class than with vectors, so a lower confidence already shows that the classes are far apart.
+LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 5, "noise_confidence": 0.86}
 # No review has checked a pattern's corrections one by one, so none is more likely than this.
 GUESS = 0.88
 # Each is just above what clean data gained. Counts cannot tell a word's senses apart, so a rare one looks wrong.
@@ -171,7 +176,8 @@ class Policy:
             noiseless = model.noiseless()
             earned = self.check("noise_gain", noiseless.cost - fit.cost, limits.get("noise_gain"))
             if earned < 1:
-                trust = max(earned, self.check("noise_confidence", model.confidence(fit) - 1 / model.signal()))
+                confidence = model.confidence(fit) - 1 / model.signal()
+                trust = max(earned, self.check("noise_confidence", confidence, limits.get("noise_confidence")))
             if not trust:
                 fit = noiseless
 

@@ -46,7 +46,7 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
         data=replace(data, reviews=sample.all_reviews),
         evidence=fitted.evidence,
         expectations=fitted.expectations,
-        estimate=replace(estimate, disputed=fitted.strata != Stratum.UNDISPUTED),
+        estimate=replace(estimate, disputed=fitted.strata > Stratum.UNDISPUTED),
         pattern=pattern,
         suggested=scores.suggested,
         alternatives=scores.alternatives,
@@ -76,6 +76,8 @@ def _wrong_labels(sample: Sample, estimate: Estimate, strata: np.ndarray, data: 
     """Gather what measures the share of wrong labels: the sample's outcomes, and the audit's doubts of the rest."""
     wrong = data.task.row_scores(doubts(estimate.probabilities, data.given))
     wrong[sample.outcomes.item] = sample.outcomes.label
+    is_settled = strata == Stratum.SETTLED
+    wrong[is_settled] = data.task.any_item(data.labels != data.given)[is_settled]
     return sample.stratified(strata, wrong, np.flatnonzero(data.is_labelled))
 
 

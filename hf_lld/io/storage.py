@@ -33,24 +33,51 @@ def atomic_path(destination: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_files(folder: PathLike, last: str) -> Iterator[Path]:
-    """Yield a temporary folder, whose content moves into `folder` only if the block finishes.
+def atomic_files(folder: PathLike, last: str, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a temporary folder, whose files move into `folder` only if the block finishes: all of them, or none.
 
-    `last` names the file that marks the result as whole.
+    An earlier result's files leave before any new one comes, so that even a killed process leaves no mixture.
+
+    Args:
+        folder: Where the result goes. Its other files are left alone.
+        last: The file or subfolder that marks the result as whole.
+        outdated: Files of an earlier result that must go even if no new one takes their place.
     """
+    folder = Path(folder)
     # On Windows, files would keep the owner-only rights of a `TemporaryDirectory`.
-    staging = Path(folder, f".{uuid.uuid4().hex[:8]}{PARTIAL}")
+    staging = folder / f".{uuid.uuid4().hex[:8]}{PARTIAL}"
+    earlier = folder / f".{uuid.uuid4().hex[:8]}{PARTIAL}"
     staging.mkdir(parents=True)
     try:
         yield staging
-        targets = [Path(folder, item.name) for item in sorted(staging.iterdir(), key=lambda item: item.name == last)]
-        # Windows refuses this for a file that is open in Excel, which must be known before any other is replaced.
-        for target in filter(Path.exists, targets):
-            target.rename(target)
-        for target in targets:
-            (staging / target.name).replace(target)
+        names = [item.relative_to(staging) for item in sorted(staging.rglob("*")) if item.is_file()]
+        names.sort(key=lambda name: name.parts[0] == last)
+        leaving = [
+            name for name in dict.fromkeys([*reversed(names), *map(Path, outdated)]) if (folder / name).is_file()
+        ]
+        _move_all(
+            [(folder / name, earlier / name) for name in leaving] + [(staging / name, folder / name) for name in names]
+        )
+        shutil.rmtree(earlier, ignore_errors=True)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+        # After a failure, whatever could not be moved back must not be deleted.
+        if not any(item.is_file() for item in earlier.rglob("*")):
+            shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Move each file, or else undo the moves so far. Windows refuses to move a file that is open in Excel."""
+    done: list[tuple[Path, Path]] = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.rename(source)
+        raise
 
 
 def write_text(destination: PathLike, text: str) -> None:

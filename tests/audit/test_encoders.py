@@ -62,9 +62,9 @@ def test_an_encoder_that_cannot_read_corrects_nothing_unless_shares_are_given(mo
     monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: vectors[: len(texts)])
     words = ["".join(letters) for letters in np.random.default_rng(0).choice(list("aeinrst"), (600, 6))]
     english, german = ([f"{text} {word}" for word in words] for text in (ENGLISH["prose"][0], GERMAN[0]))
-    assert np.mean(audit_labels(english, labels).suggested == truth) > 0.9
+    assert np.mean(audit_labels(english, labels, errors="guess").suggested == truth) > 0.9
 
-    audit = audit_labels(german, labels, encoder=DEFAULT_ENCODER)
+    audit = audit_labels(german, labels, encoder=DEFAULT_ENCODER, errors="guess")
     audit_again(audit, np.arange(100))
     is_wrong, checks = labels != truth, [check["name"] for check in audit.summary["decision"]]
     assert not audit.flagged.any() and is_wrong[np.argsort(-audit.scores)[:100]].mean() > 1.5 * is_wrong.mean()

@@ -20,7 +20,7 @@ def set_language(tmp_path, monkeypatch):
         tiny_tokenizer().save_pretrained(folder)
         monkeypatch.setattr(encoders, constant, folder)
     monkeypatch.setattr(encoders, "_announce", lambda name: None)
-    monkeypatch.setattr("hf_lld.audit.api.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
+    monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
     return lambda language: monkeypatch.setattr(encoders, "are_mostly_in", lambda known, _: language in known)
 
 

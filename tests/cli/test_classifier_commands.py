@@ -112,7 +112,7 @@ def test_validation_takes_no_copy_no_reviewed_row_and_nothing_from_a_rare_class(
     write_csv(tmp_path / "data.csv", ["text", "label"], rows)
     write_csv(tmp_path / "reviewed.csv", ["row", "label"], [(row, "a") for row in range(100, 180)])
     data = read_labelled(tmp_path / "data.csv", ReadingOptions(), tmp_path / "reviewed.csv")
-    train, validation = split_rows(data, 0.1, seed=0)
+    train, validation, _ = split_rows(data, 0.1, seed=0)
     assert validation.tolist() == [*range(180, 200)]
     assert train.tolist() == [*range(180), 200]
     assert not len(split_rows(read_labelled(tmp_path / "data.csv", ReadingOptions()), 0.05, seed=0)[1])

@@ -61,7 +61,7 @@ class TorchStream(torch.utils.data.IterableDataset):
 
 
 def test_stock_arguments_work_and_are_left_as_they_were(build, trainer_class, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_lld.audit.api.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
+    monkeypatch.setattr("hf_lld.audit.evidence.evidence.embed_texts", lambda texts, *_: np.eye(len(texts), 4))
     args = TrainingArguments(tmp_path, max_steps=2, use_cpu=True, dataloader_pin_memory=False)
     args.extra = "kept"
     trainer = trainer_class(tiny_bert(), args, DataCollatorWithPadding(tiny_tokenizer()), noisy_dataset())

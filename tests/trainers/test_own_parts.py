@@ -134,11 +134,13 @@ def test_a_tagger_may_return_decoded_tags_in_place_of_logits(build):
 
 
 @pytest.mark.parametrize("returned", [lambda out: {"loss": out.loss}, lambda out: (out.loss, out.logits[:, 0])])
-def test_a_classifier_without_logits_is_refused(build, trainer_class, returned):
+def test_a_model_without_logits_keeps_its_loss_but_gets_no_pair_term(build, returned):
     model = tiny_bert(name_or_path="")
     model.register_forward_hook(lambda _model, _inputs, outputs: returned(outputs))
     with pytest.raises(InputError, match="return them as 'logits'"):
-        build(trainer_class, model=model).train()
+        build(LLDTrainer, model=model).train()
+    before = weights_of(model)
+    assert not torch.equal(trained(build(ConsensusTrainer, model=model)), before)
 
 
 def test_a_language_model_is_refused(build, trainer_class):

@@ -20,6 +20,8 @@ from hf_lld.audit.policy import GUESS, LIMITS, LIMITS_BY_WORDS, Finding, Policy,
 # The fit of random noise misses other errors, so the ranking assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
 FAINT_NOISE = LIMITS["wrong_share"].limit
+# Where the texts leave no doubt of any class, even three errors stand out.
+LEAST_HARD_TEXTS = 0.25
 # A literal source learns a keyword rule exactly, and then vouches for its errors. So this share of the probability
 # that a label keeps is decided again by the other sources alone. It was chosen on simulated noise.
 WITHOUT_WORDS = 0.2
@@ -139,6 +141,8 @@ def fit_class_noise(
     noise = _fit_random(given, scores, policy)
     if noise.finding == Finding.UNINFORMED:
         return noise
+    if not any(source.is_graded for source in sources) and priors is None:
+        return _with_bare_answers(noise, given)
     if _is_blind(noise, given, sources, are_pairs, policy):
         noise = replace(noise, finding=Finding.BLIND, probabilities=given.as_given(noise.pred_probs))
 
@@ -169,7 +173,7 @@ def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -
     is_confirmed = pred_probs[given.texts].argmax(axis=1) == given.drawn
     if trust:
         errors = given.wrong_share(believed) * len(given.texts)
-        hard_texts = max(float(np.count_nonzero(~is_confirmed) - errors), 1)
+        hard_texts = max(float(np.count_nonzero(~is_confirmed) - errors), LEAST_HARD_TEXTS)
         trust *= policy.check("noise_size", errors / np.sqrt(hard_texts), limits.get("noise_size"))
     probabilities = trusted(believed, given.as_given(pred_probs), given.labels, trust)
     ranking = _ranking(given, pred_probs, noise_matrix)
@@ -206,6 +210,14 @@ def _ranked_without_words(ranking: np.ndarray, given: TextLabels, scores: np.nda
     ranking[rows, given.labels[rows]] -= doubted
     ranking[rows] += doubted[:, None] * model.uniform.pred_probs(scores)[given.groups[rows]]
     return ranking
+
+
+def _with_bare_answers(noise: ClassNoise, given: TextLabels) -> ClassNoise:
+    """Only propose the classes of a model that does not say how sure it is. It may err as well as the labels do."""
+    as_given = given.as_given(noise.pred_probs)
+    answers = np.eye(given.classes, dtype=np.float32)[noise.pred_probs.argmax(axis=1)][given.groups]
+    proposed = trusted(answers, as_given, given.labels, 1, GUESS)
+    return replace(noise, finding=Finding.UNDECIDED, probabilities=as_given, proposed=proposed)
 
 
 def _is_blind(noise: ClassNoise, given: TextLabels, sources: Sequence[Source], are_pairs: bool, policy: Policy) -> bool:

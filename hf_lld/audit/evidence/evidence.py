@@ -13,9 +13,11 @@ from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.evidence.tfidf import TfidfSource
 from hf_lld.audit.evidence.tokens import Spellings, WordCountSource, WordVectorSource
 from hf_lld.audit.evidence.vectors import VectorSource
+from hf_lld.errors import InputError
 from hf_lld.features.encoder import embed_texts, embed_words
 from hf_lld.labels.classes import label_ids
 from hf_lld.labels.copies import Copies
+from hf_lld.labels.kinds.tags import ABSENT, PRESENT, TagTask
 from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.texts import LabelledTexts
 
@@ -38,6 +40,10 @@ class Evidence:
     def for_other_rows(self, other: LabelledTexts) -> Self | None:
         """Return the same kind of evidence on other rows, or `None` if only the user could supply it."""
         return self
+
+    def followed_by(self, more: Sequence["Evidence"]) -> Self | None:
+        """Append the evidence of the same kind that the user gave on `more` rows, or return `None` if there is none."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,15 @@ class Vectors(Evidence):
             return None
         return self.encoder.encode(other)
 
+    def followed_by(self, more: Sequence[Evidence]) -> Self | None:
+        other = vectors_in(more)
+        if other is None:
+            return None
+        if other.values.shape[1] != self.values.shape[1]:
+            raise InputError("embeddings and test_embeddings differ in width. Make both with the same model.")
+        values = np.vstack([self.values, other.values])
+        return replace(self, values=values, of_texts=None if self.of_texts is None else values)
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions(Evidence):
@@ -148,6 +163,19 @@ class Predictions(Evidence):
 
     def for_other_rows(self, other: LabelledTexts) -> None:
         return None
+
+    def followed_by(self, more: Sequence[Evidence]) -> Self | None:
+        for other in more:
+            if isinstance(other, Predictions) and other.name == self.name:
+                return replace(self, probabilities=np.vstack([self.probabilities, other.in_order_of(self.classes)]))
+        return None
+
+    def predicted_classes(self, data: LabelledTexts) -> np.ndarray:
+        """Return the class that the model gives each item of `data`."""
+        probabilities = self.in_order_of(data.classes)
+        if isinstance(data.task, TagTask):
+            return np.where(probabilities.ravel() > 0.5, PRESENT, ABSENT)
+        return probabilities.argmax(axis=1)
 
     def in_order_of(self, classes: Sequence[str]) -> np.ndarray:
         """Return a column for each of `classes`. One that the model does not know has the probability 0."""

@@ -20,6 +20,7 @@ class ProbabilitySource(Source):
         self.name = name
         self.pred_probs = pred_probs
         self.groups = groups
+        self.is_graded = bool(np.ptp(pred_probs.max(axis=1)) > LEAST_PROBABILITY)
 
     @cached_property
     def by_text(self) -> np.ndarray:

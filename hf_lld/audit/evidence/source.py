@@ -27,6 +27,7 @@ class Source:
         is_literal: Whether it sees the very words, and so can learn a keyword rule exactly, errors and all.
         knows_task: Whether it was trained on the task itself, and so has a vote in the search for systematic noise.
         is_readable: Whether it can make sense of the texts' language.
+        is_graded: Whether it says how sure it is. If not, its own errors cannot be told from wrong labels.
         space: Its dense vectors, in which systematic noise is sought.
         tag_logits: `(rows, tags)`, if it has log odds of its own for tags.
     """
@@ -35,6 +36,7 @@ class Source:
     is_literal: ClassVar[bool] = False
     knows_task: ClassVar[bool] = False
     is_readable: bool = True
+    is_graded: bool = True
     space: VectorSpace | None = None
 
     @property

@@ -1,6 +1,8 @@
 """The files of an audit."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from hf_lld.audit.output.annotators import annotator_columns
@@ -32,7 +34,7 @@ def save_audit(
     page = render_report(
         audit, summary, source, next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
     )
-    with atomic_files(folder, last="summary.json") as staging:
+    with atomic_files(folder, last="summary.json", outdated=_optional_files(Path(folder))) as staging:
         write_table(staging / "issues.csv", issue_columns(audit), for_excel=True)
         write_table(staging / "queue.csv", queue_columns(audit), for_excel=True)
         if annotators := summary.get("annotators"):
@@ -41,3 +43,12 @@ def save_audit(
             write_table(staging / "test" / "issues.csv", issue_columns(audit.test), for_excel=True)
         write_text(staging / "report.html", page)
         write_json(staging / "summary.json", {**summary, "source": source, "flags": list(flags)})
+
+
+def _optional_files(folder: Path) -> list[str]:
+    """List the files that an earlier audit in the folder wrote and the next may not. Any others are the user's."""
+    try:
+        summary = dict(json.loads((folder / "summary.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return []
+    return [name for key, name in {"annotators": "annotators.csv", "test": "test/issues.csv"}.items() if key in summary]

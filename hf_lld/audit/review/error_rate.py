@@ -23,6 +23,8 @@ MOST_HIDDEN = 0.07
 class Stratum(IntEnum):
     """The queue draws from these at different rates, and from each at random."""
 
+    # An earlier `clean` marked these as reviewed. They are known, and so are never drawn.
+    SETTLED = -1
     UNDISPUTED = 0
     DISPUTED = 1
     PATTERN = 2
@@ -114,8 +116,8 @@ class StratifiedSample:
         """After its opening, half of the queue is drawn from all rows, and half from the disputed ones."""
         size = np.count_nonzero(self.strata == stratum)
         share = size / len(self.strata) / 2
-        if stratum != Stratum.UNDISPUTED:
-            share += size / np.count_nonzero(self.strata != Stratum.UNDISPUTED) / 2
+        if stratum > Stratum.UNDISPUTED:
+            share += size / np.count_nonzero(self.strata > Stratum.UNDISPUTED) / 2
         return share
 
 

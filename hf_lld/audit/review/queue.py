@@ -78,11 +78,12 @@ def review_queue(labelled: np.ndarray, strata: np.ndarray, groups: np.ndarray, r
         groups: Each row's distinct text. Their order is random, and a text is queued once.
         reviewed_count: How many rows have been reviewed. The queue goes on beyond them.
     """
+    labelled = labelled[strata[labelled] != Stratum.SETTLED]
     shuffled = labelled[np.unique(groups[labelled], return_index=True)[1]]
     # Disputes are taken from the other end, so that they do not use up those among the random rows.
     backwards = shuffled[::-1]
     pattern_rows = backwards[strata[backwards] == Stratum.PATTERN]
-    disputes = iter(backwards[strata[backwards] != Stratum.UNDISPUTED])
+    disputes = iter(backwards[strata[backwards] > Stratum.UNDISPUTED])
     random_rows = iter(shuffled)
     picks = dict.fromkeys(pattern_rows[:MIN_SAMPLE], Picked.DISPUTE)
 
@@ -103,6 +104,8 @@ def review_queue(labelled: np.ndarray, strata: np.ndarray, groups: np.ndarray, r
 
 def placed_in(queue: Queue, reviews: Reviews, groups: np.ndarray) -> Reviews:
     """Give each review that does not say how it was picked its text's place in the queue, if it has one."""
+    if not len(queue.item):
+        return reviews
     entry_of_text = np.full(groups.max() + 1, -1)
     entry_of_text[groups[queue.item]] = np.arange(len(queue.item))
     entries = entry_of_text[groups[reviews.item]]

@@ -33,7 +33,7 @@ class Sample:
     def stratified(self, strata: np.ndarray, wrong: np.ndarray, labelled: np.ndarray) -> StratifiedSample:
         """Arrange the `labelled` rows for measuring a rate. `wrong` is each row's probability of being wrong."""
         rows = self.outcomes.item
-        is_drawn = np.zeros(len(strata), dtype=bool)
+        is_drawn = strata == Stratum.SETTLED
         # A dispute of an earlier queue that is none now was not drawn from the undisputed rows.
         is_drawn[rows] = (self.outcomes.picked == Picked.RANDOM) | (strata[rows] != Stratum.UNDISPUTED)
         return StratifiedSample(strata[labelled], is_drawn[labelled], wrong[labelled])

@@ -32,6 +32,7 @@ from hf_lld.labels.reviews.rows import (
     written_class_ids,
 )
 from hf_lld.labels.reviews.slips import require_no_slips
+from hf_lld.labels.task import RowLabel
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -51,7 +52,8 @@ def with_reviews(
     """The data with some labels checked, and with any class that a reviewer added.
 
     Args:
-        data: Rows that have no reviews yet. Those that their table marks as reviewed count as checked by hand.
+        data: Rows whose own reviews stay, unless a new one differs. A row that their table marks as reviewed counts
+            as checked by hand.
         reviewed: A reviewed file or table, `{row: label}`, or a list of those, in which the later wins.
         accept_ids: Whether the classes are a model's outputs. None can then be added, and a label may be a class id.
             An integer in a mapping always is.
@@ -65,7 +67,7 @@ def with_reviews(
         # A class that an earlier review added is in use, whatever it looks like.
         names += unknown_labels([line.label for line in marked.values()], names)
     first_names = list(names)
-    decided = dict(marked)
+    decided = marked | _earlier_lines(data)
     for review in _each_review(reviewed):
         source, lines = _read(review, data, accept_ids, recode)
         if isinstance(data.task, ListTask):
@@ -126,11 +128,29 @@ def _require_no_slips(data: LabelledTexts, before: list[str], names: list[str], 
     require_no_slips([kind for kind in data.task.kinds(names) if kind not in known], known, allowed, source)
 
 
+def _earlier_lines(data: LabelledTexts) -> dict[int, Line]:
+    """Turn the reviews that the data already has back into the lines of a file."""
+    rows, entries = np.unique(data.task.row_of(data.reviews.item), return_index=True)
+    task, items = data.task.select(rows)
+    labels = task.names(data.reviewed[items], data.classes)
+    lines = {}
+    for row, entry, label in zip(rows.tolist(), entries, labels, strict=True):
+        picked = Picked(data.reviews.picked[entry])
+        lines[row] = Line(Place(row), _as_written(label), picked, int(data.reviews.position[entry]))
+    for row, picked, position in zip(data.drops.item.tolist(), data.drops.picked, data.drops.position, strict=True):
+        lines[row] = Line(Place(row), "", Picked(picked), int(position), is_junk=True)
+    return lines
+
+
+def _as_written(label: RowLabel) -> str:
+    """Write a row's label as a `Line` holds it: a class by its name, and a list as JSON."""
+    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+
+
 def _marked_lines(data: LabelledTexts) -> dict[int, Line]:
     lines = {}
     for row, label in data.origin.marked_reviews.items() if data.origin else ():
-        written = label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
-        lines[row] = Line(Place(row), written, Picked.HAND)
+        lines[row] = Line(Place(row), _as_written(label), Picked.HAND)
     return lines
 
 

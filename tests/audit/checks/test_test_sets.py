@@ -8,7 +8,7 @@ import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
 
 from hf_lld import InputError, audit_labels
-from tests.cli.commands import read_csv, run, write_csv
+from tests.cli.commands import read_csv, run
 from tests.tiny import flipped, topic_texts
 
 NAMES = np.array(["a", "b", "c"])
@@ -78,3 +78,12 @@ def test_tags_and_entities_get_the_training_rows_help():
     for texts, labels in ((TEXTS, tags), (words, entities)):
         test = audit_labels(texts[:300], labels[:300], test=(texts[299:], labels[299:]), encoder=None).test
         assert test.scores.argmax() == wrong - 299 and test.train_rows[0] == 299
+
+
+def test_an_audit_can_be_saved_over_an_earlier_one(tmp_path):
+    audit = audit_labels(TEXTS[:200], TRUTH[:200], test=(TEXTS[200:], TRUTH[200:]), encoder=None)
+    audit.save(tmp_path)
+    audit.save(tmp_path)
+    assert len(read_csv(tmp_path / "test" / "issues.csv")) == len(TEXTS) - 200
+    audit_labels(TEXTS, TRUTH, encoder=None).save(tmp_path)
+    assert not (tmp_path / "test" / "issues.csv").exists()
