@@ -168,9 +168,9 @@ def test_a_review_outlasts_the_annotators_whom_it_overruled(tmp_path, form):
 def test_a_dataset_keeps_its_features_and_takes_new_rows():
     features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=["good", "bad"]))
     rows = datasets.Dataset.from_dict({"text": TEXTS, "label": NOISY}, features)
-    old = rows.select(range(150))
+    old = rows.select(range(100))
     first = audit_labels(old, encoder=None, reviewed=REVIEWS).apply(old)
-    both = datasets.concatenate_datasets([first, rows.select(range(150, ROWS))])
+    both = datasets.concatenate_datasets([first, rows.select(range(100, ROWS))])
     second = audit_labels(both, encoder=None).apply(both)
     assert second.features == first.features
     assert second["original_label"][:] == rows["label"][:]
