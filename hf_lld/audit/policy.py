@@ -74,7 +74,7 @@ LIMITS = {
     # The reviews that side with a pattern, less those that side against it.
     "pattern_lead": Limit(2),
     # The validation labels that a linear model gains by learning a pattern, in standard errors.
-    "validation_gain": Limit(1),
+    "validation_gain": Limit(1.5),
     # The labels mended less the labels broken among left-out reviews, in standard errors.
     "review_gain": Limit(1, ramp=1),
     # A model that has not seen a label cannot foretell a random error, so it agrees with few of the flagged labels.

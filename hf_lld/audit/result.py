@@ -15,6 +15,7 @@ from hf_lld.audit.options import Expectations
 from hf_lld.audit.pattern import Pattern, Status
 from hf_lld.audit.policy import Check
 from hf_lld.audit.review.error_rate import ErrorRate, StratifiedSample
+from hf_lld.audit.review.progress import Progress
 from hf_lld.audit.review.queue import Queue
 from hf_lld.labels.texts import LabelledTexts
 
@@ -31,9 +32,11 @@ class AuditResult:
         pattern: The pattern of errors that was proposed, if any, and the verdict on it.
         alternatives: Like `suggested`, but also for a row that is not flagged: its label if that were wrong.
         review_queue: The rows still to review.
+        measuring_queue: Those of them that were drawn blindly, for a user who only wants to measure the error rate.
         sampled_rows: How many reviews are a fair sample.
+        uncertain_rows: How many others followed the queue, and so correct other rows too.
         measured: That sample, arranged for measuring the error rate.
-        remaining_rate: With a fair sample, the share of labels that are still wrong once cleaned.
+        progress: With a fair sample, the share of labels that are right once cleaned.
         decision: The policy's checks.
         source_names: The names of the sources that were consulted.
         copies: Each row's group of exact copies.
@@ -51,9 +54,11 @@ class AuditResult:
     scores: np.ndarray
     item_scores: np.ndarray
     review_queue: Queue
+    measuring_queue: Queue
     sampled_rows: int
+    uncertain_rows: int
     measured: StratifiedSample
-    remaining_rate: float | None
+    progress: Progress | None
     decision: list[Check]
     source_names: list[str]
     copies: np.ndarray

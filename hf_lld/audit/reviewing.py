@@ -13,7 +13,8 @@ from hf_lld.audit.pattern import Pattern, judged_by_reviews
 from hf_lld.audit.policy import Policy
 from hf_lld.audit.result import AuditResult
 from hf_lld.audit.review.error_rate import StratifiedSample, Stratum
-from hf_lld.audit.review.queue import Queue, review_queue
+from hf_lld.audit.review.progress import expected_gains, measure_progress
+from hf_lld.audit.review.queue import Queue, fixed_stream, with_uncertain_rows, with_unlabelled_rows
 from hf_lld.audit.review.sample import Sample, draw_sample
 from hf_lld.audit.review.scores import Scores, score_labels, with_reviewed_classes
 from hf_lld.labels.texts import LabelledTexts
@@ -23,8 +24,9 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
     """Return the audit of `data`, which are the rows that were fitted, with any reviews."""
     groups = fitted.copies.groups
     decided = np.flatnonzero(data.is_reviewed | data.dropped)
-    queue = review_queue(np.flatnonzero(data.is_labelled), fitted.strata, groups, len(decided))
-    sample = draw_sample(data, queue, groups)
+    stream = fixed_stream(np.flatnonzero(data.is_labelled), fitted.strata, groups, len(decided))
+    sample = draw_sample(data, stream, groups)
+    stream = stream.still_open(groups, decided)
 
     policy = Policy()
     pattern = fitted.pattern
@@ -34,28 +36,32 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
     if sample:
         estimate = replace(estimator.corrected(sample.classes, policy), finding=estimate.finding)
 
-    measured = _wrong_labels(sample, estimate, fitted.strata, data)
-    remaining_rate = _remaining_rate(sample, estimator, estimate, fitted.strata, data) if sample else None
-    estimate = _with_certain_rows(estimate, estimator, data, fitted.copies.exact)
-    scores = score_labels(estimator, estimate, data.task, data.given)
+    certain = _with_certain_rows(estimate, estimator, data, fitted.copies.exact)
+    scores = score_labels(estimator, certain, data.task, data.given)
+    cleaned = scores.suggested
     if pattern is not None and not sample:
         scores = _with_proposed_alternatives(scores, pattern, data)
-    queue = _with_unlabelled_rows(queue, estimate.probabilities, data, groups)
+        # The opening of the queue will settle the pattern, so its surest rows need no review either way.
+        cleaned = certain.ranking_probs.argmax(axis=1)
+    gains = expected_gains(certain, cleaned, data, fitted.copies.exact)
+    queue = _next_queue(stream, sample, gains, certain.probabilities, data, groups)
 
     return AuditResult(
         data=replace(data, reviews=sample.all_reviews),
         evidence=fitted.evidence,
         expectations=fitted.expectations,
-        estimate=replace(estimate, disputed=fitted.strata > Stratum.UNDISPUTED),
+        estimate=replace(certain, disputed=fitted.strata > Stratum.UNDISPUTED),
         pattern=pattern,
         suggested=scores.suggested,
         alternatives=scores.alternatives,
         scores=scores.of_rows,
         item_scores=scores.of_items,
-        review_queue=queue.still_open(groups, decided),
+        review_queue=queue,
+        measuring_queue=stream,
         sampled_rows=len(sample),
-        measured=measured,
-        remaining_rate=remaining_rate,
+        uncertain_rows=len(sample.uncertain_rows),
+        measured=_wrong_labels(sample, estimate, fitted.strata, data),
+        progress=measure_progress(sample, estimator, estimate, fitted.strata, data, queue, gains) if sample else None,
         decision=[*fitted.checks, *policy.checks],
         source_names=[source.name for source in estimator.sources],
         copies=fitted.copies.exact,
@@ -81,24 +87,6 @@ def _wrong_labels(sample: Sample, estimate: Estimate, strata: np.ndarray, data: 
     return sample.stratified(strata, wrong, np.flatnonzero(data.is_labelled))
 
 
-def _remaining_rate(
-    sample: Sample, estimator: Estimator, estimate: Estimate, strata: np.ndarray, data: LabelledTexts
-) -> float:
-    """Estimate the share of the labels that will still be wrong once they are cleaned.
-
-    A reviewed row counts as missed if the suggestion that had not seen its review was wrong.
-    """
-    blind_suggestions = estimate.left_out
-    if blind_suggestions is None:
-        blind_suggestions = estimator.suggested(estimator.estimate.probabilities)
-    expected_misses = 1 - estimate.probabilities.max(axis=1)
-    missed = data.task.row_scores(np.where(data.reviewed >= 0, data.reviewed != blind_suggestions, expected_misses))
-    labelled = np.flatnonzero(data.is_labelled)
-    rate = sample.stratified(strata, missed, labelled).error_rate().estimate
-    mended_by_review = missed[data.is_labelled & data.is_reviewed].sum() / len(labelled)
-    return max(float(rate - mended_by_review), 0.0)
-
-
 def _with_certain_rows(estimate: Estimate, estimator: Estimator, data: LabelledTexts, copies: np.ndarray) -> Estimate:
     """Make the reviewed rows certain, and let them teach the unlabelled ones."""
     probabilities = with_reviewed_classes(estimate.probabilities, data.reviews, data.task, copies)
@@ -115,12 +103,18 @@ def _with_proposed_alternatives(scores: Scores, pattern: Pattern, data: Labelled
     return scores._replace(alternatives=np.where(is_offered, pattern.proposed, scores.alternatives))
 
 
-def _with_unlabelled_rows(queue: Queue, probabilities: np.ndarray, data: LabelledTexts, groups: np.ndarray) -> Queue:
-    """Add the unlabelled rows to the queue, those whose two likeliest classes are closest first."""
-    unlabelled = np.flatnonzero(~data.is_labelled & ~data.is_reviewed)
+def _next_queue(
+    stream: Queue, sample: Sample, gains: np.ndarray, probabilities: np.ndarray, data: LabelledTexts, groups: np.ndarray
+) -> Queue:
+    """Join what is open of the fixed stream with the uncertain rows and the unlabelled ones."""
+    decided = np.flatnonzero(data.is_reviewed | data.dropped)
+    is_open = ~np.isin(groups, groups[decided])
+    labelled = np.flatnonzero(is_open & data.is_labelled)
+    queue = with_uncertain_rows(stream, labelled, gains, groups, done=len(sample.uncertain_rows))
+    unlabelled = np.flatnonzero(is_open & ~data.is_labelled)
     if not len(unlabelled):
         return queue
     task, items = data.task.select(unlabelled)
     top_two = np.sort(probabilities[items], axis=1)[:, -2:]
     closeness = task.row_scores(1 - (top_two[:, 1] - top_two[:, 0]))
-    return queue.with_unlabelled(unlabelled, -closeness, groups)
+    return with_unlabelled_rows(queue, unlabelled, 1 - closeness, groups, data.is_labelled, decided)

@@ -1,6 +1,7 @@
 """Find the labels that are probably wrong."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from hf_lld.audit.options import AUDIT_FILES
@@ -51,6 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     audit = audit if test is None else with_test(audit, test)
     gate = None if limit is None else check_limit(audit, limit)
+    if gate is not None:
+        # The rows that mend the most would not narrow the interval.
+        audit = replace(audit, review_queue=audit.measuring_queue)
     wait_for_all()
     if is_main_process():
         audit.save(arguments.output_dir)

@@ -79,6 +79,8 @@ class Picked(IntEnum):
     # From the rows on which two models differ, so it speaks for those and not for an audit.
     COMPARISON = 4
     UNLABELLED = 5
+    # Among the labels that were likeliest to be wrong after cleaning.
+    UNCERTAIN = 6
 
 
 @dataclass(frozen=True)

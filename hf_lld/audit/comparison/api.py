@@ -12,7 +12,8 @@ import pandas as pd
 from hf_lld.audit.comparison.difference import paired_difference
 from hf_lld.audit.comparison.numbering import require_same_numbering
 from hf_lld.audit.comparison.result import Comparison
-from hf_lld.audit.review.queue import Queue, fair_sample
+from hf_lld.audit.review.queue import Queue
+from hf_lld.audit.review.sample import fair_sample
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, is_table, read_table, table_of
@@ -111,7 +112,7 @@ def _compare(data: LabelledTexts, names: list[str], predictions: np.ndarray, tru
     is_scored = (data.is_labelled | data.is_reviewed) & ~data.dropped
     differing = np.flatnonzero(is_scored & (predictions[0] != predictions[1]))
     # A row that was chosen for its looks says nothing of the others, and so has no place in the queue.
-    chosen = data.reviews.item[np.isin(data.reviews.picked, (Picked.HAND, Picked.DISPUTE))]
+    chosen = data.reviews.item[np.isin(data.reviews.picked, (Picked.HAND, Picked.DISPUTE, Picked.UNCERTAIN))]
     drawn = differing[~np.isin(differing, chosen) & data.is_labelled[differing]]
     drawn = drawn[np.argsort(group_texts(_numbered(data.texts[row] for row in drawn))[1])]
     positions = np.zeros(len(data), dtype=np.int64)

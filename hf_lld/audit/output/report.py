@@ -12,7 +12,8 @@ import numpy as np
 
 from hf_lld.audit.checks.overlap import open_disputes
 from hf_lld.audit.result import AuditResult
-from hf_lld.audit.review.queue import MAX_GAPS, MAX_ONE_SIDED_GAPS, MIN_SAMPLE, Queue
+from hf_lld.audit.review.queue import MIN_SAMPLE, Queue
+from hf_lld.audit.review.sample import MAX_GAPS, MAX_ONE_SIDED_GAPS
 from hf_lld.io.cells import cell_text
 from hf_lld.labels.classes import NO_LABEL_MARKS
 from hf_lld.labels.kinds.words import WordTask

@@ -7,7 +7,7 @@ import numpy as np
 from hf_lld.audit.pattern import Judge, Status
 from hf_lld.audit.policy import Finding
 from hf_lld.audit.result import AuditResult
-from hf_lld.audit.review.error_rate import NEXT_ROWS
+from hf_lld.audit.review.progress import NEXT_REVIEWS
 from hf_lld.audit.review.queue import FIRST_DISPUTES, MIN_SAMPLE
 from hf_lld.labels.annotations import Picked
 from hf_lld.wording import counted, listed
@@ -142,23 +142,24 @@ def _second_opinion(record: dict[str, int]) -> str:
 def _reviews(audit: AuditResult) -> list[str]:
     """Say what the reviews have shown, and what more of them would."""
     said = []
-    if audit.error_rate and audit.sampled_rows:
-        precision = "about" if audit.error_rate.representative else "at least"
-        said.append(f"Once cleaned, {precision} {audit.remaining_rate:.1%} will still be wrong.")
-        more = min(NEXT_ROWS, int(np.count_nonzero(audit.review_queue.position)))
-        if more:
-            guess = "" if audit.error_rate.representative else "The rate among undisputed rows is still a guess. "
-            margin = max(100 * audit.error_rate.next_margin, 1)
-            said.append(f"{guess}{counted(more, 'more row')} of the queue would measure it to ±{margin:.0f} points.")
+    progress = audit.progress
+    if progress is not None:
+        unit = audit.data.task.judged_unit
+        interval = f"95% interval {progress.low:.1%} to {progress.high:.1%}"
+        said.append(f"Once cleaned, about {progress.right:.1%} of {unit} will be right ({interval}).")
+        if len(audit.review_queue):
+            more = counted(min(NEXT_REVIEWS, len(audit.review_queue)), "more review")
+            said.append(f"{more} would probably add {100 * progress.next_gain:.1f} points.")
+        if audit.error_rate and not audit.error_rate.representative:
+            said.append("Few random rows have been reviewed, so these figures still lean on the audit's own guess.")
     elif audit.pattern_status != Status.UNCHECKED:
-        said.append(
-            f"Reviewing the first {FIRST_DISPUTES} rows of the audit's queue shows how far its suggestions can be "
-            f"trusted, and {FIRST_DISPUTES + NEXT_ROWS} measure the error rate."
-        )
-    outside_sample = int((audit.data.is_reviewed & audit.data.is_labelled).sum()) - audit.sampled_rows
+        said.append(f"Review the first {FIRST_DISPUTES} rows of the queue to see how far the suggestions can be trusted.")
+    reviewed = int((audit.data.is_reviewed & audit.data.is_labelled).sum())
+    outside_sample = reviewed - audit.sampled_rows - audit.uncertain_rows
     if outside_sample:
         reviews = audit.data.reviews
         is_queued = np.isin(reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (reviews.position > 0)
+        is_queued |= reviews.picked == Picked.UNCERTAIN
         mend = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
         if not is_queued.all():
             mend += " If you drew the rows at random, give their file a column 'picked' that says 'random'."

@@ -17,6 +17,7 @@ from hf_lld.audit.pattern import Status
 from hf_lld.audit.policy import Finding
 from hf_lld.audit.result import AuditResult
 from hf_lld.audit.review.error_rate import rough_range
+from hf_lld.audit.review.progress import NEXT_REVIEWS
 from hf_lld.io.cells import cell_text
 
 FORMAT_VERSION = 1
@@ -50,7 +51,8 @@ def summarise(audit: AuditResult) -> dict[str, Any]:
         "estimated_noise_rate": round(rate, 4),
         "noise_rate_range": _noise_range(audit, rate),
         "noise_rate_interval": _noise_interval(audit, rate),
-        "remaining_noise_rate": audit.remaining_rate and round(audit.remaining_rate, 4),
+        "remaining_noise_rate": None if audit.progress is None else round(1 - audit.progress.right, 4),
+        "progress": _progress(audit),
         "finding": str(_finding(audit)),
         "pattern": _pattern(audit),
         "evidence": _evidence_names(audit),
@@ -163,6 +165,19 @@ def _noise_range(audit: AuditResult, rate: float) -> list[float]:
         return interval
     # Until undisputed rows are reviewed too, the interval's top is only its prior's.
     return [interval[0], min(interval[1], rough[1])]
+
+
+def _progress(audit: AuditResult) -> dict[str, Any] | None:
+    """Say how many labels are right once cleaned, and what more reviews would add, if a fair sample can tell."""
+    progress = audit.progress
+    if progress is None:
+        return None
+    return {
+        "labels_right": round(progress.right, 4),
+        "labels_right_interval": [round(progress.low, 4), round(progress.high, 4)],
+        "next_reviews": min(NEXT_REVIEWS, len(audit.review_queue)),
+        "next_gain": round(progress.next_gain, 4),
+    }
 
 
 def _list_counts(audit: AuditResult, changes: Changes) -> dict[str, int]:

@@ -37,7 +37,7 @@ def queue_columns(audit: AuditResult) -> dict[str, Sequence[object]]:
     data, queue = audit.data, audit.review_queue
     rows, (task, items) = queue.item.tolist(), data.task.select(queue.item)
     # A dispute is about another class, whether or not the row is flagged.
-    is_open_dispute = (queue.picked == Picked.DISPUTE) & ~audit.flagged[rows]
+    is_open_dispute = np.isin(queue.picked, (Picked.DISPUTE, Picked.UNCERTAIN)) & ~audit.flagged[rows]
     suggested = np.where(task.for_items(is_open_dispute), audit.alternatives[items], audit.suggested[items])
     columns: dict[str, Sequence[object]] = {
         "row": rows,

@@ -12,7 +12,6 @@ FEW_ROWS = 5
 PRIOR_ROWS = 2.0
 # Kerman's neutral prior: a third of a made-up review with each outcome.
 NEUTRAL_PRIOR = np.full(2, 1 / 3)
-NEXT_ROWS = 170
 # Without review, this share of the errors that are believed is taken for certain.
 CERTAIN_SHARE = 0.7
 # On the development sets, errors that the texts did not dispute were mostly within both of these limits.
@@ -36,14 +35,12 @@ class ErrorRate:
 
     Attributes:
         representative: Whether undisputed rows were reviewed too. If not, their part is the audit's guess.
-        next_margin: Half the width that the interval would have after `NEXT_ROWS` more of the queue.
     """
 
     estimate: float
     low: float
     high: float
     representative: bool
-    next_margin: float
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,6 @@ class StratifiedSample:
         rows = len(self.strata)
         errors = np.zeros(DRAWS)
         estimate = 0.0
-        next_variance = 0.0
         representative = True
         for stratum in reversed(Stratum):
             is_member = self.strata == stratum
@@ -101,24 +97,8 @@ class StratifiedSample:
             rates = generator.beta(found + prior[0], seen - found + prior[1], DRAWS)
             errors += generator.binomial(unseen, rates)
             estimate += unseen * rate
-            more = min(NEXT_ROWS * self._share_of_queue(stratum), unseen)
-            next_variance += (unseen - more) * (unseen + seen) * rates.mean() * (1 - rates.mean()) / max(seen + more, 1)
         low, high = np.quantile(errors, [0.025, 0.975]).tolist()
-        return ErrorRate(
-            estimate=estimate / rows,
-            low=min(low, estimate) / rows,
-            high=max(high, estimate) / rows,
-            representative=representative,
-            next_margin=1.96 * next_variance**0.5 / rows,
-        )
-
-    def _share_of_queue(self, stratum: Stratum) -> float:
-        """After its opening, half of the queue is drawn from all rows, and half from the disputed ones."""
-        size = np.count_nonzero(self.strata == stratum)
-        share = size / len(self.strata) / 2
-        if stratum > Stratum.UNDISPUTED:
-            share += size / np.count_nonzero(self.strata > Stratum.UNDISPUTED) / 2
-        return share
+        return ErrorRate(estimate / rows, min(low, estimate) / rows, max(high, estimate) / rows, representative)
 
 
 def rough_range(believed: float, disputed: float, rows: int, is_unseen: bool) -> list[float]:

@@ -71,7 +71,7 @@ def _found_share(audit: AuditResult) -> float:
 
 def _advice(audit: AuditResult, limit: float) -> str:
     """Say how many more rows of the queue would settle it, if they are wrong as often as the audit expects."""
-    queued = audit.review_queue.item[audit.review_queue.position > 0]
+    queued = audit.measuring_queue.item
     entries = np.searchsorted(np.flatnonzero(audit.data.is_labelled), queued)
     steps = [*range(max(MIN_SAMPLE - audit.sampled_rows, ROWS_PER_STEP), len(entries), ROWS_PER_STEP), len(entries)]
     for count in steps:

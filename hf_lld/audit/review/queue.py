@@ -1,21 +1,25 @@
-"""Which rows to review, in what order, and which reviews can speak for the other rows."""
+"""Which rows to review, and in what order.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+The queue joins up to three streams of rows. The fixed one is drawn blindly, so it can measure the error rate. The
+uncertain rows, and any unlabelled ones, are chosen anew after each review, so they mend and teach the most.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hf_lld.audit.review.error_rate import Stratum
-from hf_lld.labels.annotations import Picked, Reviews
+from hf_lld.labels.annotations import Picked
 
 QUEUE_LENGTH = 1_000
+# The queue opens with this many rows of the fixed stream, which are disputes as far as there are any.
 FIRST_DISPUTES = 30
+# This many of them are a sample, and come from the pattern if there is one.
 MIN_SAMPLE = 10
-# A sample may lack this share of its stretch of the queue: rows that were skipped, or have since been deleted.
-MAX_GAPS = 0.25
-# If its reviews all have one outcome, the gaps may be the rows with the other. sample.js has the same rule.
-MAX_ONE_SIDED_GAPS = 0.1
+# After the opening, this many uncertain rows come for each random one.
+UNCERTAIN_PER_RANDOM = 4
 # Unlabelled rows take their share of the queue, up to this.
 MOST_UNLABELLED = 0.75
 # They are drawn from this least certain share of them.
@@ -29,13 +33,21 @@ class Queue:
     Attributes:
         item: The row.
         picked: How it was `Picked`.
-        position: Its place, from 1, in the whole queue, which includes the rows that were reviewed already.
-            It is 0 for an unlabelled row, which is no part of a sample.
+        position: Its place, from 1, in the whole fixed stream, which includes the rows that were reviewed already.
+            It is 0 for a row that has none.
     """
 
     item: np.ndarray
     picked: np.ndarray
     position: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, picked: Picked) -> "Queue":
+        """Queue rows that were all picked in one way, and that have no place in the fixed stream."""
+        return cls(rows, np.full(len(rows), picked), np.zeros_like(rows))
+
+    def __len__(self) -> int:
+        return len(self.item)
 
     def select(self, entries: np.ndarray) -> "Queue":
         """Return some of the entries, in the order given."""
@@ -46,104 +58,93 @@ class Queue:
         is_open = ~np.isin(groups[self.item], groups[decided])
         return self.select(np.flatnonzero(is_open)[:QUEUE_LENGTH])
 
-    def with_unlabelled(self, rows: np.ndarray, margins: np.ndarray, groups: np.ndarray) -> "Queue":
-        """Mix unlabelled `rows` in after the first disputes, by uncertainty sampling.
-
-        Those with the least `margins` between their two likeliest classes come first. Among them the order is
-        random, which keeps them varied. `groups` has each row's distinct text.
-        """
-        distinct = np.unique(groups[rows], return_index=True)[1]
-        is_sure = margins[distinct] > np.quantile(margins[distinct], UNCERTAIN_SHARE)
-        added = rows[distinct[np.argsort(is_sure, kind="stable")]]
-        joined = Queue(
-            item=np.append(self.item, added),
-            picked=np.append(self.picked, np.full(len(added), Picked.UNLABELLED)),
-            position=np.append(self.position, np.zeros_like(added)),
-        )
-        # Each entry gets a time. Labelled rows come one a unit, and the others as often as gives them their share.
-        share = min(len(rows) / len(groups), MOST_UNLABELLED)
-        opening = np.count_nonzero(self.picked[:FIRST_DISPUTES] == Picked.DISPUTE)
-        times = np.append(self.position - opening, (np.arange(len(added)) + 0.5) * (1 - share) / share)
-        return joined.select(np.argsort(times, kind="stable"))
+    def entries_of(self, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Find the entry that has each row's text, or -1. `groups` has each row's distinct text."""
+        entry_of_text = np.full(groups.max() + 1, -1)
+        entry_of_text[groups[self.item]] = np.arange(len(self))
+        return entry_of_text[groups[rows]]
 
 
-def review_queue(labelled: np.ndarray, strata: np.ndarray, groups: np.ndarray, reviewed_count: int = 0) -> Queue:
-    """Draw the rows to review: first those that settle any pattern, then disputes, then also random rows.
+def fixed_stream(labelled: np.ndarray, strata: np.ndarray, groups: np.ndarray, reviewed_count: int = 0) -> Queue:
+    """Draw the rows that make a fair sample: first those that settle any pattern, then disputes, then random rows.
 
-    Reviews never change the order, and nor does the order of the rows.
+    Reviews never change this order, and nor does the order of the rows.
 
     Args:
         labelled: The rows that have a label.
         strata: Each row's `Stratum`.
         groups: Each row's distinct text. Their order is random, and a text is queued once.
-        reviewed_count: How many rows have been reviewed. The queue goes on beyond them.
+        reviewed_count: How many rows have been reviewed. The stream goes on beyond them.
     """
-    labelled = labelled[strata[labelled] != Stratum.SETTLED]
-    shuffled = labelled[np.unique(groups[labelled], return_index=True)[1]]
+    shuffled = _one_copy_each(labelled[strata[labelled] != Stratum.SETTLED], groups)
     # Disputes are taken from the other end, so that they do not use up those among the random rows.
     backwards = shuffled[::-1]
-    pattern_rows = backwards[strata[backwards] == Stratum.PATTERN]
-    disputes = iter(backwards[strata[backwards] > Stratum.UNDISPUTED])
-    random_rows = iter(shuffled)
-    picks = dict.fromkeys(pattern_rows[:MIN_SAMPLE], Picked.DISPUTE)
-
-    def pick_from(rows: Iterator[np.int64], picked: Picked) -> bool:
-        """Queue the next of these rows that is not queued yet, and say whether there was one."""
-        for row in rows:
-            if row not in picks:
-                picks[row] = picked
-                return True
-        return False
-
-    while len(picks) < min(QUEUE_LENGTH + reviewed_count, len(shuffled)):
-        dispute_is_due = len(picks) < FIRST_DISPUTES or len(picks) % 2 == 1
-        if not (dispute_is_due and pick_from(disputes, Picked.DISPUTE)):
-            pick_from(random_rows, Picked.RANDOM)
-    return Queue(np.fromiter(picks, np.int64), np.fromiter(picks.values(), np.int64), np.arange(1, len(picks) + 1))
+    pattern_rows = backwards[strata[backwards] == Stratum.PATTERN][:MIN_SAMPLE]
+    disputes = backwards[strata[backwards] > Stratum.UNDISPUTED][: FIRST_DISPUTES + MIN_SAMPLE]
+    opening = np.fromiter(islice(dict.fromkeys(chain(pattern_rows, disputes)), FIRST_DISPUTES), np.int64)
+    rows = np.append(opening, shuffled[~np.isin(shuffled, opening)])[: QUEUE_LENGTH + reviewed_count]
+    picked = np.where(np.arange(len(rows)) < len(opening), Picked.DISPUTE, Picked.RANDOM)
+    return Queue(rows, picked, np.arange(1, len(rows) + 1))
 
 
-def placed_in(queue: Queue, reviews: Reviews, groups: np.ndarray) -> Reviews:
-    """Give each review that does not say how it was picked its text's place in the queue, if it has one."""
-    if not len(queue.item):
-        return reviews
-    entry_of_text = np.full(groups.max() + 1, -1)
-    entry_of_text[groups[queue.item]] = np.arange(len(queue.item))
-    entries = entry_of_text[groups[reviews.item]]
-    is_placed = (reviews.picked == Picked.UNKNOWN) & (entries >= 0)
-    return replace(
-        reviews,
-        picked=np.where(is_placed, queue.picked[entries], reviews.picked),
-        position=np.where(is_placed, queue.position[entries], reviews.position),
-    )
+def with_uncertain_rows(stream: Queue, rows: np.ndarray, gains: np.ndarray, groups: np.ndarray, done: int) -> Queue:
+    """Mix into the fixed stream, after its opening, the rows whose review would mend the most.
 
-
-def fair_sample(reviews: Reviews, given: np.ndarray, junk: ArrayLike = ()) -> np.ndarray:
-    """Mark the reviews whose choice cannot have depended on their outcome. Fewer than `MIN_SAMPLE` are no sample.
-
-    Those are the longest stretch from the start of the queue with few gaps, and rows that the user says were drawn at
-    random. `junk` has the positions of rows that are neither reviews nor gaps.
+    Args:
+        stream: What is still open of the fixed stream.
+        rows: The labelled rows whose text has not been reviewed.
+        gains: For every row, how many wrong labels a review of it is expected to mend.
+        groups: Each row's distinct text.
+        done: How many uncertain rows have been reviewed, so that each round goes on where the last one stopped.
     """
-    is_changed = reviews.label != given[reviews.item]
-    is_drawn = np.isin(reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (given[reviews.item] >= 0)
-    is_queued = is_drawn & (reviews.position > 0)
-    end = _end_of_stretch(reviews.position[is_queued], is_changed[is_queued], junk)
-    sample = is_queued & (reviews.position <= end)
-    is_own_draw = is_drawn & ~is_queued & (reviews.picked == Picked.RANDOM)
-    # A file in which every label was changed is a list of corrections, whatever it says of itself.
-    if not is_changed[is_own_draw].all():
-        sample |= is_own_draw
-    if np.count_nonzero(sample) < MIN_SAMPLE:
-        return np.zeros_like(sample)
-    return sample
+    rows = _one_copy_each(rows, groups)
+    rows = rows[np.argsort(-gains[rows], kind="stable")][:QUEUE_LENGTH]
+    # Such a row keeps any place that it has in the fixed stream, where its review will leave no gap.
+    positions = np.append(stream.position, 0)[stream.entries_of(rows, groups)]
+    uncertain = Queue(rows, np.full(len(rows), Picked.UNCERTAIN), positions)
+    uncertain = uncertain.select(np.flatnonzero((positions == 0) | (positions > FIRST_DISPUTES)))
+    uncertain_times = (done + np.arange(len(uncertain)) + 0.5) / UNCERTAIN_PER_RANDOM
+    return _merged([stream, uncertain], [stream.position - FIRST_DISPUTES, uncertain_times], groups)
 
 
-def _end_of_stretch(positions: np.ndarray, is_changed: np.ndarray, junk: ArrayLike) -> int:
-    """Return the last reviewed position up to which the queue has few gaps, or 0."""
-    places, entries = np.unique(positions, return_index=True)
-    reviews_so_far = np.arange(1, len(places) + 1)
-    changes_so_far = is_changed[entries].cumsum()
-    junk_so_far = np.searchsorted(np.setdiff1d(junk, np.append(places, 0)), places)
-    lengths = places - junk_so_far
-    is_one_sided = (changes_so_far == 0) | (changes_so_far == reviews_so_far)
-    allowed_gaps = lengths * np.where(is_one_sided, MAX_ONE_SIDED_GAPS, MAX_GAPS)
-    return int(places[lengths - reviews_so_far <= allowed_gaps].max(initial=0))
+def with_unlabelled_rows(
+    queue: Queue, rows: np.ndarray, margins: np.ndarray, groups: np.ndarray, is_labelled: np.ndarray, decided: np.ndarray
+) -> Queue:
+    """Mix unlabelled rows into the queue after its first disputes, by uncertainty sampling.
+
+    Args:
+        queue: The labelled rows that are still to review.
+        rows: The unlabelled ones.
+        margins: For each of those, the gap between its two likeliest classes. The rows with the least come first, in a
+            random order, which keeps them varied.
+        groups: Each row's distinct text.
+        is_labelled: Marks the rows that have a label.
+        decided: The rows that have been reviewed, so that each round goes on where the last one stopped.
+    """
+    distinct = np.unique(groups[rows], return_index=True)[1]
+    is_sure = margins[distinct] > np.quantile(margins[distinct], UNCERTAIN_SHARE)
+    unlabelled = Queue.of(rows[distinct[np.argsort(is_sure, kind="stable")]], Picked.UNLABELLED)
+    share = min(float(np.mean(~is_labelled)), MOST_UNLABELLED)
+    labelled_done = np.count_nonzero(is_labelled[decided])
+    unlabelled_done = len(decided) - labelled_done
+    opening = min(labelled_done + np.count_nonzero(queue.picked == Picked.DISPUTE), FIRST_DISPUTES)
+    labelled_times = (labelled_done - opening + np.arange(len(queue)) + 1) / (1 - share)
+    unlabelled_times = (unlabelled_done + np.arange(len(unlabelled)) + 0.5) / share
+    return _merged([queue, unlabelled], [labelled_times, unlabelled_times], groups)
+
+
+def _one_copy_each(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Keep the first row of each distinct text. They come in the texts' order, which is random."""
+    return rows[np.unique(groups[rows], return_index=True)[1]]
+
+
+def _merged(queues: Sequence[Queue], times: Sequence[np.ndarray], groups: np.ndarray) -> Queue:
+    """Sort the entries of several queues by the time at which each is due. A text that is in two keeps its first."""
+    joined = Queue(
+        item=np.concatenate([queue.item for queue in queues]),
+        picked=np.concatenate([queue.picked for queue in queues]),
+        position=np.concatenate([queue.position for queue in queues]),
+    )
+    joined = joined.select(np.argsort(np.concatenate(times), kind="stable"))
+    firsts = np.unique(groups[joined.item], return_index=True)[1]
+    return joined.select(np.sort(firsts)[:QUEUE_LENGTH])
