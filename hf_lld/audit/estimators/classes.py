@@ -33,11 +33,13 @@ class ClassEstimator(Estimator):
         after[is_kept] = before[is_kept]
         ranking = after.copy()
 
-        # Reviews may call any correction off, but make new ones only as far as those of left-out reviews were right.
+        # Reviews may call any correction off, or send it to another class. But they change further labels only as far
+        # as that would have been right for left-out reviews.
         old = before.argmax(axis=1)
         new = after.argmax(axis=1)
-        is_new = (labels >= 0) & (new != labels) & (new != old)
-        tested = known[is_new[known]]
+        differs = (labels >= 0) & (new != labels) & (new != old)
+        tested = known[differs[known]]
+        is_new = differs & (old == labels)
         trust = policy.review_trust(new[tested] == sampled[tested], old[tested] == sampled[tested])
         after[is_new] = trusted(after[is_new], before[is_new], old[is_new], trust)
         return replace(self.estimate, probabilities=after, ranking_probs=ranking, left_out=after.argmax(axis=1))
