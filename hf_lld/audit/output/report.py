@@ -1,4 +1,4 @@
-"""The audit's report: one page that holds its data, style and code, and needs no network."""
+"""The report of an audit or a comparison: one page that holds its data, style and code, and needs no network."""
 
 import hashlib
 import html
@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,23 +19,20 @@ from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reviews.lines import id_heading, picked_names
 from hf_lld.labels.texts import LabelledTexts
 
-SCRIPTS = (
-    *("dom", "data", "lists", "{task}", "decisions", "controls", "picker", "sample", "review", "export"),
-    *("suspects", "filters", "confusion", "summary", "annotators"),
-)
 # The page parses a chunk of texts when it first needs one, so it opens without reading them all.
 CHUNK_ROWS = 1_000
 # A browser's tab cannot hold much more. Beyond this, the longest texts outside the review queue are cut.
 MAX_TEXT_CHARACTERS = 150_000_000
 DUPLICATE_PREVIEW_CHARACTERS = 300
 MOST_TEST_COPIES = 1_000
+# The page tells the reviewer when there is a fair sample, by the same rule as `fair_sample`.
 SAMPLE_RULE = {"least": MIN_SAMPLE, "gapShare": MAX_GAPS, "oneSidedGapShare": MAX_ONE_SIDED_GAPS}
 
 
 def render_report(
     audit: AuditResult, summary: dict[str, Any], source: str | None, next_steps: Mapping[str, str]
 ) -> str:
-    """The page's HTML.
+    """Return the HTML of an audit's page.
 
     Args:
         audit: What to show.
@@ -43,34 +40,23 @@ def render_report(
         source: The name of the data.
         next_steps: What the page says after an export, from `next_steps`.
     """
-    data, task = audit.data, audit.data.task
-    duplicates = [
-        {**group, "text": group["text"][:DUPLICATE_PREVIEW_CHARACTERS]} for group in summary["conflicting_duplicates"]
-    ]
-    # A rate of 0 that only means "not known" is shown as a dash.
-    classes = [row if summary["rate_is_known"] else {**row, "estimated_noise_rate": None} for row in summary["classes"]]
-    content = {
-        "summary": {**summary, "source": source, "classes": classes, "conflicting_duplicates": duplicates},
-        "fingerprint": _fingerprint(data.texts, audit.labels),
-        "nextSteps": next_steps,
-        # Rows that were reviewed already would crowd the top.
-        "ranking": np.lexsort((-audit.scores, data.is_reviewed | data.dropped)).tolist(),
-        "scorePercent": np.rint(100 * audit.scores).astype(int).tolist(),
-        "flagged": audit.flagged.astype(int).tolist(),
-        "disputed": open_disputes(audit).astype(int).tolist(),
-        "given": task.ids(audit.given, data.classes),
-        "suggested": task.ids(audit.suggested, data.classes),
-        "alternative": task.ids(audit.alternatives, data.classes),
-        "checks": _checks(audit),
-    }
     title = f"Label audit of {source}" if source else "Label audit"
-    return _page(title, data, audit.review_queue, content, ["checks", "main"])
+    content = _audit_content(audit, summary, source, next_steps)
+    return _page(title, audit.data, audit.review_queue, content, ["checks", "main"])
 
 
 def render_comparison(
     data: LabelledTexts, queue: Queue, options: np.ndarray, summary: dict[str, Any], next_steps: Mapping[str, str]
 ) -> str:
-    """The same page with its queue alone, which offers each row's two `options`: class ids, or -1 for no answer."""
+    """Return the HTML of a comparison's page, which shows only the summary and the queue.
+
+    Args:
+        data: The rows on which the models were compared.
+        queue: The rows to review.
+        options: `(2, queued rows)`: the two models' answers, as class ids or -1 for no answer.
+        summary: The comparison's summary.
+        next_steps: What the page says after an export, from `comparison_steps`.
+    """
     sizes = np.bincount(data.annotations.label, minlength=len(data.classes)).tolist()
     classes = [{"label": name, "rows": rows} for name, rows in zip(data.classes, sizes, strict=True)]
     content = {
@@ -84,98 +70,183 @@ def render_comparison(
     return _page("Model comparison", data, queue, content, ["comparison"])
 
 
-def _page(title: str, data: LabelledTexts, queue: Queue, content: Mapping[str, object], own_scripts: list[str]) -> str:
-    """With what any review needs beside the `content`."""
-    task = data.task
-    reviewed_rows, entries = np.unique(task.row_of(data.reviews.item), return_index=True)
-    limit, cut_rows = _text_limit(data, np.union1d(queue.item, reviewed_rows))
-    reviewed_task, items = task.select(reviewed_rows)
-    picks = Queue(reviewed_rows, data.reviews.picked[entries], data.reviews.position[entries])
-    reviews = zip(_entries(picks), reviewed_task.ids(data.reviewed[items], data.classes), strict=True)
-    drops = Queue(data.drops.item, data.drops.picked, data.drops.position)
-    junk = [{**entry, "junk": True} for entry in _entries(drops)]
-    content = {
-        **content,
-        "queue": _entries(queue),
-        "reviews": [{**entry, "label": label} for entry, label in reviews] + junk,
-        "sampleRule": SAMPLE_RULE,
-        "noLabelMarks": sorted(NO_LABEL_MARKS),
-        "textColumns": list(data.columns),
-        "idColumn": id_heading(data),
-        "annotatorNames": list(data.crowd.names) if data.crowd else [],
-        "chunkRows": CHUNK_ROWS,
-        "cutRows": sorted(cut_rows),
-        "classes": data.classes,
-        "classTitles": data.class_titles,
-    }
-    chunks = (_json_block(f"chunk-{index}", chunk) for index, chunk in enumerate(_chunks(data, limit, cut_rows)))
-    return Template(_page_file("report.html")).substitute(
-        title=html.escape(title),
-        style=_page_file("report.css"),
-        data="\n".join([_json_block("data", content), *chunks]),
-        script="\n".join(_page_file(f"{name.format(task=task.name)}.js") for name in (*SCRIPTS, *own_scripts)),
-    )
-
-
-def _checks(audit: AuditResult) -> dict[str, list[Any]]:
-    """The stray rows, strangest first; pairs of a duplicate and its first row; and test rows that are copies."""
-    (scores, is_outlier), test, test_copies = audit.outliers, audit.test, []
-    if test is not None and test.train_rows is not None:
-        copied = np.flatnonzero(test.train_rows >= 0)[:MOST_TEST_COPIES].tolist()
-        test_copies = [
-            (row, test.data.texts[row][:DUPLICATE_PREVIEW_CHARACTERS], int(test.train_rows[row])) for row in copied
-        ]
+def _audit_content(
+    audit: AuditResult, summary: dict[str, Any], source: str | None, next_steps: Mapping[str, str]
+) -> dict[str, object]:
+    """Gather the data that the page's scripts need to show an audit's findings."""
+    data = audit.data
     return {
-        "strays": np.argsort(-scores, kind="stable")[: is_outlier.sum()].tolist(),
-        "duplicates": [pair for pair in enumerate(audit.duplicate_of.tolist()) if pair[1] >= 0],
-        "testCopies": test_copies,
+        "summary": _summary_for_page(summary, source),
+        "fingerprint": _fingerprint(data.texts, audit.labels),
+        "nextSteps": next_steps,
+        # Rows that were reviewed already go last, since they would crowd the top.
+        "ranking": np.lexsort((-audit.scores, data.is_reviewed | data.dropped)).tolist(),
+        "scorePercent": np.rint(100 * audit.scores).astype(int).tolist(),
+        "flagged": audit.flagged.astype(int).tolist(),
+        "disputed": open_disputes(audit).astype(int).tolist(),
+        "given": data.task.ids(audit.given, data.classes),
+        "suggested": data.task.ids(audit.suggested, data.classes),
+        "alternative": data.task.ids(audit.alternatives, data.classes),
+        "checks": _check_findings(audit),
     }
 
 
-def _page_file(name: str) -> str:
-    return (files("hf_lld.audit.output") / "page" / name).read_text(encoding="utf-8")
+def _summary_for_page(summary: dict[str, Any], source: str | None) -> dict[str, Any]:
+    """Return the summary with the data's name, with short previews for long texts, and without unknown rates."""
+    duplicates = [
+        {**group, "text": group["text"][:DUPLICATE_PREVIEW_CHARACTERS]} for group in summary["conflicting_duplicates"]
+    ]
+    classes = summary["classes"]
+    if not summary["rate_is_known"]:
+        # A rate of 0 would only mean "not known", so the page shows a dash.
+        classes = [{**record, "estimated_noise_rate": None} for record in classes]
+    return {**summary, "source": source, "classes": classes, "conflicting_duplicates": duplicates}
 
 
-def _json_block(element_id: str, content: object) -> str:
-    encoded = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    # No "<" may remain, or a text could end the element. Lone surrogates become JSON escapes, as UTF-8 has none.
-    encoded = encoded.replace("<", "\\u003c").encode("utf-8", errors="backslashreplace").decode("utf-8")
-    return f'<script type="application/json" id="{element_id}">{encoded}</script>'
+def _check_findings(audit: AuditResult) -> dict[str, list[Any]]:
+    """List the outliers, strangest first; each duplicate with its first row; and the test rows that are copies."""
+    strangest_first = np.argsort(-audit.outliers.scores, kind="stable")
+    outlier_count = np.count_nonzero(audit.outliers.is_outlier)
+    return {
+        "strays": strangest_first[:outlier_count].tolist(),
+        "duplicates": [(row, first) for row, first in enumerate(audit.duplicate_of.tolist()) if first >= 0],
+        "testCopies": _test_copies(audit.test),
+    }
 
 
-def _entries(picks: Queue) -> list[dict[str, object]]:
-    columns = zip(picks.item.tolist(), picked_names(picks.picked), picks.position.tolist(), strict=True)
-    return [{"row": row, "picked": picked, "position": position} for row, picked, position in columns]
+def _test_copies(test: AuditResult | None) -> list[tuple[int, str, int]]:
+    """List the test rows that copy a training row, each as its number, the start of its text, and that training row."""
+    if test is None or test.train_rows is None:
+        return []
+    copied = np.flatnonzero(test.train_rows >= 0)[:MOST_TEST_COPIES].tolist()
+    return [(row, test.data.texts[row][:DUPLICATE_PREVIEW_CHARACTERS], int(test.train_rows[row])) for row in copied]
 
 
 def _fingerprint(texts: Sequence[str], labels: Sequence[object]) -> str:
-    """Identify the data, not its ranking, so that decisions carry over to a later audit of the same data."""
+    """Hash the texts and their labels, so that a browser's decisions carry over to a later audit of the same data."""
     digest = hashlib.sha256()
     for text, label in zip(texts or [""] * len(labels), map(cell_text, labels), strict=True):
         digest.update(f"{len(text)},{len(label)},{text}{label}".encode(errors="surrogatepass"))
     return digest.hexdigest()[:32]
 
 
-def _text_limit(data: LabelledTexts, kept_whole: np.ndarray) -> tuple[int, set[int]]:
-    """The most characters that a text may have in the page, and the rows that it cuts."""
-    lengths = np.array([list(map(len, texts)) for texts in data.columns.values()] or [[]], dtype=np.int64)
+def _page(title: str, data: LabelledTexts, queue: Queue, content: Mapping[str, object], own_scripts: list[str]) -> str:
+    """Fill in the page's template with its style, its data and its scripts.
+
+    Args:
+        title: The page's title.
+        data: The rows.
+        queue: The rows to review.
+        content: The data that only this kind of page needs. What any review needs is added to it.
+        own_scripts: The names of the scripts that only this kind of page runs.
+    """
+    cuts = _text_cuts(data, kept_whole=np.union1d(queue.item, np.flatnonzero(data.is_reviewed)))
+    blocks = [_json_block("data", {**content, **_review_content(data, queue, cuts)})]
+    for index, chunk in enumerate(_text_chunks(data, cuts)):
+        blocks.append(_json_block(f"chunk-{index}", chunk))
+    scripts = [*_shared_scripts(data.task.name), *own_scripts]
+    return Template(_page_file("report.html")).substitute(
+        title=html.escape(title),
+        style=_page_file("report.css"),
+        data="\n".join(blocks),
+        script="\n".join(_page_file(f"{name}.js") for name in scripts),
+    )
+
+
+def _shared_scripts(task_name: str) -> list[str]:
+    """Name the scripts that every page runs, in order. One of them depends on the kind of label."""
+    basics = ["dom", "data", "lists", task_name, "decisions", "controls", "picker"]
+    reviewing = ["sample", "review", "export"]
+    findings = ["suspects", "filters", "confusion", "summary", "annotators"]
+    return [*basics, *reviewing, *findings]
+
+
+def _page_file(name: str) -> str:
+    """Read one of the page's files from the installed package."""
+    return (files("hf_lld.audit.output") / "page" / name).read_text(encoding="utf-8")
+
+
+def _json_block(element_id: str, content: object) -> str:
+    """Return an HTML element that holds `content` as JSON, whatever characters its texts have."""
+    encoded = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    # No "<" may remain, or a text could end the element.
+    encoded = encoded.replace("<", "\\u003c")
+    # Lone surrogates become JSON escapes, as UTF-8 has none.
+    encoded = encoded.encode("utf-8", errors="backslashreplace").decode("utf-8")
+    return f'<script type="application/json" id="{element_id}">{encoded}</script>'
+
+
+class _TextCuts(NamedTuple):
+    """The `rows` whose texts the page cuts, and the most characters that each of those texts keeps."""
+
+    rows: set[int]
+    length: int
+
+    def shown(self, text: str, row: int) -> str:
+        """Return one of a row's texts as the page shows it."""
+        if row in self.rows and len(text) > self.length:
+            return text[: self.length] + "…"
+        return text
+
+
+def _text_cuts(data: LabelledTexts, kept_whole: np.ndarray) -> _TextCuts:
+    """Find a length at which all texts fit in the page, and the rows, apart from `kept_whole`, that exceed it."""
+    if not data.columns:
+        return _TextCuts(set(), 0)
+    lengths = np.array([[len(text) for text in texts] for texts in data.columns.values()], dtype=np.int64)
     limit = int(lengths.max(initial=0))
     while np.minimum(lengths, limit).sum() > MAX_TEXT_CHARACTERS:
         limit = limit * 9 // 10
-    return limit, set(np.flatnonzero((lengths > limit).any(axis=0)).tolist()) - set(kept_whole.tolist())
+    too_long = np.flatnonzero((lengths > limit).any(axis=0))
+    return _TextCuts(set(too_long.tolist()) - set(kept_whole.tolist()), limit)
 
 
-def _chunks(data: LabelledTexts, limit: int, cut_rows: set[int]) -> Iterator[dict[str, object]]:
-    def fitted(text: str, row: int) -> str:
-        return text[:limit] + "…" if row in cut_rows and len(text) > limit else text
+def _review_content(data: LabelledTexts, queue: Queue, cuts: _TextCuts) -> dict[str, object]:
+    """Gather the data that the page's scripts need to run a review and export it, on any kind of page."""
+    return {
+        "queue": _queue_entries(queue),
+        "reviews": _earlier_reviews(data),
+        "sampleRule": SAMPLE_RULE,
+        "noLabelMarks": sorted(NO_LABEL_MARKS),
+        "textColumns": list(data.columns),
+        "idColumn": id_heading(data),
+        "annotatorNames": list(data.crowd.names) if data.crowd else [],
+        "chunkRows": CHUNK_ROWS,
+        "cutRows": sorted(cuts.rows),
+        "classes": data.classes,
+        "classTitles": data.class_titles,
+    }
 
+
+def _earlier_reviews(data: LabelledTexts) -> list[dict[str, object]]:
+    """List the rows that were reviewed already, each with its right label, and then those that were marked as junk."""
+    reviews = data.reviews
+    rows, first_entries = np.unique(data.task.row_of(reviews.item), return_index=True)
+    entries = _queue_entries(Queue(rows, reviews.picked[first_entries], reviews.position[first_entries]))
+    task, items = data.task.select(rows)
+    labels = task.ids(data.reviewed[items], data.classes)
+    labelled = [{**entry, "label": label} for entry, label in zip(entries, labels, strict=True)]
+
+    junk_entries = _queue_entries(Queue(data.drops.item, data.drops.picked, data.drops.position))
+    return labelled + [{**entry, "junk": True} for entry in junk_entries]
+
+
+def _queue_entries(queue: Queue) -> list[dict[str, object]]:
+    """Return a record for each row of a queue: its number, how it was picked, and its position."""
+    columns = zip(queue.item.tolist(), picked_names(queue.picked), queue.position.tolist(), strict=True)
+    return [{"row": row, "picked": picked, "position": position} for row, picked, position in columns]
+
+
+def _text_chunks(data: LabelledTexts, cuts: _TextCuts) -> Iterator[dict[str, object]]:
+    """Yield the texts of `CHUNK_ROWS` rows at a time, with any ids, second opinions, annotators' answers and words."""
     answers = data.annotations.of_each_item(len(data)) if data.crowd else None
     for start in range(0, len(data), CHUNK_ROWS):
-        rows = range(start, min(start + CHUNK_ROWS, len(data)))
+        stop = min(start + CHUNK_ROWS, len(data))
+        rows = range(start, stop)
         yield {
-            "texts": [[fitted(texts[row], row) for row in rows] for texts in data.columns.values()],
+            "texts": [[cuts.shown(texts[row], row) for row in rows] for texts in data.columns.values()],
             "ids": None if data.ids is None else [data.ids[row] for row in rows],
-            "opinions": data.second_opinion[start : rows.stop],
-            "answers": answers and answers[start : rows.stop],
-            "words": data.task.words[start : rows.stop] if isinstance(data.task, WordTask) else None,
+            "opinions": data.second_opinion[start:stop],
+            "answers": None if answers is None else answers[start:stop],
+            "words": data.task.words[start:stop] if isinstance(data.task, WordTask) else None,
         }

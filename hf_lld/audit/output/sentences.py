@@ -13,6 +13,7 @@ from hf_lld.labels.annotations import Picked
 from hf_lld.wording import counted, listed
 
 FEW_ROWS_PER_CLASS = 25
+# These end the headline, for each finding that names errors.
 CAUSES = {
     Finding.RANDOM: "as if at random",
     Finding.SYSTEMATIC: "as if a rule or a habit had misled them",
@@ -33,9 +34,7 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
     if finding.names_errors:
         if finding == Finding.CROWD:
             unit = "the majority's labels"
-        return (
-            f"{_share(rate).capitalize()} of {unit} look wrong, {CAUSES[finding]}. Only a review can show how many are."
-        )
+        return f"{_rough_share(rate)} of {unit} look wrong, {CAUSES[finding]}. Only a review can show how many are."
     if finding == Finding.UNINFORMED:
         return "The texts predict these labels no better than chance, so none can be judged, and any may be wrong."
     if finding == Finding.BLIND:
@@ -45,35 +44,22 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
         )
     if not summary["disputed_rows"]:
         return "No label looks doubtful, though an error that follows a whole topic would not show without review."
-    share = _share(summary["disputed_rows"] / summary["labelled_rows"])
-    return f"{share.capitalize()} of {unit} look doubtful. Only a review can show how many are wrong."
+    share = _rough_share(summary["disputed_rows"] / summary["labelled_rows"])
+    return f"{share} of {unit} look doubtful. Only a review can show how many are wrong."
 
 
 def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
-    data = audit.data
-    finding = audit.estimate.finding
-    said = pattern_notes(audit, summary)
-    name = data.task.marks_name
-    if name and (summary[f"missing_{name}"] or summary[f"wrong_{name}"]):
-        missing = summary[f"missing_{name}"]
-        wrong = summary[f"wrong_{name}"]
-        said.append(f"Of the {name}, the suggestions add {missing:,}, and change or remove {wrong:,}.")
-    if data.crowd:
-        said.append(_crowd(audit, summary))
-    if data.second_opinion:
-        said.append(_second_opinion(summary["second_opinion"]))
-    said += _reviews(audit)
-    if finding == Finding.UNINFORMED:
-        return [*said, "Add rows, or try a second opinion or an encoder for the texts' language."]
-    sizes = np.array([each["rows"] for each in summary["classes"]])
-    unjudged = np.flatnonzero(audit.estimate.unconfirmed & (sizes > 0))
-    if len(unjudged) and finding != Finding.CROWD:
-        names = listed(summary["classes"][position]["label"] for position in unjudged)
-        said.append(f"Too rare or too hard to judge, and so left as labelled: {names}.")
-    if sizes.sum() < FEW_ROWS_PER_CLASS * np.count_nonzero(sizes):
-        said.append(f"With {counted(summary['labelled_rows'], 'labelled row')}, all of these figures are rough.")
-    return said
+    sentences = pattern_notes(audit, summary)
+    sentences += _list_notes(audit, summary)
+    if audit.data.crowd:
+        sentences.append(_annotator_note(audit, summary))
+    if audit.data.second_opinion:
+        sentences.append(_second_opinion_note(summary["second_opinion"]))
+    sentences += _sample_notes(audit)
+    sentences += _unsampled_review_notes(audit)
+    sentences += _caveats(audit, summary)
+    return sentences
 
 
 def pattern_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
@@ -82,9 +68,8 @@ def pattern_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     if not pattern.get("changes"):
         return []
     change = pattern["changes"][0]
-    label, other = (
-        "no entity" if name is None else listed([name]) for name in (change["label"], change["suggested_label"])
-    )
+    label = _quoted_label(change["label"])
+    other = _quoted_label(change["suggested_label"])
     noun = "name" if audit.data.task.marks_name else "text"
     basis = "The second opinion suggests" if audit.data.second_opinion else "The texts suggest"
     rows = listed(example["row"] for example in pattern["examples"])
@@ -92,10 +77,15 @@ def pattern_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
         f"{basis} a pattern of errors in {counted(pattern['rows'], 'row')}, such as rows {rows}. Most often, "
         f"{counted(change['rows'], noun)} labelled {label} look like {other}."
     )
-    return [described, _verdict(pattern)]
+    return [described, _verdict_note(pattern)]
 
 
-def _verdict(pattern: dict[str, Any]) -> str:
+def _quoted_label(name: str | None) -> str:
+    """Quote one side of a pattern's change, where `None` stands for words that are no entity."""
+    return "no entity" if name is None else listed([name])
+
+
+def _verdict_note(pattern: dict[str, Any]) -> str:
     """Say what has settled a pattern, or what would."""
     if pattern["status"] == Status.UNCHECKED:
         state = "It is corrected as a guess" if pattern["applied"] else "It is unchecked, so it changes no label"
@@ -111,57 +101,95 @@ def _verdict(pattern: dict[str, Any]) -> str:
     )
 
 
-def _share(share: float) -> str:
-    return "under 1%" if share < 0.01 else f"about {share:.0%}"
+def _rough_share(share: float) -> str:
+    """Word a share for the start of a sentence, as in "About 12%"."""
+    return "Under 1%" if share < 0.01 else f"About {share:.0%}"
 
 
-def _crowd(audit: AuditResult, summary: dict[str, Any]) -> str:
+def _list_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
+    """Say how many tags or entities the suggestions add, and how many they change or remove, if any."""
+    name = audit.data.task.marks_name
+    if not name:
+        return []
+    missing = summary[f"missing_{name}"]
+    wrong = summary[f"wrong_{name}"]
+    if not missing and not wrong:
+        return []
+    return [f"Of the {name}, the suggestions add {missing:,}, and change or remove {wrong:,}."]
+
+
+def _annotator_note(audit: AuditResult, summary: dict[str, Any]) -> str:
+    """Say how many annotators gave how many answers, and how well their accuracies can be told."""
     answers = audit.data.annotations
     people = counted(len(summary["annotators"]), "annotator")
     counts = f"{people} gave {counted(len(answers.item), 'answer')} on {counted(summary['labelled_rows'], 'text')}"
     if audit.estimate.finding != Finding.CROWD:
-        return f"{counts}. With {'few' if answers.overlap else 'no'} texts in common, their accuracies are rough."
-    said = f"{counts}; a text's label is their majority, and in a tie the first answer."
+        how_many = "few" if answers.overlap else "no"
+        return f"{counts}. With {how_many} texts in common, their accuracies are rough."
+    sentence = f"{counts}; a text's label is their majority, and in a tie the first answer."
     if summary["accuracies_are_known"]:
-        return said
-    return f"{said} Without a review the audit cannot know which of two is the better, so it rates them alike."
+        return sentence
+    return f"{sentence} Without a review the audit cannot know which of two is the better, so it rates them alike."
 
 
-def _second_opinion(record: dict[str, int]) -> str:
-    said = (
-        f"The second opinion differs from {record['differing_rows']:,} of {counted(record['compared_rows'], 'label')}"
-    )
-    if not record["reviewed_rows"]:
-        return f"{said}; only a review can tell which is the better."
+def _second_opinion_note(counts: dict[str, int]) -> str:
+    """Say how often the second opinion differs from the label, and which was right in the reviews of those rows."""
+    compared = counted(counts["compared_rows"], "label")
+    difference = f"The second opinion differs from {counts['differing_rows']:,} of {compared}"
+    if not counts["reviewed_rows"]:
+        return f"{difference}; only a review can tell which is the better."
     return (
-        f"{said}. In {counted(record['reviewed_rows'], 'review')} of those, it was right in "
-        f"{record['opinion_right']:,} and the label in {record['label_right']:,}."
+        f"{difference}. In {counted(counts['reviewed_rows'], 'review')} of those, it was right in "
+        f"{counts['opinion_right']:,} and the label in {counts['label_right']:,}."
     )
 
 
-def _reviews(audit: AuditResult) -> list[str]:
-    """Say what the reviews have shown, and what more of them would."""
-    said = []
-    if audit.error_rate and audit.sampled_rows:
-        precision = "about" if audit.error_rate.representative else "at least"
-        said.append(f"Once cleaned, {precision} {audit.remaining_rate:.1%} will still be wrong.")
-        more = min(NEXT_ROWS, int(np.count_nonzero(audit.review_queue.position)))
-        if more:
-            guess = "" if audit.error_rate.representative else "The rate among undisputed rows is still a guess. "
-            margin = max(100 * audit.error_rate.next_margin, 1)
-            said.append(f"{guess}{counted(more, 'more row')} of the queue would measure it to ±{margin:.0f} points.")
-    elif audit.pattern_status != Status.UNCHECKED:
-        said.append(
+def _sample_notes(audit: AuditResult) -> list[str]:
+    """Say what a fair sample of reviews has measured and what more would add, or else how to get such a sample."""
+    error_rate = audit.error_rate
+    if error_rate is None or not audit.sampled_rows:
+        # The note on an unchecked pattern asks for reviews already.
+        if audit.pattern_status == Status.UNCHECKED:
+            return []
+        return [
             f"Reviewing the first {FIRST_DISPUTES} rows of the audit's queue shows how far its suggestions can be "
             f"trusted, and {FIRST_DISPUTES + NEXT_ROWS} measure the error rate."
-        )
-    outside_sample = int((audit.data.is_reviewed & audit.data.is_labelled).sum()) - audit.sampled_rows
-    if outside_sample:
-        reviews = audit.data.reviews
-        is_queued = np.isin(reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (reviews.position > 0)
-        mend = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
-        if not is_queued.all():
-            mend += " If you drew the rows at random, give their file a column 'picked' that says 'random'."
-        count = counted(outside_sample, "review")
-        said.append(f"Trusted for themselves alone: {count}. For reviews to correct other rows, {mend}")
-    return said
+        ]
+
+    precision = "about" if error_rate.representative else "at least"
+    sentences = [f"Once cleaned, {precision} {audit.remaining_rate:.1%} will still be wrong."]
+    more = min(NEXT_ROWS, int(np.count_nonzero(audit.review_queue.position)))
+    if more:
+        guess = "" if error_rate.representative else "The rate among undisputed rows is still a guess. "
+        margin = max(100 * error_rate.next_margin, 1)
+        sentences.append(f"{guess}{counted(more, 'more row')} of the queue would measure it to ±{margin:.0f} points.")
+    return sentences
+
+
+def _unsampled_review_notes(audit: AuditResult) -> list[str]:
+    """Say how many reviews are outside the fair sample, if any, and how reviews can come to correct other rows."""
+    data = audit.data
+    count = int(np.count_nonzero(data.is_reviewed & data.is_labelled)) - audit.sampled_rows
+    if not count:
+        return []
+    advice = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
+    is_from_queue = np.isin(data.reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (data.reviews.position > 0)
+    if not is_from_queue.all():
+        advice += " If you drew the rows at random, give their file a column 'picked' that says 'random'."
+    return [f"Trusted for themselves alone: {counted(count, 'review')}. For reviews to correct other rows, {advice}"]
+
+
+def _caveats(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
+    """Say where the data is too little to judge: all of it, some classes, or only enough for rough figures."""
+    finding = audit.estimate.finding
+    if finding == Finding.UNINFORMED:
+        return ["Add rows, or try a second opinion or an encoder for the texts' language."]
+    sentences = []
+    sizes = np.array([record["rows"] for record in summary["classes"]])
+    unjudged = np.flatnonzero(audit.estimate.unconfirmed & (sizes > 0))
+    if len(unjudged) and finding != Finding.CROWD:
+        names = listed(summary["classes"][position]["label"] for position in unjudged)
+        sentences.append(f"Too rare or too hard to judge, and so left as labelled: {names}.")
+    if sizes.sum() < FEW_ROWS_PER_CLASS * np.count_nonzero(sizes):
+        sentences.append(f"With {counted(summary['labelled_rows'], 'labelled row')}, all of these figures are rough.")
+    return sentences
