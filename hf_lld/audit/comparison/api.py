@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hf_lld.audit.comparison.difference import paired_difference
+from hf_lld.audit.comparison.difference import FIRST, NEITHER, SECOND, paired_difference
 from hf_lld.audit.comparison.numbering import require_same_numbering
 from hf_lld.audit.comparison.result import Comparison
 from hf_lld.audit.review.queue import Queue, fair_sample
@@ -19,6 +19,7 @@ from hf_lld.io.tables import Table, is_table, read_table, table_of
 from hf_lld.labels.annotations import Picked, Reviews
 from hf_lld.labels.classes import class_names, label_ids
 from hf_lld.labels.copies import group_texts
+from hf_lld.labels.fields import Field
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.columns import require_field
 from hf_lld.labels.reading.from_python import as_names, class_id_order
@@ -54,96 +55,166 @@ def compare_models(
         reading: The flags for reading, by their names: `text_column`, `label_column`, `id_column`, `classes` and so on.
 
     Example:
-
     ```python
     comparison = compare_models(frame, ["old", "new"])
     comparison.save("comparison")  # queue.csv, summary.json, report.html
     compare_models(frame, ["old", "new"], reviewed="reviewed.csv").summary["better"]
     ```
     """
-    options, names = ReadingOptions(**reading), as_names(prediction_column)  # type: ignore[arg-type]
+    options = ReadingOptions(**reading)  # type: ignore[arg-type]
+    names = as_names(prediction_column)
     table = table_of(data) if is_table(data) else read_table(data, encoding=options.encoding)
     fields = [require_field(table, name, "prediction") for name in names]
     if len(fields) != 2 or fields[0] == fields[1]:
         raise InputError(f"Name two different columns, with a --prediction-column for each; got {listed(names)}.")
-    # Predictions must not be taken for the labels or the texts.
-    others = {name: cells for name, cells in table.columns.items() if name not in (field.name for field in fields)}
-    rows = labelled_rows(Table(table.source, others), options)
-    if rows.task.marks_name:
-        raise InputError(f"compare is for one class a text, and these rows have {rows.task.marks_name}.")
-    rows = replace(rows, origin=rows.origin and replace(rows.origin, is_stored=not is_table(data)))
-    shown, by_id = rows.crowd.shown_rows if rows.crowd else range(len(rows)), class_id_order(data, rows)
-    cells = [field.texts(table) for field in fields]
-    answers = [
-        _answers([own[row] for row in shown], name, rows, options, by_id)
-        for own, name in zip(cells, names, strict=True)
-    ]
-    rows = with_reviews(rows.with_classes([*filter(None, answers[0] + answers[1])]), reviewed)
-    predictions = np.stack([label_ids(own, rows.classes) for own in answers])
+    rows = _rows_without_predictions(table, fields, options, is_stored=not is_table(data))
+
+    classes_by_id = class_id_order(data, rows)
+    first, second = (
+        _predicted_names(_cells_of_each_text(field, table, rows), name, rows, options, classes_by_id)
+        for field, name in zip(fields, names, strict=True)
+    )
+    rows = rows.with_classes([name for name in first + second if name])
+    rows = with_reviews(rows, reviewed)
+    predictions = np.stack([label_ids(first, rows.classes), label_ids(second, rows.classes)])
     return _compare(rows, names, predictions, trust_labels)
 
 
-def _answers(
-    cells: list[str], column: str, data: LabelledTexts, options: ReadingOptions, by_id: Sequence[str]
+def _rows_without_predictions(
+    table: Table, prediction_fields: Sequence[Field], options: ReadingOptions, is_stored: bool
+) -> LabelledTexts:
+    """Read a table's texts and labels, without the columns of predictions, which could be taken for either.
+
+    `is_stored` says whether the table came from a path, so that a command could read it again.
+    """
+    prediction_names = {field.name for field in prediction_fields}
+    other_columns = {name: cells for name, cells in table.columns.items() if name not in prediction_names}
+    rows = labelled_rows(Table(table.source, other_columns), options)
+    if rows.task.marks_name:
+        raise InputError(f"compare is for one class a text, and these rows have {rows.task.marks_name}.")
+    if rows.origin is None:
+        return rows
+    return replace(rows, origin=replace(rows.origin, is_stored=is_stored))
+
+
+def _cells_of_each_text(field: Field, table: Table, rows: LabelledTexts) -> list[str]:
+    """Return a field's cell for each of the `rows`. With several annotators, the table has more lines than that."""
+    cells = field.texts(table)
+    table_rows = rows.crowd.shown_rows if rows.crowd else range(len(rows))
+    return [cells[row] for row in table_rows]
+
+
+def _predicted_names(
+    cells: list[str], column: str, data: LabelledTexts, options: ReadingOptions, classes_by_id: Sequence[str]
 ) -> list[str | None]:
-    """Each row's predicted class. `by_id` has the classes as a `ClassLabel` numbers them."""
-    labels = [data.classes[label] if label >= 0 else "" for label in data.given.tolist()]
-    if by_id and (label_ids(cells, data.classes) < 0).all():
-        id_of = {name: str(position) for position, name in enumerate(by_id)}
-        require_same_numbering(column, cells, [id_of.get(name, "") for name in labels])
-        name_of = {number: name for name, number in id_of.items()}
-        cells = [name_of.get(cell, cell) for cell in cells]
-    elif (label_ids(cells, data.classes) >= 0).any():
-        require_same_numbering(column, cells, labels)
-    answers = class_names(cells, replace(options, minus_one_is_label="-1" in data.classes), "answer")
-    if (is_unknown := label_ids(answers, data.classes) < 0).all():
+    """Read a column of predictions as class names, or `None` for a blank. Warn of any that are no class of `data`.
+
+    Args:
+        cells: Each row's prediction, as it is written.
+        column: The column's name, for messages.
+        data: The rows and their labels.
+        options: How the labels were read.
+        classes_by_id: The classes in the order in which a `ClassLabel` numbers them, if the data has one.
+    """
+    cells = _checked_numbering(cells, column, data, classes_by_id)
+    names = class_names(cells, replace(options, minus_one_is_label="-1" in data.classes), "answer")
+    unknown_rows = np.flatnonzero(label_ids(names, data.classes) < 0)
+    if len(unknown_rows) == len(names):
         raise InputError(
             f"No prediction in {column!r} ({listed(dict.fromkeys(cells), 5)}) is a class ({listed(data.classes, 5)}). "
             "Write predictions as the labels are written."
         )
-    if is_unknown.any():
-        unknown = listed(dict.fromkeys(cells[row] for row in np.flatnonzero(is_unknown)), 5)
-        logger.warning(f"{column!r} is wrong in {counted(is_unknown.sum(), 'row')}, as no row has the label {unknown}.")
-    return answers
+    if len(unknown_rows):
+        unknown = listed(dict.fromkeys(cells[row] for row in unknown_rows), 5)
+        count = counted(len(unknown_rows), "row")
+        logger.warning(f"{column!r} is wrong in {count}, as no row has the label {unknown}.")
+    return names
+
+
+def _checked_numbering(cells: list[str], column: str, data: LabelledTexts, classes_by_id: Sequence[str]) -> list[str]:
+    """Refuse predictions that are numbered otherwise than the labels, and turn a `ClassLabel`'s ids into its names."""
+    labels = [data.classes[label] if label >= 0 else "" for label in data.given.tolist()]
+    if (label_ids(cells, data.classes) >= 0).any():
+        require_same_numbering(column, cells, labels)
+        return cells
+    if not classes_by_id:
+        return cells
+    id_of_name = {name: str(position) for position, name in enumerate(classes_by_id)}
+    require_same_numbering(column, cells, [id_of_name.get(name, "") for name in labels])
+    name_of_id = {class_id: name for name, class_id in id_of_name.items()}
+    return [name_of_id.get(cell, cell) for cell in cells]
 
 
 def _compare(data: LabelledTexts, names: list[str], predictions: np.ndarray, trust_labels: bool) -> Comparison:
+    """Estimate the difference between two models by the reviews in `data`, and queue the rows that are still open.
+
+    `predictions` is `(2, rows)`, with each model's class id for each row, or -1.
+    """
     is_scored = (data.is_labelled | data.is_reviewed) & ~data.dropped
     differing = np.flatnonzero(is_scored & (predictions[0] != predictions[1]))
-    # A row that was chosen for its looks says nothing of the others, and so has no place in the queue.
-    chosen = data.reviews.item[np.isin(data.reviews.picked, (Picked.HAND, Picked.DISPUTE))]
-    drawn = differing[~np.isin(differing, chosen) & data.is_labelled[differing]]
-    drawn = drawn[np.argsort(group_texts(_numbered(data.texts[row] for row in drawn))[1])]
+    queued = _queue_order(data, differing)
     positions = np.zeros(len(data), dtype=np.int64)
-    positions[drawn] = np.arange(len(drawn)) + 1
-    reviews, drops = (_placed(each, positions) for each in (data.reviews, data.drops))
-    as_drawn = replace(reviews, picked=np.where(reviews.position, Picked.RANDOM, Picked.HAND))
-    is_sampled = np.isin(differing, reviews.item[fair_sample(as_drawn, data.given)])
+    positions[queued] = np.arange(1, len(queued) + 1)
+    data = replace(data, reviews=_placed(data.reviews, positions), drops=_placed(data.drops, positions))
 
-    def outcomes(labels: np.ndarray) -> np.ndarray:
-        return np.select([labels < 0, *(predictions == labels)], [-1, 0, 1], 2)[differing]
-
-    classes = len(data.classes)
+    is_sampled = np.isin(differing, _fairly_sampled_rows(data))
+    possible_answers = len(data.classes)
     if (predictions < 0).any():
         # A blank answer is like one more class, which lets both models be wrong on a row.
-        classes += 1
+        possible_answers += 1
     difference = paired_difference(
-        outcomes(data.given), outcomes(data.reviewed), is_sampled, int(is_scored.sum()), classes, trust_labels
+        claimed=_outcomes(predictions, data.given)[differing],
+        reviewed=_outcomes(predictions, data.reviewed)[differing],
+        sampled=is_sampled,
+        rows=int(np.count_nonzero(is_scored)),
+        classes=possible_answers,
+        trust_labels=trust_labels,
     )
-    data, rows = replace(data, reviews=reviews, drops=drops), drawn[~data.is_reviewed[drawn]]
-    queue = Queue(rows, np.full(len(rows), Picked.COMPARISON), positions[rows])
-    return Comparison(data, names, predictions, is_scored, queue, int(is_sampled.sum()), difference, trust_labels)
+
+    still_open = queued[~data.is_reviewed[queued]]
+    return Comparison(
+        data=data,
+        names=names,
+        predictions=predictions,
+        is_scored=is_scored,
+        review_queue=Queue(still_open, np.full(len(still_open), Picked.COMPARISON), positions[still_open]),
+        sampled_rows=int(np.count_nonzero(is_sampled)),
+        difference=difference,
+        trust_labels=trust_labels,
+    )
 
 
-def _placed(reviews: Reviews, positions: np.ndarray) -> Reviews:
-    """With their places in this queue, whichever they came from."""
-    places = positions[reviews.item]
-    return replace(reviews, picked=np.where(places, Picked.COMPARISON, Picked.HAND), position=places)
+def _queue_order(data: LabelledTexts, differing: np.ndarray) -> np.ndarray:
+    """Shuffle the labelled rows on which the models differ, by hashes that the order of the rows does not change."""
+    # A row that was reviewed because it looked wrong says nothing of the others, and so has no place in the queue.
+    chosen = data.reviews.item[np.isin(data.reviews.picked, (Picked.HAND, Picked.DISPUTE))]
+    rows = differing[~np.isin(differing, chosen) & data.is_labelled[differing]]
+    _, hash_ranks = group_texts(_with_copy_numbers(data.texts[row] for row in rows))
+    return rows[np.argsort(hash_ranks)]
 
 
-def _numbered(texts: Iterable[str]) -> Iterator[str]:
-    """Their hashes give an order that is random, even among copies, and that the order of the rows does not change."""
+def _with_copy_numbers(texts: Iterable[str]) -> Iterator[str]:
+    """Put before each text how often it has occurred so far, so that copies of a text get different hashes."""
     seen: Counter[str] = Counter()
     for text in texts:
         seen[text] += 1
         yield f"{seen[text]} {text}"
+
+
+def _placed(reviews: Reviews, positions: np.ndarray) -> Reviews:
+    """Give each review its row's position in the comparison's queue. One without any counts as picked by hand."""
+    places = positions[reviews.item]
+    return replace(reviews, picked=np.where(places > 0, Picked.COMPARISON, Picked.HAND), position=places)
+
+
+def _fairly_sampled_rows(data: LabelledTexts) -> np.ndarray:
+    """Return the reviewed rows that are a fair sample of the comparison's queue, all of which is drawn at random."""
+    reviews = data.reviews
+    as_drawn = replace(reviews, picked=np.where(reviews.position > 0, Picked.RANDOM, Picked.HAND))
+    return reviews.item[fair_sample(as_drawn, data.given)]
+
+
+def _outcomes(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Say for each row which model is right by these `labels`: `FIRST`, `SECOND` or `NEITHER`, or -1 for no label."""
+    conditions = [labels < 0, predictions[0] == labels, predictions[1] == labels]
+    return np.select(conditions, [-1, FIRST, SECOND], default=NEITHER)

@@ -1,7 +1,7 @@
 """The paired difference in accuracy, from a review of some of the rows on which two models differ.
 
-A row's outcome is 0 if only the first model is right, 1 if only the second, and 2 if neither. The reviews are
-post-stratified by the outcome that the given label claims, with a Dirichlet posterior in each stratum.
+Such a row's outcome says which model is right on it: `FIRST`, `SECOND` or `NEITHER`. The reviews are post-stratified
+by the outcome that the given label claims, with a Dirichlet posterior in each stratum.
 """
 
 from typing import NamedTuple
@@ -9,12 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 DRAWS = 10_000
+FIRST = 0
+SECOND = 1
+NEITHER = 2
 OUTCOMES = 3
-# Made-up rows with each outcome: Kerman's neutral prior in a stratum, and Jeffreys' for new rows.
-STRATUM_PRIOR, NEW_ROWS_PRIOR = 1 / 3, 1 / 2
-# As in Clopper and Pearson's interval, each end supposes a little more of the outcome that moves it outwards.
-TILTS = np.eye(3)[:2] / 3
+# A row with each outcome adds this much to the second model's lead.
 GAIN = np.array([-1, 1, 0])
+# These are made-up rows with each outcome: Kerman's neutral prior in a stratum, and Jeffreys' prior for new rows.
+STRATUM_PRIOR = 1 / 3
+NEW_ROWS_PRIOR = 1 / 2
+# As in Clopper and Pearson's interval, each end supposes a little more of the outcome that moves it outwards. So
+# everything is drawn twice: with these made-up rows for the first model, and with these for the second.
+TILTS = np.array([[1 / 3, 0, 0], [0, 1 / 3, 0]])
 
 
 class Difference(NamedTuple):
@@ -35,13 +41,24 @@ class Difference(NamedTuple):
     wins_intervals: list[tuple[float, float]]
 
 
+class _OutcomeCounts(NamedTuple):
+    """How many of the rows on which the models differ have each outcome.
+
+    Attributes:
+        expected: `(outcomes,)`: the best estimate.
+        draws: `(2, DRAWS, outcomes)`: draws from the posterior, tilted towards the first model and towards the second.
+    """
+
+    expected: np.ndarray
+    draws: np.ndarray
+
+
 def paired_difference(
     claimed: np.ndarray, reviewed: np.ndarray, sampled: np.ndarray, rows: int, classes: int, trust_labels: bool = False
 ) -> Difference:
-    """Each array has an entry for each row on which the models differ.
+    """Estimate how much more accurate the second model is than the first, allowing for wrong labels.
 
-    A fair sample speaks for the rows that were not reviewed. Without one nothing is known of their labels, so each end
-    of an interval gives them all to one model.
+    Each array has an entry for each row on which the models differ.
 
     Args:
         claimed: The outcome by the given label.
@@ -52,42 +69,71 @@ def paired_difference(
         trust_labels: Whether to believe the labels as long as there is no sample.
     """
     generator = np.random.default_rng(0)
-    is_open = reviewed < 0
-    known = np.bincount(reviewed[~is_open], minlength=OUTCOMES).astype(float)
-    open_claims = np.bincount(claimed[is_open], minlength=OUTCOMES)
-    # The counts of the outcomes, drawn once leaning to the first model and once to the second.
-    counts = np.tile(known, (len(TILTS), DRAWS, 1))
     if sampled.any():
-        expected = known.copy()
-        prior = STRATUM_PRIOR * np.array([1, 1, 1] if classes > 2 else [1, 1, 0])
-        for stratum, unseen in enumerate(np.bincount(claimed[is_open]).tolist()):
-            seen = np.bincount(reviewed[sampled & (claimed == stratum)], minlength=OUTCOMES)
-            shares = [generator.dirichlet(seen + prior + tilt, DRAWS) for tilt in TILTS]
-            counts += generator.multinomial(unseen, shares)
-            expected += unseen * (seen / seen.sum() if seen.any() else prior / prior.sum())
+        expected, draws = _counts_by_sample(claimed, reviewed, sampled, classes, generator)
     else:
-        expected = known + open_claims
-        if trust_labels:
-            counts += open_claims
-        else:
-            counts[0, :, 0] += open_claims.sum()
-            counts[1, :, 1] += open_claims.sum()
-    # The Bayesian bootstrap, in which rows that both models get right or wrong count as neither's.
-    counts[..., 2] += rows - len(claimed)
-    weights = generator.gamma(counts + NEW_ROWS_PRIOR)
+        expected, draws = _counts_without_sample(claimed, reviewed, trust_labels)
+
+    # The rows on which the models agree are a win for neither.
+    draws[..., NEITHER] += rows - len(claimed)
+    # The Bayesian bootstrap turns counts on these rows into shares among new rows like them.
+    weights = generator.gamma(draws + NEW_ROWS_PRIOR)
     estimate = float(expected @ GAIN / rows)
-    wins = expected[:2].tolist()
+    first_wins = float(expected[FIRST])
+    second_wins = float(expected[SECOND])
     return Difference(
-        estimate,
-        _interval(weights @ GAIN / weights.sum(axis=-1), estimate),
-        _interval(counts @ GAIN / rows, estimate),
-        wins,
-        [_interval(counts[::-1, :, 0], wins[0]), _interval(counts[:, :, 1], wins[1])],
+        estimate=estimate,
+        interval=_interval(weights @ GAIN / weights.sum(axis=-1), estimate),
+        interval_on_these_rows=_interval(draws @ GAIN / rows, estimate),
+        wins=[first_wins, second_wins],
+        wins_intervals=[
+            # The first model wins least in the draws that are tilted towards the second, so those come first.
+            _interval(draws[::-1, :, FIRST], first_wins),
+            _interval(draws[:, :, SECOND], second_wins),
+        ],
     )
 
 
+def _reviewed_counts(reviewed: np.ndarray) -> _OutcomeCounts:
+    """Count the outcomes of the reviewed rows alone. They are certain, so every draw is the same."""
+    counts = np.bincount(reviewed[reviewed >= 0], minlength=OUTCOMES).astype(float)
+    return _OutcomeCounts(counts, np.tile(counts, (len(TILTS), DRAWS, 1)))
+
+
+def _counts_by_sample(
+    claimed: np.ndarray, reviewed: np.ndarray, sampled: np.ndarray, classes: int, generator: np.random.Generator
+) -> _OutcomeCounts:
+    """Count the outcomes, letting the sampled rows speak for the unreviewed rows whose labels claim the same."""
+    expected, draws = _reviewed_counts(reviewed)
+    prior = np.full(OUTCOMES, STRATUM_PRIOR)
+    if classes <= 2:
+        prior[NEITHER] = 0
+    for claim, unseen in enumerate(np.bincount(claimed[reviewed < 0]).tolist()):
+        seen = np.bincount(reviewed[sampled & (claimed == claim)], minlength=OUTCOMES)
+        drawn_shares = [generator.dirichlet(seen + prior + tilt, DRAWS) for tilt in TILTS]
+        draws += generator.multinomial(unseen, drawn_shares)
+        expected_shares = seen / seen.sum() if seen.any() else prior / prior.sum()
+        expected += unseen * expected_shares
+    return _OutcomeCounts(expected, draws)
+
+
+def _counts_without_sample(claimed: np.ndarray, reviewed: np.ndarray, trust_labels: bool) -> _OutcomeCounts:
+    """Count the outcomes by the reviews where there are any, and by the given labels on the other rows.
+
+    Unless the labels are trusted, nothing is known of those rows, so each tilt gives them all to its own model.
+    """
+    expected, draws = _reviewed_counts(reviewed)
+    unreviewed_claims = np.bincount(claimed[reviewed < 0], minlength=OUTCOMES)
+    if trust_labels:
+        draws += unreviewed_claims
+    else:
+        for model in (FIRST, SECOND):
+            draws[model, :, model] += unreviewed_claims.sum()
+    return _OutcomeCounts(expected + unreviewed_claims, draws)
+
+
 def _interval(draws: np.ndarray, estimate: float) -> tuple[float, float]:
-    """The low end comes from the first row of `draws` and the high end from the second. It holds the estimate."""
+    """Return a 95% interval that holds the `estimate`. Its low end is from `draws[0]`, and its high from `draws[1]`."""
     low = float(np.quantile(draws[0], 0.025))
     high = float(np.quantile(draws[1], 0.975))
     return min(low, estimate), max(high, estimate)

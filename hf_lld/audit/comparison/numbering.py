@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from hf_lld.errors import InputError
 
-# How clearly another numbering must agree better with the labels, in standard errors.
+# Another numbering must agree better with the labels by this many standard errors.
 MIN_STANDARD_ERRORS = 4.0
 # It must also agree this many times as far above chance. A model that merely mixes two classes up falls short of that.
 MIN_RATIO = 4.0
@@ -35,7 +35,8 @@ def require_same_numbering(column: str, cells: Sequence[str], labels: Sequence[s
             f"{column!r} is numbered differently from the labels: its classes run from {predicted.min()} to "
             f"{predicted.max()}, and theirs from {given.min()} to {given.max()}. {fix}"
         )
-    if renumbering := _clear_renumbering(predicted, given):
+    if _is_clearly_permuted(predicted, given):
+        renumbering = _best_renumbering(predicted, given)
         changes = [f"its {old} looks like their {new}" for old, new in renumbering.items()]
         examples = ", ".join(changes[:_MOST_EXAMPLES])
         agreement = np.mean(_renumbered(predicted, renumbering) == given)
@@ -46,19 +47,21 @@ def require_same_numbering(column: str, cells: Sequence[str], labels: Sequence[s
 
 
 def _whole_number(text: str) -> int | None:
+    """Read a text such as "3" or "3.0" as an integer. Return `None` for any other."""
     found = _WHOLE_NUMBER.fullmatch(text)
     return int(found[1]) if found else None
 
 
 def _is_shifted(predicted: np.ndarray, given: np.ndarray) -> bool:
-    """Whether the predictions use just the labels' numbers, each moved by the same step."""
-    own, classes = np.unique(predicted), np.unique(given)
-    step = own[0] - classes[0]
-    return bool(step != 0 and len(classes) > 1 and np.array_equal(own, classes + step))
+    """Say whether the predictions use just the labels' numbers, each moved by the same step."""
+    predicted_numbers = np.unique(predicted)
+    given_numbers = np.unique(given)
+    step = predicted_numbers[0] - given_numbers[0]
+    return bool(step != 0 and len(given_numbers) > 1 and np.array_equal(predicted_numbers, given_numbers + step))
 
 
-def _clear_renumbering(predicted: np.ndarray, given: np.ndarray) -> dict[int, int]:
-    """The numbers to change, if the predictions agree far better with the labels after that. Else nothing."""
+def _is_clearly_permuted(predicted: np.ndarray, given: np.ndarray) -> bool:
+    """Say whether the predictions would agree far better with the labels if their classes were renumbered."""
     # Among many classes some matching always fits by luck, so each half of the rows tries the other half's.
     in_first_half = np.random.default_rng(0).permutation(len(given)) < len(given) // 2
     renumbered = predicted.copy()
@@ -70,11 +73,11 @@ def _clear_renumbering(predicted: np.ndarray, given: np.ndarray) -> dict[int, in
     gains = after - before
     is_significant = gains.sum() > MIN_STANDARD_ERRORS * np.linalg.norm(gains)
     is_large = after.sum() > MIN_RATIO * max(before.sum(), 0)
-    return _best_renumbering(predicted, given) if is_significant and is_large else {}
+    return bool(is_significant and is_large)
 
 
 def _best_renumbering(predicted: np.ndarray, given: np.ndarray) -> dict[int, int]:
-    """The changes that pair the predicted numbers off with the labels' best, by the Hungarian method."""
+    """Match the predicted numbers with the labels' by the Hungarian method. Return `{old: new}` for those that move."""
     numbers = np.union1d(predicted, given)
     counts = np.zeros((len(numbers), len(numbers)))
     np.add.at(counts, (np.searchsorted(numbers, predicted), np.searchsorted(numbers, given)), 1)
@@ -87,11 +90,12 @@ def _best_renumbering(predicted: np.ndarray, given: np.ndarray) -> dict[int, int
 
 
 def _renumbered(predicted: np.ndarray, renumbering: Mapping[int, int]) -> np.ndarray:
+    """Replace each prediction that `renumbering` has a new number for."""
     return np.array([renumbering.get(number, number) for number in predicted.tolist()], dtype=predicted.dtype)
 
 
 def _agreement_above_chance(predicted: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """For each row, 1 or 0 for whether the prediction is the label, less the predicted class's share of the labels."""
+    """Score each row 1 if its prediction is its label and else 0, less the predicted class's share of the labels."""
     classes, counts = np.unique(given, return_counts=True)
     share_of = dict(zip(classes.tolist(), counts / len(given), strict=True))
     chance = np.array([share_of.get(number, 0.0) for number in predicted.tolist()])

@@ -23,7 +23,18 @@ FORMAT_VERSION = 1
 
 @dataclass(repr=False, eq=False)
 class Comparison:
-    """The result of [`compare_models`]. Print it, or use `summary`, `queue` and `save`. Its fields are internal."""
+    """The result of [`compare_models`]. Print it, or use `summary`, `queue` and `save`. Its fields are internal.
+
+    Attributes:
+        data: The rows, with any reviews.
+        names: The two columns of predictions.
+        predictions: `(2, rows)`: each model's class id for each row, or -1.
+        is_scored: Marks the rows that count: those with a label or a review, unless they are junk.
+        review_queue: The rows still to review.
+        sampled_rows: How many reviews are a fair sample.
+        difference: The second model's accuracy less the first's.
+        trust_labels: Whether the user said that the labels are right.
+    """
 
     data: LabelledTexts
     names: list[str]
@@ -40,7 +51,7 @@ class Comparison:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`. The difference is the second model's accuracy less the first's."""
-        rows = int(self.is_scored.sum())
+        rows = int(np.count_nonzero(self.is_scored))
         differs = self.is_scored & (self.predictions[0] != self.predictions[1])
         is_reviewed = differs & self.data.is_reviewed
         is_overruled = is_reviewed & self.data.is_labelled & (self.data.reviewed != self.data.given)
@@ -48,9 +59,9 @@ class Comparison:
             "format_version": FORMAT_VERSION,
             "rows": rows,
             "left_out_rows": len(self.data) - rows,
-            "differing_rows": int(differs.sum()),
-            "reviewed_rows": int(is_reviewed.sum()),
-            "overruled_rows": int(is_overruled.sum()),
+            "differing_rows": int(np.count_nonzero(differs)),
+            "reviewed_rows": int(np.count_nonzero(is_reviewed)),
+            "overruled_rows": int(np.count_nonzero(is_overruled)),
             "sampled_rows": self.sampled_rows,
             "basis": self._basis(is_all_reviewed=bool((is_reviewed == differs).all())),
             "models": [self._model_summary(model, differs) for model in range(2)],
@@ -64,6 +75,7 @@ class Comparison:
 
     @property
     def _better(self) -> str | None:
+        """The name of the better model, or `None` if the interval of the difference holds 0."""
         low, high = self.difference.interval
         if low > 0:
             return self.names[1]
@@ -72,7 +84,7 @@ class Comparison:
         return None
 
     def _basis(self, is_all_reviewed: bool) -> str:
-        """What the verdict rests on."""
+        """Name what the verdict rests on. `is_all_reviewed` says that no row on which the models differ is open."""
         if self.sampled_rows or is_all_reviewed:
             return "reviews"
         if self.trust_labels:
@@ -81,10 +93,14 @@ class Comparison:
         return "reviews" if self._better else "unchecked labels"
 
     def _model_summary(self, model: int, differs: np.ndarray) -> dict[str, Any]:
-        """Its accuracy counts the rows where the models differ as the difference does, so the two always agree."""
-        data, predicted = self.data, self.predictions[model]
-        rows = int(self.is_scored.sum())
-        right_together = int(np.sum((predicted == data.labels) & self.is_scored & ~differs))
+        """Describe one model: how often it agrees with the given labels, and its estimated accuracy.
+
+        The accuracy counts the rows that `differs` marks as the difference does, so the two figures always agree.
+        """
+        data = self.data
+        predicted = self.predictions[model]
+        rows = int(np.count_nonzero(self.is_scored))
+        right_together = int(np.count_nonzero((predicted == data.labels) & self.is_scored & ~differs))
         fewest_wins, most_wins = self.difference.wins_intervals[model]
         low, _ = wilson_interval(right_together + round(fewest_wins), rows)
         _, high = wilson_interval(right_together + round(most_wins), rows)
@@ -98,13 +114,18 @@ class Comparison:
 
     @property
     def _options(self) -> np.ndarray:
+        """The two answers on each queued row, `(2, queued rows)`, sorted so as to hide which model gave which."""
         return np.sort(self.predictions[:, self.review_queue.item], axis=0)
 
     def queue(self) -> dict[str, Sequence[object]]:
-        """The columns of `queue.csv`. Its options are the two answers in the classes' order, whoever gave them."""
-        data, queue, rows = self.data, self.review_queue, self.review_queue.item
-        first, second = np.array([*data.classes, ""], dtype=object)[self._options].tolist()
-        return {
+        """Return the columns of `queue.csv`. Its options are the two answers by class order, whoever gave them."""
+        data = self.data
+        queue = self.review_queue
+        rows = queue.item
+        # The class id -1, for no answer, takes the blank at the end.
+        names = np.array([*data.classes, ""], dtype=object)
+        first, second = names[self._options].tolist()
+        columns: dict[str, Sequence[object]] = {
             "row": rows.tolist(),
             "text": [data.texts[row] for row in rows],
             "option_1": first,
@@ -113,8 +134,10 @@ class Comparison:
             "drop": [""] * len(rows),
             "picked": picked_names(queue.picked),
             "queue_position": queue.position.tolist(),
-            **({} if data.ids is None else {str(id_heading(data)): [data.ids[row] for row in rows]}),
         }
+        if data.ids is not None:
+            columns[str(id_heading(data))] = [data.ids[row] for row in rows]
+        return columns
 
     def save(self, folder: PathLike) -> None:
         """Write `queue.csv`, `report.html` and `summary.json`."""

@@ -8,7 +8,7 @@ from hf_lld.wording import counted, listed
 
 
 def summary_lines(summary: dict[str, Any]) -> list[str]:
-    """The headline and then the notes, from the figures in `summary.json`."""
+    """Write the headline and then the notes, from the figures in `summary.json`."""
     if not summary["differing_rows"]:
         lines = [f"Neither is better: they give the same answer on all {counted(summary['rows'], 'row')}."]
     elif summary["basis"] == "unchecked labels":
@@ -21,7 +21,10 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
 
 
 def _agreement_lines(summary: dict[str, Any]) -> list[str]:
-    """Without evidence there is no difference and no interval, since a reader would take either for a verdict."""
+    """Say that there is no winner yet, how often each model agrees with the unchecked labels, and what to review.
+
+    The lines give no difference and no interval, since a reader would take either for a verdict.
+    """
     needed = min(MIN_SAMPLE, summary["differing_rows"])
     return [
         "No winner yet: the labels have not been checked, and wrong ones can favour either model.",
@@ -33,6 +36,7 @@ def _agreement_lines(summary: dict[str, Any]) -> list[str]:
 
 
 def _verdict_lines(summary: dict[str, Any]) -> list[str]:
+    """Say which model is better, if either, by how much, and whether that rests on reviews or on trusted labels."""
     first, second = (listed([model["column"]]) for model in summary["models"])
     verdict = f"{listed([summary['better']])} is better" if summary["better"] else "Neither is shown to be better"
     points = f"{100 * summary['difference']:+.1f} points (95% interval {_span(summary['difference_interval'])})"
@@ -57,6 +61,7 @@ def _verdict_lines(summary: dict[str, Any]) -> list[str]:
 
 
 def _progress(summary: dict[str, Any]) -> str:
+    """Say on how many rows the models differ, and how many of those have been reviewed."""
     progress = (
         f"They differ on {counted(summary['differing_rows'], 'row')}, and only those decide it; "
         f"{summary['reviewed_rows']:,} reviewed"
@@ -66,9 +71,11 @@ def _progress(summary: dict[str, Any]) -> str:
     return f"{progress}."
 
 
-def _of_each_model(summary: dict[str, Any], share: str) -> str:
-    return ", ".join(f"{listed([model['column']])} {model[share]:.1%}" for model in summary["models"])
+def _of_each_model(summary: dict[str, Any], key: str) -> str:
+    """List each model's name with the percentage that its part of the summary has under `key`."""
+    return ", ".join(f"{listed([model['column']])} {model[key]:.1%}" for model in summary["models"])
 
 
 def _span(interval: Sequence[float]) -> str:
+    """Word an interval of shares in percentage points, as in "-1.0 to +2.5"."""
     return " to ".join(f"{100 * end:+.1f}" for end in interval)
