@@ -198,7 +198,6 @@ def audit_labels(
             allowed. What it would change is a pattern, which reviews must confirm.
 
     Example:
-
     ```python
     audit = audit_labels(dataset["text"], dataset["label"])
     audit.flagged.nonzero()  # the rows to look at

@@ -1,4 +1,4 @@
-"""Checking a pattern on validation rows: does a linear model that learned it predict their labels better?
+"""Checking a pattern on validation rows, by whether a linear model that learned it predicts their labels better.
 
 That tells which training labels give the better model, and not which are right. So it steers training alone.
 """
