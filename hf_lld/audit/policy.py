@@ -99,6 +99,8 @@ LIMITS = {
 # Words alone miss negation and irony, and the fit takes those misses for random errors. So it must gain more. It is
 # also less sure of any class than with vectors, so a lower confidence already shows that the classes are far apart.
 LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 5, "noise_confidence": 0.86}
+# Between two classes every such miss looks like a flip, so the fit must gain more still.
+LIMITS_BY_WORDS_FOR_TWO = LIMITS_BY_WORDS | {"noise_gain": 6}
 # No review has checked a pattern's corrections one by one, so none is more likely than this.
 GUESS = 0.88
 # Each is just above what clean data gained. Counts cannot tell a word's senses apart, so a rare one looks wrong.

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from hf_lld import audit_labels
 from hf_lld.audit.review.error_rate import StratifiedSample
-from hf_lld.audit.review.queue import fair_sample, review_queue
+from hf_lld.audit.review.queue import fixed_stream
+from hf_lld.audit.review.sample import fair_sample
 from hf_lld.labels.annotations import Picked, Reviews
 from tests.clusters import clusters, rule_labelled
 from tests.tiny import flipped, topic_texts
@@ -46,7 +47,7 @@ def test_the_interval_covers_the_rate_though_the_queue_favours_disputes(count):
         generator = np.random.default_rng(seed)
         disputed = generator.random(5000) < 0.2
         wrong = generator.random(5000) < np.where(disputed, 0.7, 0.05)
-        sampled = np.isin(rows, review_queue(rows, disputed, rows).item[:count])
+        sampled = np.isin(rows, fixed_stream(rows, disputed, rows).item[:count])
         rate = StratifiedSample(disputed, sampled, np.where(sampled, wrong, np.where(disputed, 0.5, 0.03))).error_rate()
         assert rate.representative == (count > 30)
         covered.append(rate.low <= wrong.mean() <= rate.high)
@@ -63,7 +64,7 @@ def test_a_full_review_leaves_no_doubt():
 
 def test_the_queue_opens_with_thirty_disputes_and_holds_each_text_once():
     rows = np.arange(4000)
-    queue = review_queue(rows, rows % 10 < 2, rows // 2)
+    queue = fixed_stream(rows, rows % 10 < 2, rows // 2)
     assert (queue.item[:30] % 10 < 2).all()
     assert queue.picked[:34].tolist() == [Picked.DISPUTE] * 30 + [Picked.RANDOM, Picked.DISPUTE] * 2
     assert len(set(queue.item // 2)) == len(queue.item) == 1000

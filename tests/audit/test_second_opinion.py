@@ -35,6 +35,7 @@ def test_it_ranks_at_once_and_thirty_reviews_settle_whom_to_believe(label_noise,
         "reviewed_rows": 30,
         "opinion_right": right,
         "label_right": 30 - right,
+        "better": "second opinion" if opinion_noise < label_noise else "labels",
     }
     assert f"it was right in {right} and the label in {30 - right}" in str(second)
 

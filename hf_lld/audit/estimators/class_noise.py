@@ -15,7 +15,7 @@ from hf_lld.audit.models.mixture import shift_to_priors
 from hf_lld.audit.models.noise_matrix import LEAST_PROBABILITY, normalised, posterior
 from hf_lld.audit.models.random_noise import RandomNoise
 from hf_lld.audit.models.systematic_noise import MAX_CLASSES, SystematicNoise
-from hf_lld.audit.policy import GUESS, LIMITS, LIMITS_BY_WORDS, Finding, Policy, trusted
+from hf_lld.audit.policy import GUESS, LIMITS, LIMITS_BY_WORDS, LIMITS_BY_WORDS_FOR_TWO, Finding, Policy, trusted
 
 # The fit of random noise misses other errors, so the ranking assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
@@ -164,7 +164,9 @@ def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -
     model = RandomNoise(stacked[:, given.texts], given.drawn)
     is_informed = policy.check("signal", model.signal())
     not_literal = [each.scores for each in scores if not each.source.is_literal]
-    limits = {} if not_literal else LIMITS_BY_WORDS
+    limits = {}
+    if not not_literal:
+        limits = LIMITS_BY_WORDS_FOR_TWO if given.classes == 2 else LIMITS_BY_WORDS
     fit, trust = policy.random_fit(model, limits) if is_informed else (model.faint(), 0)
     pred_probs = fit.pred_probs(stacked)
     # Noise as faint as hard texts give would, spread evenly, account for the whole of a rare class.

@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from hf_lld.audit.checks.overlap import class_overlap
+from hf_lld.audit.comparison.difference import FIRST, NEITHER, SECOND, paired_difference
 from hf_lld.audit.estimators.estimator import doubts
 from hf_lld.audit.output.annotators import annotator_summary
 from hf_lld.audit.output.changes import Changes
@@ -238,7 +239,7 @@ def _shifted(wrong: np.ndarray, is_open: np.ndarray, shift: float) -> np.ndarray
     return np.where(is_open, expit(logit(wrong.clip(1e-6, 1 - 1e-6)) + shift), wrong)
 
 
-def _second_opinion(audit: AuditResult) -> dict[str, int]:
+def _second_opinion(audit: AuditResult) -> dict[str, Any]:
     """Count where it differs from the label, and who was right in the reviews of those rows."""
     opinions = audit.data.opinions
     is_compared = (opinions >= 0) & (audit.given >= 0)
@@ -251,7 +252,28 @@ def _second_opinion(audit: AuditResult) -> dict[str, int]:
         "opinion_right": differs & (audit.reviewed == opinions),
         "label_right": differs & (audit.reviewed == audit.given),
     }
-    return {name: int(marked.sum()) for name, marked in rows.items()}
+    counts = {name: int(marked.sum()) for name, marked in rows.items()}
+    return {**counts, "better": _better_of_two(audit, differs)}
+
+
+def _better_of_two(audit: AuditResult, differs: np.ndarray) -> str | None:
+    """Say whether the fair sample shows the `labels` or the `second opinion` to be right more often, or `None`."""
+    is_sampled = np.zeros(len(audit), dtype=bool)
+    is_sampled[audit.data.is_labelled] = audit.measured.is_drawn
+    if not audit.sampled_rows or not is_sampled[differs].any():
+        return None
+    reviewed = audit.reviewed[differs]
+    conditions = [reviewed < 0, reviewed == audit.given[differs], reviewed == audit.data.opinions[differs]]
+    outcomes = np.select(conditions, [-1, FIRST, SECOND], NEITHER)
+    # The pattern's rows are drawn more often than the others, and so are a stratum of their own.
+    strata = np.full(len(outcomes), FIRST)
+    if audit.pattern is not None:
+        strata[audit.pattern.rows[differs]] = SECOND
+    difference = paired_difference(strata, outcomes, is_sampled[differs], len(outcomes), len(audit.classes), False)
+    low, high = difference.interval_on_these_rows
+    if low > 0:
+        return "second opinion"
+    return "labels" if high < 0 else None
 
 
 def _conflicting_duplicates(audit: AuditResult, labelled: np.ndarray) -> list[dict[str, Any]]:

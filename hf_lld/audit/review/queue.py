@@ -108,7 +108,12 @@ def with_uncertain_rows(stream: Queue, rows: np.ndarray, gains: np.ndarray, grou
 
 
 def with_unlabelled_rows(
-    queue: Queue, rows: np.ndarray, margins: np.ndarray, groups: np.ndarray, is_labelled: np.ndarray, decided: np.ndarray
+    queue: Queue,
+    rows: np.ndarray,
+    margins: np.ndarray,
+    groups: np.ndarray,
+    is_labelled: np.ndarray,
+    decided: np.ndarray,
 ) -> Queue:
     """Mix unlabelled rows into the queue after its first disputes, by uncertainty sampling.
 

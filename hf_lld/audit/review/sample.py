@@ -133,7 +133,9 @@ def fair_sample(
     return sample
 
 
-def _end_of_stretch(positions: np.ndarray, is_changed: np.ndarray, may_be_uncertain: np.ndarray, junk: ArrayLike) -> int:
+def _end_of_stretch(
+    positions: np.ndarray, is_changed: np.ndarray, may_be_uncertain: np.ndarray, junk: ArrayLike
+) -> int:
     """Return the last reviewed position up to which the fixed stream has few gaps, or 0."""
     places, entries = np.unique(positions, return_index=True)
     reviews_so_far = np.arange(1, len(places) + 1)
