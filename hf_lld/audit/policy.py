@@ -77,6 +77,8 @@ LIMITS = {
     "validation_gain": Limit(1.5),
     # The labels mended less the labels broken among left-out reviews, in standard errors.
     "review_gain": Limit(1, ramp=1),
+    # The same for the corrections that were made before any review. Below this, they must all earn their place anew.
+    "corrections_hold": Limit(-2),
     # A model that has not seen a label cannot foretell a random error, so it agrees with few of the flagged labels.
     "vouched_errors": Limit(0.5, is_ceiling=True),
     # It can learn a pattern from other rows, but hardly so well that it agrees with nearly all of its labels.
@@ -214,9 +216,7 @@ class Policy:
 
     def review_trust(self, is_mended: np.ndarray, is_broken: np.ndarray) -> float:
         """Say how far to trust new corrections, by whether they mended or broke the labels of left-out reviews."""
-        mended = is_mended.sum()
-        broken = is_broken.sum()
-        return self.check("review_gain", (mended - broken) / np.sqrt(max(mended + broken, 1)))
+        return self.check("review_gain", net_gain(is_mended, is_broken))
 
     def list_fits(self, likelihood: Likelihood, start: Fit, kind: str) -> tuple[Fit, Fit]:
         """Fit the noise of tags or entities. `kind` is a key of `ERROR_PRICES`.
@@ -242,6 +242,13 @@ class Policy:
                 fit = rival._replace(rates=np.where(without, LEAST_RATE, rival.rates))
                 is_ruled_out = without
         return free, fit
+
+
+def net_gain(is_mended: np.ndarray, is_broken: np.ndarray) -> float:
+    """Return how many more labels were mended than broken, in standard errors, as McNemar's test does."""
+    mended = int(np.count_nonzero(is_mended))
+    broken = int(np.count_nonzero(is_broken))
+    return (mended - broken) / max(mended + broken, 1) ** 0.5
 
 
 def trusted(

@@ -34,7 +34,8 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
         pattern = judged_by_reviews(pattern, sample, data.task, policy)
     estimator, estimate = _believed(fitted, pattern)
     if sample:
-        estimate = replace(estimator.corrected(sample.classes, policy), finding=estimate.finding)
+        estimate = estimator.corrected(sample.classes, sample.outcomes.item, policy)
+        estimate = replace(estimate, finding=estimator.estimate.finding)
 
     certain = _with_certain_rows(estimate, estimator, data, fitted.copies.exact)
     scores = score_labels(estimator, certain, data.task, data.given)

@@ -36,7 +36,7 @@ def test_right_labels_pass_after_as_many_reviews_as_it_asked_for(limit):
     audit = audit_labels(vectors, truth)
     outcome, message = check_limit(audit, limit)
     assert outcome == Outcome.UNKNOWN
-    rows = audit.review_queue.item[: int(re.search(r"next (\d+) rows", message)[1])]
+    rows = audit.measuring_queue.item[: int(re.search(r"next (\d+) rows", message)[1])]
     assert check_limit(audit.with_reviews({row: truth[row] for row in rows}), limit).outcome == Outcome.UNDER
     assert check_limit(audit.with_reviews({row: truth[row] for row in rows[:-10]}), limit).outcome == Outcome.UNKNOWN
 

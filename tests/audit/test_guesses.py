@@ -83,7 +83,10 @@ def test_a_guess_is_scored_and_worded_as_one_until_a_review():
     checked = audit_labels(vectors, labels, reviewed={row: truth[row] for row in audit.review_queue.item[:200]})
     assert not checked.summary["is_guess"] and np.mean(checked.scores[labels != truth] > 0.9) > 0.7
     assert checked.summary["noise_rate_range"] == checked.summary["noise_rate_interval"]
-    assert checked.summary["remaining_noise_rate"] == pytest.approx(np.mean(checked.suggested != truth), abs=0.025)
+    low, high = checked.summary["progress"]["labels_right_interval"]
+    assert (
+        low < 1 - checked.summary["remaining_noise_rate"] < high and low <= np.mean(checked.suggested == truth) <= high
+    )
 
 
 def test_shuffled_labels_in_many_classes_may_all_be_wrong():

@@ -24,4 +24,5 @@ def test_the_queue_comes_back_as_a_review():
     texts, truth = topic_texts(200)
     queue = pd.DataFrame(audit_labels(texts, flipped(truth, 0.2), encoder=None).queue())[:40]
     queue["reviewed_label"] = truth[queue.row]
-    assert audit_labels(texts, flipped(truth, 0.2), encoder=None, reviewed=queue).sampled_rows == 40
+    audit = audit_labels(texts, flipped(truth, 0.2), encoder=None, reviewed=queue)
+    assert audit.sampled_rows + audit.uncertain_rows == 40

@@ -1,6 +1,6 @@
 """Fitting the noise in labels that give one class to a text: first random errors, and then a pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -164,7 +164,7 @@ def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -
     model = RandomNoise(stacked[:, given.texts], given.drawn)
     is_informed = policy.check("signal", model.signal())
     not_literal = [each.scores for each in scores if not each.source.is_literal]
-    limits = {}
+    limits: Mapping[str, float] = {}
     if not not_literal:
         limits = LIMITS_BY_WORDS_FOR_TWO if given.classes == 2 else LIMITS_BY_WORDS
     fit, trust = policy.random_fit(model, limits) if is_informed else (model.faint(), 0)

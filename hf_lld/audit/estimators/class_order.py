@@ -41,9 +41,9 @@ class InUsersOrder(Estimator):
     def of(cls, inner: Estimator, order: np.ndarray) -> Self:
         return cls(inner.sources, _restored(inner.estimate, order), inner, order)
 
-    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
+    def corrected(self, sampled: np.ndarray, fair_rows: np.ndarray, policy: Policy) -> Estimate:
         inner_ids = np.where(sampled >= 0, np.argsort(self.order)[sampled], -1)
-        return _restored(self.inner.corrected(inner_ids, policy), self.order)
+        return _restored(self.inner.corrected(inner_ids, fair_rows, policy), self.order)
 
     def likeliest(self, weights: np.ndarray) -> np.ndarray:
         return self.order[self.inner.likeliest(weights[:, self.order])]

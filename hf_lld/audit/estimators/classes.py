@@ -10,7 +10,7 @@ from hf_lld.audit.estimators.estimator import Estimate, Estimator, Fits, Pattern
 from hf_lld.audit.estimators.unlabelled import unlabelled_probs
 from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.models.noise_matrix import LEAST_PROBABILITY, counted, normalised
-from hf_lld.audit.policy import Finding, Policy, trusted
+from hf_lld.audit.policy import Finding, Policy, net_gain, trusted
 from hf_lld.audit.review.correction import Unreviewed, corrected_posterior
 from hf_lld.labels.reading.columns import are_paired
 from hf_lld.labels.texts import LabelledTexts
@@ -22,10 +22,10 @@ class ClassEstimator(Estimator):
 
     unreviewed: Unreviewed
 
-    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
+    def corrected(self, sampled: np.ndarray, fair_rows: np.ndarray, policy: Policy) -> Estimate:
         labels = self.unreviewed.labels
-        before = self.estimate.probabilities
         after, known = corrected_posterior(self.unreviewed, sampled)
+        before = self._unless_refuted(sampled[fair_rows], fair_rows, policy)
 
         # A sample seldom meets a class that is too rare to judge. It stays, unless a review found it wrong somewhere.
         found_wrong = labels[(sampled >= 0) & (sampled != labels)]
@@ -43,6 +43,17 @@ class ClassEstimator(Estimator):
         trust = policy.review_trust(new[tested] == sampled[tested], old[tested] == sampled[tested])
         after[is_new] = trusted(after[is_new], before[is_new], old[is_new], trust)
         return replace(self.estimate, probabilities=after, ranking_probs=ranking, left_out=after.argmax(axis=1))
+
+    def _unless_refuted(self, truths: np.ndarray, rows: np.ndarray, policy: Policy) -> np.ndarray:
+        """Return the posterior, or the labels as given if it broke far more of some `rows` than it mended."""
+        labels = self.unreviewed.labels
+        posterior = self.estimate.probabilities
+        is_right = posterior[rows].argmax(axis=1) == truths
+        was_right = labels[rows] == truths
+        if policy.check("corrections_hold", net_gain(is_right & ~was_right, was_right & ~is_right)):
+            return posterior
+        as_given = np.eye(posterior.shape[1], dtype=posterior.dtype)[labels]
+        return np.where(labels[:, None] >= 0, as_given, posterior)
 
     def with_unlabelled(self, data: LabelledTexts, probabilities: np.ndarray) -> np.ndarray:
         if not data.second_opinion and not data.is_reviewed[~data.is_labelled].any():

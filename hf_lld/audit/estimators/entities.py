@@ -100,7 +100,7 @@ class EntityEstimator(Estimator):
     problem: EntityProblem
     fit: Fit
 
-    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
+    def corrected(self, sampled: np.ndarray, fair_rows: np.ndarray, policy: Policy) -> Estimate:
         is_labelled = self.problem.data.given >= 0
         believed = np.where(is_labelled[:, None], self.estimate.probabilities, np.float32(0))
         estimate, _ = self.problem.solve(believed, sampled, self.fit, np.zeros_like(is_labelled), policy)

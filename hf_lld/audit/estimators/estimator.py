@@ -51,8 +51,14 @@ class Estimator:
     sources: Sequence[Source]
     estimate: Estimate
 
-    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
-        """Return the estimate after a fair sample of reviews. `sampled` has each item's right class, or -1."""
+    def corrected(self, sampled: np.ndarray, fair_rows: np.ndarray, policy: Policy) -> Estimate:
+        """Return the estimate after the reviews that followed the queue.
+
+        Args:
+            sampled: Each item's right class by those reviews, or -1.
+            fair_rows: The rows among them that are a fair sample.
+            policy: What decides.
+        """
         raise NotImplementedError
 
     def suggested(self, probabilities: np.ndarray) -> np.ndarray:

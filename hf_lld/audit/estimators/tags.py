@@ -23,7 +23,7 @@ class TagEstimator(Estimator):
     data: LabelledTexts
     scores: TagScores
 
-    def corrected(self, sampled: np.ndarray, policy: Policy) -> Estimate:
+    def corrected(self, sampled: np.ndarray, fair_rows: np.ndarray, policy: Policy) -> Estimate:
         return _estimate(self.data, self.scores, sampled.reshape(self.scores.present.shape), policy)
 
 

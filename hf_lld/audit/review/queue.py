@@ -130,9 +130,9 @@ def with_unlabelled_rows(
     is_sure = margins[distinct] > np.quantile(margins[distinct], UNCERTAIN_SHARE)
     unlabelled = Queue.of(rows[distinct[np.argsort(is_sure, kind="stable")]], Picked.UNLABELLED)
     share = min(float(np.mean(~is_labelled)), MOST_UNLABELLED)
-    labelled_done = np.count_nonzero(is_labelled[decided])
+    labelled_done = int(np.count_nonzero(is_labelled[decided]))
     unlabelled_done = len(decided) - labelled_done
-    opening = min(labelled_done + np.count_nonzero(queue.picked == Picked.DISPUTE), FIRST_DISPUTES)
+    opening = min(labelled_done + int(np.count_nonzero(queue.picked == Picked.DISPUTE)), FIRST_DISPUTES)
     labelled_times = (labelled_done - opening + np.arange(len(queue)) + 1) / (1 - share)
     unlabelled_times = (unlabelled_done + np.arange(len(unlabelled)) + 0.5) / share
     return _merged([queue, unlabelled], [labelled_times, unlabelled_times], groups)

@@ -84,7 +84,7 @@ def draw_sample(data: LabelledTexts, stream: Queue, groups: np.ndarray) -> Sampl
 def _follow_the_queue(is_changed: np.ndarray, sample_size: int) -> bool:
     """Say whether the reviews outside a fair sample, of which `is_changed` has the outcomes, came from the queue.
 
-    A reviewer who follows the queue meets its random rows too, and keeps some labels. One who lists errors does neither.
+    A reviewer who follows the queue meets its random rows too, and keeps some labels. A list of errors does not.
     """
     if not sample_size or (len(is_changed) >= MIN_SAMPLE and is_changed.all()):
         return False
