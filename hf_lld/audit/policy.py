@@ -78,7 +78,7 @@ LIMITS = {
     # The labels mended less the labels broken among left-out reviews, in standard errors.
     "review_gain": Limit(1, ramp=1),
     # The same for the corrections that were made before any review. Below this, they must all earn their place anew.
-    "corrections_hold": Limit(-2),
+    "corrections_hold": Limit(-1),
     # A model that has not seen a label cannot foretell a random error, so it agrees with few of the flagged labels.
     "vouched_errors": Limit(0.5, is_ceiling=True),
     # It can learn a pattern from other rows, but hardly so well that it agrees with nearly all of its labels.
