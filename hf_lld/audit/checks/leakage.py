@@ -14,30 +14,36 @@ from hf_lld.labels.texts import LabelledTexts
 
 
 def copied_rows(test: LabelledTexts, training: LabelledTexts) -> np.ndarray:
-    """The training row that each test row copies, or else most nearly copies, or -1.
+    """Return for each test row the training row that it copies, or else most nearly copies, or -1.
 
     Only the texts decide, so that no encoder changes which rows a model is scored on.
     """
-    columns, size = _joint_columns(training, test), len(training)
-    _, groups, exact = find_copies(joined(columns))
-    originals = np.full(len(groups), -1)
-    pool = np.unique(groups[:size], return_index=True)[1]
-    pairs, jaccard = similar_texts(columns, np.arange(size, len(groups)), pool)
-    likest_last = pairs[:, np.argsort(jaccard, kind="stable")]
-    originals[likest_last[0]] = likest_last[1]
-    for group_of in (groups, exact):
-        firsts = np.unique(group_of, return_index=True)[1][group_of]
-        originals = np.where(firsts < size, firsts, originals)
-    return originals[size:]
+    columns = _joint_columns(training, test)
+    training_rows = len(training)
+    copies = find_copies(joined(columns))
+    all_rows = len(copies.groups)
+    _, distinct_training_rows = np.unique(copies.groups[:training_rows], return_index=True)
+    pairs, jaccard = similar_texts(columns, np.arange(training_rows, all_rows), distinct_training_rows)
+
+    # Each assignment overwrites those before it, so the matches go in from the loosest to the exact.
+    originals = np.full(all_rows, -1)
+    test_rows, near_copies = pairs[:, np.argsort(jaccard, kind="stable")]
+    originals[test_rows] = near_copies
+    for groups in (copies.groups, copies.exact):
+        _, first_of_group = np.unique(groups, return_index=True)
+        first_rows = first_of_group[groups]
+        originals = np.where(first_rows < training_rows, first_rows, originals)
+    return originals[training_rows:]
 
 
 def together(training: LabelledTexts, test: LabelledTexts) -> tuple[LabelledTexts, LabelledTexts]:
-    """The training rows followed by the test rows; and the test rows alone, with the same classes."""
+    """Return the training rows followed by the test rows, and the test rows alone, both with the classes of either."""
     if unknown_labels(test.classes, training.classes):
         # Another class moves the ids, and with tags the items, that reviews refer to.
         training = replace(training, reviews=Reviews.none()).with_classes(test.classes)
-    task, annotations = test.task.renumbered(test.annotations, test.classes, training.classes)
-    test = replace(test, task=task, classes=training.classes, annotations=annotations)
+    test_task, annotations = test.task.renumbered(test.annotations, test.classes, training.classes)
+    test = replace(test, task=test_task, classes=training.classes, annotations=annotations)
+
     task = replace(training.task, rows=len(training) + len(test))
     if isinstance(training.task, WordTask) and isinstance(test.task, WordTask):
         task = WordTask(task.rows, [*training.task.words, *test.task.words])
@@ -47,26 +53,28 @@ def together(training: LabelledTexts, test: LabelledTexts) -> tuple[LabelledText
 
 
 def tested(both: AuditResult, test: LabelledTexts, training: LabelledTexts) -> AuditResult:
-    """The test rows' part of an audit of `together`, ranked but not flagged.
+    """Cut the test rows' part out of an audit of `both` sets together. Their labels are ranked, but none is flagged.
 
     That audit takes them to be as noisy as the training rows, and so would flag up to a tenth of a clean test set.
     """
-    rows, items = slice(-len(test), None), slice(both.data.task.items - test.task.items, None)
+    rows = np.arange(len(training), len(both))
+    items = slice(both.data.task.items - test.task.items, None)
     return replace(
         both,
         data=test,
         suggested=np.where(test.given < 0, both.suggested[items], test.given),
         alternatives=both.alternatives[items],
+        # Only a flagged row may score over a half.
         scores=both.scores[rows] / 2,
         item_scores=both.item_scores[items] / 2,
         copies=both.copies[rows],
-        evidence=[each.select(both.data, np.arange(len(training), len(both))) for each in both.evidence],
+        evidence=[each.select(both.data, rows) for each in both.evidence],
         train_rows=copied_rows(test, training),
     )
 
 
 def _joint_columns(first: LabelledTexts, second: LabelledTexts) -> list[list[str]]:
-    """The texts of one set and then of the other, column by column if they have as many."""
+    """Append one set's texts to another's: column by column if they have as many columns, and else as whole texts."""
     if len(first.columns) != len(second.columns):
         return [[*first.texts, *second.texts]]
     return [[*own, *more] for own, more in zip(first.columns.values(), second.columns.values(), strict=True)]

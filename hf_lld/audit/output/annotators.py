@@ -8,14 +8,16 @@ import numpy as np
 from hf_lld.audit.models.noise_matrix import totals
 from hf_lld.audit.result import AuditResult
 
-# Each record starts with this many answers of the crowd's accuracy, so that a short one is not 0 or 100%.
+# Each annotator starts with this many made-up answers at the mean accuracy, so that a few answers give no 0 or 100%.
 PRIOR_ANSWERS = 4
-# A confusion is usual from this many expected answers, and this share of those on the true class.
-USUAL_ANSWERS, USUAL_SHARE, MOST_CONFUSIONS = 2.0, 0.05, 3
+# A confusion is usual from this many expected answers, and from this share of the answers on the true class.
+USUAL_ANSWERS = 2.0
+USUAL_SHARE = 0.05
+MOST_CONFUSIONS = 3
 
 
 class Confusion(TypedDict):
-    """`share` of an annotator's answers on texts of the `true_label` are `label`."""
+    """The finding that this `share` of an annotator's answers on texts of the `true_label` are `label`."""
 
     true_label: str
     label: str
@@ -23,6 +25,8 @@ class Confusion(TypedDict):
 
 
 class Annotator(TypedDict):
+    """What the summary says of one annotator."""
+
     annotator: str
     answers: int
     estimated_accuracy: float
@@ -30,54 +34,87 @@ class Annotator(TypedDict):
 
 
 def annotator_summary(audit: AuditResult) -> dict[str, object]:
-    """Each annotator's answers against the audit's probabilities, least accurate first."""
-    answers, crowd, classes = audit.data.annotations, audit.data.crowd, audit.classes
+    """Rate each annotator's answers against the audit's probabilities, and list the least accurate first."""
+    crowd = audit.data.crowd
     assert crowd is not None
-    counts = np.bincount(answers.annotator, minlength=len(crowd.names))
-    right = audit.probabilities[answers.item, answers.label].astype(np.float64)
-    # Where no error is believed, the texts' doubts still tell annotators apart.
-    right = np.minimum(right, 1 - audit.scores[answers.item] * (answers.label == audit.given[answers.item]))
-    accuracy = (np.bincount(answers.annotator, right, len(counts)) + PRIOR_ANSWERS * right.mean()) / (
-        counts + PRIOR_ANSWERS
-    )
-    # Without a third witness or a review, nothing tells two annotators apart.
-    are_known = bool(
-        np.count_nonzero(counts) != 2 or not answers.overlap or audit.sampled_rows or audit.data.second_opinion
-    )
-    accuracy = accuracy if are_known else np.full_like(accuracy, right.mean())
+    annotator_of_answer = audit.data.annotations.annotator
+    answer_counts = np.bincount(annotator_of_answer, minlength=len(crowd.names))
+    right = _chances_of_being_right(audit)
+    are_known = _can_tell_apart(audit, int(np.count_nonzero(answer_counts)))
+    if are_known:
+        right_counts = np.bincount(annotator_of_answer, weights=right, minlength=len(crowd.names))
+        accuracies = (right_counts + PRIOR_ANSWERS * right.mean()) / (answer_counts + PRIOR_ANSWERS)
+    else:
+        accuracies = np.full(len(crowd.names), right.mean())
 
-    habits, habit = np.unique(answers.annotator * len(classes) + answers.label, return_inverse=True)
-    who, label = np.divmod(habits, len(classes))
-    said = totals(habit, len(habits), answers.item, audit.probabilities)
-    met = totals(answers.annotator, len(counts), answers.item, audit.probabilities)
-    said[np.arange(len(habits)), label] = 0
-    usual, truths = np.nonzero(said >= np.maximum(USUAL_ANSWERS, USUAL_SHARE * met[who]))
-    confusions: list[list[Confusion]] = [[] for _ in counts]
-    for at in np.argsort(-said[usual, truths], kind="stable").tolist():
-        one, truth = usual[at], truths[at]
-        share = round(float(said[one, truth] / met[who[one], truth]), 4)
-        confusions[who[one]].append({"true_label": classes[truth], "label": classes[label[one]], "share": share})
+    confusions = _usual_confusions(audit, len(crowd.names))
     records: list[Annotator] = [
         {
-            "annotator": crowd.names[at],
-            "answers": int(counts[at]),
-            "estimated_accuracy": round(float(accuracy[at]), 4),
-            "usual_confusions": confusions[at][:MOST_CONFUSIONS],
+            "annotator": crowd.names[annotator],
+            "answers": int(answer_counts[annotator]),
+            "estimated_accuracy": round(float(accuracies[annotator]), 4),
+            "usual_confusions": confusions[annotator][:MOST_CONFUSIONS],
         }
-        for at in np.argsort(accuracy.round(4), kind="stable").tolist()
-        if counts[at]
+        for annotator in np.argsort(accuracies.round(4), kind="stable").tolist()
+        if answer_counts[annotator]
     ]
     return {"annotators": records, "accuracies_are_known": are_known}
 
 
+def _chances_of_being_right(audit: AuditResult) -> np.ndarray:
+    """Return the probability that each of the annotators' answers is right."""
+    answers = audit.data.annotations
+    by_posterior = audit.probabilities[answers.item, answers.label].astype(np.float64)
+    # Where no error is believed, the posterior is sure of every label, but the scores still tell annotators apart.
+    is_rows_label = answers.label == audit.given[answers.item]
+    by_scores = np.where(is_rows_label, 1 - audit.scores[answers.item], 1)
+    return np.minimum(by_posterior, by_scores)
+
+
+def _can_tell_apart(audit: AuditResult, annotators: int) -> bool:
+    """Say whether the annotators' accuracies can be told apart.
+
+    When just two answered the same texts, only reviews or a second opinion show which was right where they differ.
+    """
+    are_two_on_same_texts = annotators == 2 and audit.data.annotations.overlap > 0
+    has_tie_breaker = bool(audit.sampled_rows or audit.data.second_opinion)
+    return has_tie_breaker or not are_two_on_same_texts
+
+
+def _usual_confusions(audit: AuditResult, annotators: int) -> list[list[Confusion]]:
+    """List for each annotator the large cells off the diagonal of their confusion matrix, the largest first."""
+    answers = audit.data.annotations
+    classes = audit.classes
+    # Only the pairs of an annotator and a label that occur get a line, which keeps the matrices small.
+    pairs, pair_of_answer = np.unique(answers.annotator * len(classes) + answers.label, return_inverse=True)
+    pair_annotators, pair_labels = np.divmod(pairs, len(classes))
+    # These have a column for each true class: the expected answers with the pair's label, and with any label.
+    with_label = totals(pair_of_answer, len(pairs), answers.item, audit.probabilities)
+    with_any_label = totals(answers.annotator, annotators, answers.item, audit.probabilities)[pair_annotators]
+    # A right answer is no confusion.
+    with_label[np.arange(len(pairs)), pair_labels] = 0
+
+    usual_cells = np.argwhere(with_label >= np.maximum(USUAL_ANSWERS, USUAL_SHARE * with_any_label))
+    largest_first = np.argsort(-with_label[usual_cells[:, 0], usual_cells[:, 1]], kind="stable")
+    confusions: list[list[Confusion]] = [[] for _ in range(annotators)]
+    for pair, true_class in usual_cells[largest_first].tolist():
+        share = float(with_label[pair, true_class] / with_any_label[pair, true_class])
+        confusions[pair_annotators[pair]].append(
+            {"true_label": classes[true_class], "label": classes[pair_labels[pair]], "share": round(share, 4)}
+        )
+    return confusions
+
+
 def annotator_columns(records: Sequence[Annotator]) -> dict[str, Sequence[object]]:
-    """The columns of `annotators.csv`."""
+    """Return the columns of `annotators.csv`."""
     return {
         "annotator": [record["annotator"] for record in records],
         "answers": [record["answers"] for record in records],
         "estimated_accuracy": [record["estimated_accuracy"] for record in records],
-        "usual_confusions": [
-            "; ".join("{true_label} as {label} ({share:.0%})".format(**each) for each in record["usual_confusions"])
-            for record in records
-        ],
+        "usual_confusions": [_confusions_in_words(record["usual_confusions"]) for record in records],
     }
+
+
+def _confusions_in_words(confusions: Sequence[Confusion]) -> str:
+    """Word some confusions for one cell, as in "spam as ham (12%); ham as spam (5%)"."""
+    return "; ".join(f"{each['true_label']} as {each['label']} ({each['share']:.0%})" for each in confusions)

@@ -21,7 +21,8 @@ _CHECKS_FOR_BLINDNESS = {"readable", "pair_confidence", "predictability"}
 
 @dataclass(frozen=True)
 class Filling:
-    """
+    """Which unlabelled rows get a label, and why the others do not.
+
     Attributes:
         rows: Marks the rows that get their suggestion.
         left_blank: How many others have no label, by the reason.
@@ -32,7 +33,7 @@ class Filling:
 
     @property
     def notice(self) -> str:
-        """What was left blank and why, or nothing."""
+        """A sentence that says how many rows were left blank and why, or an empty one if none was."""
         if not self.left_blank:
             return ""
         total = counted(sum(self.left_blank.values()), "row")
@@ -41,49 +42,56 @@ class Filling:
 
 
 def filling_of(audit: AuditResult, fill: bool) -> Filling:
-    """If the user asked to `fill`, the unlabelled rows of which their text or a second opinion says something."""
+    """Choose the unlabelled rows that get their suggestion, if the user asked to `fill` them.
+
+    A row stays blank if its text says nothing of its class, unless it has a second opinion.
+    """
     data = audit.data
     if not fill:
         return Filling(np.zeros(len(data), dtype=bool), {})
     rows = ~(data.is_labelled | data.is_reviewed | data.dropped)
     if not rows.any():
         return Filling(rows, {})
-    every_row = np.ones(len(data), dtype=bool)
     causes = {
         _NO_TEXT: _lacks_text(audit),
-        _UNINFORMED: every_row & _is_uninformed(audit),
-        _BLIND: every_row & _is_blind(audit),
+        _UNINFORMED: np.full(len(data), _is_uninformed(audit)),
+        _BLIND: np.full(len(data), _is_blind(audit)),
         _NO_KNOWN_WORD: _lacks_known_word(audit),
     }
     left_blank = {}
     for reason, applies in causes.items():
         unsupported = rows & applies & (data.opinions < 0)
         if unsupported.any():
-            left_blank[reason] = int(unsupported.sum())
+            left_blank[reason] = int(np.count_nonzero(unsupported))
         rows &= ~unsupported
     return Filling(rows, left_blank)
 
 
 def _lacks_text(audit: AuditResult) -> np.ndarray:
+    """Mark the rows whose text is blank. None is marked if the rows are known only by their vectors."""
     if audit.texts is None:
         return np.zeros(len(audit), dtype=bool)
     return np.array([not text.strip() for text in audit.texts])
 
 
 def _lacks_known_word(audit: AuditResult) -> np.ndarray:
-    """Where words are the only evidence, such a text would get the commonest class."""
+    """Mark the unlabelled rows that share no word with any row that has a class, if words are the only evidence.
+
+    Such a text would simply get the commonest class.
+    """
     data = audit.data
     has_other_evidence = set(audit.source_names) - {TfidfSource.name}
     if has_other_evidence or isinstance(data.task, WordTask):
         return np.zeros(len(data), dtype=bool)
-    teaches = data.is_labelled | data.is_reviewed | (data.opinions >= 0)
-    known = {word for text in compress(data.texts, teaches) for word in words_of(text)}
+    has_class = data.is_labelled | data.is_reviewed | (data.opinions >= 0)
+    known_words = {word for text in compress(data.texts, has_class) for word in words_of(text)}
     lacks = np.zeros(len(data), dtype=bool)
-    lacks[~teaches] = [known.isdisjoint(words_of(text)) for text in compress(data.texts, ~teaches)]
+    lacks[~has_class] = [known_words.isdisjoint(words_of(text)) for text in compress(data.texts, ~has_class)]
     return lacks
 
 
 def _is_uninformed(audit: AuditResult) -> bool:
+    """Say whether the texts predict the labels no better than chance, so that a suggestion would be a mere guess."""
     if audit.data.task.marks_name:
         return bool(audit.estimate.unconfirmed.all())
     has_no_signal = audit.estimate.finding == Finding.UNINFORMED or "signal" in _failed_checks(audit)
@@ -91,18 +99,20 @@ def _is_uninformed(audit: AuditResult) -> bool:
 
 
 def _is_blind(audit: AuditResult) -> bool:
+    """Say whether the labels follow something that the sources cannot see, such as a language that they cannot read."""
     return audit.estimate.finding == Finding.BLIND or bool(_CHECKS_FOR_BLINDNESS & _failed_checks(audit))
 
 
 def _failed_checks(audit: AuditResult) -> set[str]:
-    """The finding `annotators` hides what these say of the texts."""
+    """Name the policy's checks that failed. The finding alone would not do, as `annotators` hides what they say."""
     return {check.name for check in audit.decision if not check.passed}
 
 
 def _reviews_inform(audit: AuditResult) -> bool:
-    """The finding counts only the given labels, but reviews of unlabelled rows teach the suggestions too.
+    """Say whether reviews of unlabelled rows have made the suggestions better than chance.
 
-    Their signal is the log-likelihood that the suggestions expect to gain over the class shares, on the known rows.
+    The finding counts only the given labels, but such reviews teach the suggestions too. Their signal is the
+    log-likelihood that the suggestions expect to gain over the class shares, on the known rows.
     """
     data = audit.data
     if not (data.is_reviewed & ~data.is_labelled).any():
@@ -110,4 +120,4 @@ def _reviews_inform(audit: AuditResult) -> bool:
     is_known = data.is_labelled | data.is_reviewed
     probabilities = audit.probabilities[~is_known]
     gain_a_row = rel_entr(probabilities, probabilities.mean(axis=0)).sum(axis=1).mean()
-    return bool(gain_a_row * is_known.sum() >= LIMITS["signal"].limit)
+    return bool(gain_a_row * np.count_nonzero(is_known) >= LIMITS["signal"].limit)

@@ -12,9 +12,8 @@ from hf_lld.audit.estimators.estimator import doubts
 from hf_lld.audit.output.annotators import annotator_summary
 from hf_lld.audit.output.changes import Changes
 from hf_lld.audit.output.sentences import headline, notes
-from hf_lld.audit.output.terminal import check_counts
-from hf_lld.audit.pattern import Status
-from hf_lld.audit.policy import Finding
+from hf_lld.audit.pattern import Pattern, Status
+from hf_lld.audit.policy import Check, Finding
 from hf_lld.audit.result import AuditResult
 from hf_lld.audit.review.error_rate import rough_range
 from hf_lld.io.cells import cell_text
@@ -33,7 +32,7 @@ def summarise(audit: AuditResult) -> dict[str, Any]:
     changes = Changes.of(audit)
     item_doubts = doubts(audit.probabilities, audit.given)
     rate = _noise_rate(audit, item_doubts)
-    disputes, overlap = class_overlap(audit)
+    overlap = class_overlap(audit)
     summary = {
         "format_version": FORMAT_VERSION,
         "task": data.task.name,
@@ -42,37 +41,59 @@ def summarise(audit: AuditResult) -> dict[str, Any]:
         "rows": len(audit),
         "labelled_rows": len(labelled),
         "unlabelled_rows": len(audit) - len(labelled),
-        "reviewed_rows": int(data.is_reviewed.sum()),
-        "dropped_rows": int(data.dropped.sum()),
-        "flagged_rows": int(audit.flagged.sum()),
+        "reviewed_rows": _count(data.is_reviewed),
+        "dropped_rows": _count(data.dropped),
+        "flagged_rows": _count(audit.flagged),
         **_list_counts(audit, changes),
         "encoder": audit.encoder,
         "estimated_noise_rate": round(rate, 4),
         "noise_rate_range": _noise_range(audit, rate),
         "noise_rate_interval": _noise_interval(audit, rate),
-        "remaining_noise_rate": audit.remaining_rate and round(audit.remaining_rate, 4),
+        "remaining_noise_rate": None if audit.remaining_rate is None else round(audit.remaining_rate, 4),
         "finding": str(_finding(audit)),
         "pattern": _pattern(audit),
         "evidence": _evidence_names(audit),
-        "decision": [
-            {key: value for key, value in check._asdict().items() if value is not None} for check in audit.decision
-        ],
+        "decision": [_check_record(check) for check in audit.decision],
         "rate_is_known": _is_rate_known(audit),
         "is_guess": audit.is_guess,
-        "disputed_rows": int(audit.estimate.disputed.sum()),
+        "disputed_rows": _count(audit.estimate.disputed),
+        # The sentences are written last, from the figures. These two hold their place in the file.
         "headline": "",
         "notes": [],
-        "classes": _classes(audit, changes, _calibrated(audit, item_doubts, rate), disputes),
+        "classes": _classes(audit, changes, _calibrated(audit, item_doubts, rate), overlap.disputes),
         "confused_pairs": changes.commonest(data.task.kinds(audit.classes)),
-        **overlap,
+        "disputed_pairs": overlap.disputed_pairs,
+        "merge_candidates": overlap.merge_candidates,
         "conflicting_duplicates": _conflicting_duplicates(audit, labelled),
-        **check_counts(audit),
+        **_check_counts(audit),
     }
     if data.crowd:
         summary |= annotator_summary(audit)
     if data.second_opinion:
         summary["second_opinion"] = _second_opinion(audit)
     return summary | {"headline": headline(audit, summary), "notes": notes(audit, summary)}
+
+
+def _count(marked: np.ndarray) -> int:
+    """Count the marked entries, as a plain integer that JSON can hold."""
+    return int(np.count_nonzero(marked))
+
+
+def _check_record(check: Check) -> dict[str, Any]:
+    """Return one of the policy's checks as a dict, without the fields that it has no value for."""
+    return {key: value for key, value in check._asdict().items() if value is not None}
+
+
+def _check_counts(audit: AuditResult) -> dict[str, Any]:
+    """Count the outliers, the duplicates, and any test set's rows and its copies of training rows."""
+    counts: dict[str, Any] = {
+        "outlier_rows": _count(audit.outliers.is_outlier),
+        "duplicate_rows": _count(audit.duplicate_of >= 0),
+    }
+    test = audit.test
+    if test is not None and test.train_rows is not None:
+        counts["test"] = {"rows": len(test), "copied_rows": _count(test.train_rows >= 0)}
+    return counts
 
 
 def _finding(audit: AuditResult) -> Finding:
@@ -91,44 +112,51 @@ def _is_rate_known(audit: AuditResult) -> bool:
 
 
 def _evidence_names(audit: AuditResult) -> list[str]:
+    """Name the sources that were consulted, and any second opinion."""
     if audit.data.second_opinion:
         return [*audit.source_names, "second opinion"]
     return audit.source_names
 
 
 def _pattern(audit: AuditResult) -> dict[str, Any]:
-    """Describe what was proposed, with the most suspect rows as examples, and what settled it."""
+    """Describe any pattern of errors that was proposed: what it would change, and what settled it."""
     pattern = audit.pattern
     if pattern is None:
         return {"status": str(Status.NONE), "settled_by": None, "applied": False, "rows": 0}
-    data = audit.data
+    task = audit.data.task
     verdict = pattern.verdict
+    changes = Changes.between(task, np.where(audit.given >= 0, pattern.without, -1), pattern.proposed)
+    votes_for, votes_against = verdict.votes or (None, None)
+    return {
+        "status": str(verdict.status),
+        "settled_by": None if verdict.judge is None else str(verdict.judge),
+        "applied": pattern.is_applied(audit.expectations.errors),
+        "rows": _count(pattern.rows),
+        "kind": str(pattern.kind),
+        "rows_for": votes_for,
+        "rows_against": votes_against,
+        "changes": changes.commonest(task.kinds(audit.classes)),
+        "examples": _pattern_examples(audit, pattern),
+    }
+
+
+def _pattern_examples(audit: AuditResult, pattern: Pattern) -> list[dict[str, Any]]:
+    """List the most suspect of a pattern's rows, each with its text, its label and the label that is proposed."""
+    data = audit.data
     rows = np.flatnonzero(pattern.rows)
     examples = rows[np.argsort(-audit.scores[rows], kind="stable")[:EXAMPLE_ROWS]]
     task, items = data.task.select(examples)
     labels = task.names(audit.given[items], audit.classes)
     proposed = task.names(pattern.proposed[items], audit.classes)
-    changes = Changes.between(data.task, np.where(audit.given >= 0, pattern.without, -1), pattern.proposed)
-    votes_for, votes_against = verdict.votes or (None, None)
-    return {
-        "status": str(verdict.status),
-        "settled_by": verdict.judge and str(verdict.judge),
-        "applied": pattern.is_applied(audit.expectations.errors),
-        "rows": len(rows),
-        "kind": str(pattern.kind),
-        "rows_for": votes_for,
-        "rows_against": votes_against,
-        "changes": changes.commonest(data.task.kinds(audit.classes)),
-        "examples": [
-            {
-                "row": row,
-                "text": data.texts[row][:LONGEST_EXAMPLE] if data.columns else "",
-                "label": label,
-                "suggested_label": suggestion,
-            }
-            for row, label, suggestion in zip(examples.tolist(), labels, proposed, strict=True)
-        ],
-    }
+    return [
+        {
+            "row": row,
+            "text": data.texts[row][:LONGEST_EXAMPLE] if data.columns else "",
+            "label": label,
+            "suggested_label": suggestion,
+        }
+        for row, label, suggestion in zip(examples.tolist(), labels, proposed, strict=True)
+    ]
 
 
 def _noise_rate(audit: AuditResult, item_doubts: np.ndarray) -> float:
@@ -152,9 +180,9 @@ def _noise_interval(audit: AuditResult, rate: float) -> list[float] | None:
 def _noise_range(audit: AuditResult, rate: float) -> list[float]:
     """Return the audit's rough guess of where the rate lies, as far as no sample has measured it."""
     finding = audit.estimate.finding
-    rows = int(audit.data.is_labelled.sum())
+    rows = _count(audit.data.is_labelled)
     believed = rate if finding.names_errors else 0
-    disputed = max(rate, audit.estimate.disputed.sum() / rows)
+    disputed = max(rate, _count(audit.estimate.disputed) / rows)
     rough = rough_range(believed, disputed, rows, is_unseen=finding in (Finding.BLIND, Finding.UNINFORMED))
     interval = _noise_interval(audit, rate)
     if audit.error_rate is None or interval is None or not audit.sampled_rows:
@@ -176,13 +204,18 @@ def _list_counts(audit: AuditResult, changes: Changes) -> dict[str, int]:
 def _classes(
     audit: AuditResult, changes: Changes, item_doubts: np.ndarray, disputes: list[int]
 ) -> list[dict[str, Any]]:
-    """Describe each class, tag or type of entity."""
+    """Describe each class, tag or type of entity: its size, its flags and disputes, and its share of wrong labels.
+
+    `item_doubts` has the probability that each item's label is wrong, and `disputes` a count for each class.
+    """
     names = audit.data.task.kinds(audit.classes)
     marks = changes.given
     sizes = np.bincount(marks.kind, minlength=len(names))
     flagged = np.bincount(changes.wrong.kind, minlength=len(names))
     missing = np.bincount(changes.missing.kind, minlength=len(names))
-    errors = np.bincount(marks.kind, np.maximum(item_doubts[marks.first], item_doubts[marks.last]), len(names))
+    # An entity is as doubtful as the more doubtful of its two ends. Any other mark has a single item.
+    mark_doubts = np.maximum(item_doubts[marks.first], item_doubts[marks.last])
+    errors = np.bincount(marks.kind, weights=mark_doubts, minlength=len(names))
     records = []
     for position, name in enumerate(names):
         record = {
@@ -199,7 +232,10 @@ def _classes(
 
 
 def _calibrated(audit: AuditResult, item_doubts: np.ndarray, rate: float) -> np.ndarray:
-    """Move the log odds of the unreviewed items, so that the classes' rates add up to the `rate` of a fair sample."""
+    """Shift the probabilities that the unreviewed labels are wrong, until their mean fits a fair sample's `rate`.
+
+    All log odds move by the same amount. The classes' rates then add up to the rate in the headline.
+    """
     if not audit.sampled_rows:
         return item_doubts
     data = audit.data
@@ -207,6 +243,7 @@ def _calibrated(audit: AuditResult, item_doubts: np.ndarray, rate: float) -> np.
     is_open = ~data.is_reviewed[data.is_labelled]
 
     def excess(shift: float) -> float:
+        """Return how far the mean probability of being wrong lies above the rate, after this shift."""
         return float(_shifted(wrong, is_open, shift).mean()) - rate
 
     if excess(-MAX_SHIFT) >= 0:
@@ -224,7 +261,7 @@ def _shifted(wrong: np.ndarray, is_open: np.ndarray, shift: float) -> np.ndarray
 
 
 def _second_opinion(audit: AuditResult) -> dict[str, int]:
-    """Count where it differs from the label, and who was right in the reviews of those rows."""
+    """Count where the second opinion differs from the label, and which was right in reviews of those rows."""
     opinions = audit.data.opinions
     is_compared = (opinions >= 0) & (audit.given >= 0)
     differs = is_compared & (opinions != audit.given)
@@ -236,23 +273,24 @@ def _second_opinion(audit: AuditResult) -> dict[str, int]:
         "opinion_right": differs & (audit.reviewed == opinions),
         "label_right": differs & (audit.reviewed == audit.given),
     }
-    return {name: int(marked.sum()) for name, marked in rows.items()}
+    return {name: _count(marked) for name, marked in rows.items()}
 
 
 def _conflicting_duplicates(audit: AuditResult, labelled: np.ndarray) -> list[dict[str, Any]]:
-    """List the texts whose exact copies have different labels, those with the most copies first."""
-    repeated = labelled[np.bincount(audit.copies[labelled])[audit.copies[labelled]] > 1]
+    """List the texts whose exact copies among the `labelled` rows have different labels, the most copied first."""
+    texts = audit.copies[labelled]
+    repeated = labelled[np.bincount(texts)[texts] > 1]
     task, items = audit.data.task.select(repeated)
-    label_of = dict(zip(repeated.tolist(), map(cell_text, task.names(audit.given[items], audit.classes)), strict=True))
-    rows_of: dict[int, list[int]] = defaultdict(list)
-    for row, text in zip(label_of, audit.copies[repeated].tolist(), strict=True):
-        rows_of[text].append(row)
-    conflicts = [rows for rows in rows_of.values() if any(label_of[row] != label_of[rows[0]] for row in rows)]
-    return [
-        {
-            "text": "" if audit.texts is None else audit.texts[rows[0]],
-            "rows": rows,
-            "labels": dict(Counter(label_of[row] for row in rows).most_common()),
-        }
-        for rows in sorted(conflicts, key=len, reverse=True)
-    ]
+    labels = task.names(audit.given[items], audit.classes)
+    label_of_row = {row: cell_text(label) for row, label in zip(repeated.tolist(), labels, strict=True)}
+    rows_of_text: dict[int, list[int]] = defaultdict(list)
+    for row, text in zip(repeated.tolist(), audit.copies[repeated].tolist(), strict=True):
+        rows_of_text[text].append(row)
+
+    conflicts = []
+    for rows in sorted(rows_of_text.values(), key=len, reverse=True):
+        label_counts = Counter(label_of_row[row] for row in rows)
+        if len(label_counts) > 1:
+            shown = "" if audit.texts is None else audit.texts[rows[0]]
+            conflicts.append({"text": shown, "rows": rows, "labels": dict(label_counts.most_common())})
+    return conflicts

@@ -1,6 +1,6 @@
 """The columns of `issues.csv` and `queue.csv`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,32 +13,42 @@ from hf_lld.labels.annotations import Picked
 from hf_lld.labels.fields import find_field
 from hf_lld.labels.kinds.lists import ListTask
 from hf_lld.labels.reviews.lines import OUR_COLUMNS, id_heading, picked_names
+from hf_lld.labels.task import Marks
 from hf_lld.labels.texts import LabelledTexts
 
 
 def issue_columns(audit: AuditResult) -> dict[str, list[Any]]:
-    order, suggested = np.argsort(-audit.scores, kind="stable").tolist(), audit.suggested_labels
-    alternatives = audit.data.task.typed(audit.alternatives, audit.classes, audit.given, audit.labels)
-    return {
-        "row": order,
-        "text": [""] * len(audit) if audit.texts is None else [audit.texts[row] for row in order],
-        "label": [audit.labels[row] for row in order],
-        "suggested_label": [suggested[row] for row in order],
-        "score": [float(f"{score:.7g}") for score in audit.scores[order].tolist()],
-        "flagged": audit.flagged[order].tolist(),
-        **_list_columns(audit, order),
-        "alternative": [alternatives[row] for row in order],
-        **_check_columns(audit, order),
-        **_other_columns(audit.data, order),
+    """Return the columns of `issues.csv`, which has every row, the most suspect first."""
+    columns: dict[str, Sequence[Any]] = {
+        "row": range(len(audit)),
+        "text": [""] * len(audit) if audit.texts is None else audit.texts,
+        "label": audit.labels,
+        "suggested_label": audit.suggested_labels,
+        "score": rounded_scores(audit),
+        "flagged": audit.flagged.tolist(),
+        **_list_columns(audit),
+        "alternative": audit.data.task.typed(audit.alternatives, audit.classes, audit.given, audit.labels),
+        **_check_columns(audit),
+        **_input_columns(audit.data),
     }
+    order = np.argsort(-audit.scores, kind="stable").tolist()
+    return {name: [values[row] for row in order] for name, values in columns.items()}
+
+
+def rounded_scores(audit: AuditResult) -> list[float]:
+    """Return each row's score to seven significant digits, so that the tiniest scores still rank their rows."""
+    return [float(f"{score:.7g}") for score in audit.scores.tolist()]
 
 
 def queue_columns(audit: AuditResult) -> dict[str, Sequence[object]]:
-    data, queue = audit.data, audit.review_queue
-    rows, (task, items) = queue.item.tolist(), data.task.select(queue.item)
-    # A dispute is about another class, whether or not the row is flagged.
-    is_open_dispute = (queue.picked == Picked.DISPUTE) & ~audit.flagged[rows]
-    suggested = np.where(task.for_items(is_open_dispute), audit.alternatives[items], audit.suggested[items])
+    """Return the columns of `queue.csv`: the rows to review, in order, with blanks for the reviewer to fill in."""
+    data = audit.data
+    queue = audit.review_queue
+    rows = queue.item.tolist()
+    task, items = data.task.select(queue.item)
+    # A disputed row that is not flagged has its own label for a suggestion, so its alternative is shown instead.
+    shows_alternative = (queue.picked == Picked.DISPUTE) & ~audit.flagged[rows]
+    suggested = np.where(task.for_items(shows_alternative), audit.alternatives[items], audit.suggested[items])
     columns: dict[str, Sequence[object]] = {
         "row": rows,
         "text": [data.texts[row] if data.columns else "" for row in rows],
@@ -46,55 +56,85 @@ def queue_columns(audit: AuditResult) -> dict[str, Sequence[object]]:
         "suggested_label": task.to_review(suggested, data.classes),
         "reviewed_label": [""] * len(rows),
         "picked": picked_names(queue.picked),
+        # An unlabelled row has the position 0, as it is no part of a sample.
         "queue_position": [position or "" for position in queue.position.tolist()],
     }
     if data.ids is not None:
         columns[str(id_heading(data))] = [data.ids[row] for row in rows]
-    return {**columns, "drop": [""] * len(rows)}
+    columns["drop"] = [""] * len(rows)
+    return columns
 
 
-def _list_columns(audit: AuditResult, order: list[int]) -> dict[str, list[object]]:
-    """Where a label is a list: what it lacks, what it has wrongly, and the scores of its items."""
-    if not isinstance(task := audit.data.task, ListTask):
+def _list_columns(audit: AuditResult) -> dict[str, Sequence[object]]:
+    """Return the columns for labels that are lists: what each lacks, what it has wrongly, and its items' scores."""
+    task = audit.data.task
+    if not isinstance(task, ListTask):
         return {}
-    changes, kinds = Changes.of(audit), task.kinds(audit.classes)
-    added = changes.suggested.where(changes.suggested.found_in(changes.given) != changes.suggested.kind)
-    columns: dict[str, list[object]] = {}
-    for name, marks in {"missing": added, "wrong": changes.wrong}.items():
-        by_row: list[list[str]] = [[] for _ in order]
-        for row, text in zip(task.row_of(marks.first).tolist(), task.described(marks, kinds), strict=True):
-            by_row[row].append(text)
-        columns[f"{name}_{task.marks_name}"] = [by_row[row] for row in order]
-    return columns | {name: [values[row] for row in order] for name, values in task.shown(audit.item_scores).items()}
-
-
-def _check_columns(audit: AuditResult, order: list[int]) -> dict[str, list[object]]:
-    links = {"duplicate_of": audit.duplicate_of} | ({} if audit.train_rows is None else {"train_row": audit.train_rows})
+    changes = Changes.of(audit)
+    kinds = task.kinds(audit.classes)
     return {
-        "outlier_score": audit.outliers.scores[order].round(4).tolist(),
-        "outlier": audit.outliers.is_outlier[order].tolist(),
-        **{name: [row if row >= 0 else None for row in rows[order].tolist()] for name, rows in links.items()},
+        f"missing_{task.marks_name}": _described_by_row(changes.added, task, kinds),
+        f"wrong_{task.marks_name}": _described_by_row(changes.wrong, task, kinds),
+        **task.shown(audit.item_scores),
     }
 
 
-def _other_columns(data: LabelledTexts, order: list[int]) -> dict[str, list[object]]:
-    """Any ids, and what `text` and `label` do not already show.
+def _described_by_row(marks: Marks, task: ListTask, kinds: list[str]) -> list[list[str]]:
+    """Describe some tags or entities in words, and return for each row the descriptions of those that it has."""
+    by_row: list[list[str]] = [[] for _ in range(task.rows)]
+    for row, description in zip(task.row_of(marks.first).tolist(), task.described(marks, kinds), strict=True):
+        by_row[row].append(description)
+    return by_row
 
-    The list may come back as a review, so a name that is read there gets `input_` before it.
-    """
+
+def _check_columns(audit: AuditResult) -> dict[str, Sequence[object]]:
+    """Return the columns that show outliers, duplicates and, in a test set, the copies of training rows."""
+    columns: dict[str, Sequence[object]] = {
+        "outlier_score": audit.outliers.scores.round(4).tolist(),
+        "outlier": audit.outliers.is_outlier.tolist(),
+        "duplicate_of": _rows_or_blanks(audit.duplicate_of),
+    }
+    if audit.train_rows is not None:
+        columns["train_row"] = _rows_or_blanks(audit.train_rows)
+    return columns
+
+
+def _rows_or_blanks(rows: np.ndarray) -> list[int | None]:
+    """Return row numbers as a list, with `None` in place of -1."""
+    return [row if row >= 0 else None for row in rows.tolist()]
+
+
+def _input_columns(data: LabelledTexts) -> dict[str, Sequence[object]]:
+    """Return any ids, and then those columns of the user's table that `text` and `label` do not already show."""
     if data.origin is None:
         return {}
-    table, labels = data.origin.table, data.origin.labels
-    shown = set(data.columns) if len(data.columns) == 1 else set()
+    table = data.origin.table
+    labels = data.origin.labels
+    already_shown = set(data.columns) if len(data.columns) == 1 else set()
     if labels and labels.holds_labels:
-        shown.add(labels.field.name)
-    columns: dict[str, list[object]] = {}
-    if ids := data.id_column and find_field(table, data.id_column):
+        already_shown.add(labels.field.name)
+    columns: dict[str, Sequence[object]] = {}
+    ids = find_field(table, data.id_column) if data.id_column else None
+    if ids is not None:
         columns[str(id_heading(data))] = ids.values(table)
-        shown.add(ids.name)
-    for own_name in (name for name in table.columns if name not in shown):
-        name = own_name
-        while name_key(name) in OUR_COLUMNS or name in columns or (name != own_name and name in table.columns):
-            name = f"input_{name}"
-        columns[name] = plain_values(table.columns[own_name])
-    return {name: [values[row] for row in order] for name, values in columns.items()}
+        already_shown.add(ids.name)
+    for name, cells in table.columns.items():
+        if name not in already_shown:
+            columns[_safe_heading(name, used=columns, input_names=table.columns)] = plain_values(cells)
+    return columns
+
+
+def _safe_heading(name: str, used: Collection[str], input_names: Collection[str]) -> str:
+    """Put `input_` before the name of a user's column until it clashes with no other heading.
+
+    `issues.csv` may come back as a review, so a name that would be read there counts as a clash too.
+
+    Args:
+        name: The column's own name.
+        used: The headings that have been given out.
+        input_names: The names of all the user's columns.
+    """
+    heading = name
+    while name_key(heading) in OUR_COLUMNS or heading in used or (heading != name and heading in input_names):
+        heading = f"input_{heading}"
+    return heading
