@@ -56,7 +56,7 @@ def _entities(dataset, seed):
     audit = audit_labels(sentences, given, embeddings=vectors)
     task, wrong = audit.data.task, np.concatenate(given) != np.concatenate(truth)
     # The encoder sees no capitals, so cleanlab's classifier also gets the audit's features of spelling.
-    features = np.hstack([centred_unit_vectors(vectors, np.arange(task.items)), Spellings(task).shapes / 2])
+    features = np.hstack([centred_unit_vectors(vectors, np.arange(task.items)), Spellings.of(task).shapes / 2])
     labels = np.unique(audit.given, return_inverse=True)[1]
 
     def probabilities_at(strength):

@@ -90,7 +90,7 @@ def _fit_words(
     data: LabelledTexts, task: WordTask, evidence: Sequence[Evidence], copies: Copies, policy: Policy
 ) -> Fits:
     """Judge the entity tags."""
-    spellings = Spellings(task)
+    spellings = Spellings.of(task)
     sources = [each.word_source(data, spellings, task.for_items(copies.groups)) for each in evidence]
     return fit_entities(data, copies.groups, sources, spellings, policy)
 

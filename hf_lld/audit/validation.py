@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from hf_lld.audit.checks.leakage import together
 from hf_lld.audit.evidence.evidence import Evidence, Words, vectors_in
+from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.evidence.tokens import Spellings
 from hf_lld.audit.fitting import FittedAudit, find_row_copies
 from hf_lld.audit.models.chain import Chains
@@ -64,8 +66,8 @@ def _predicted_classes(both: LabelledTexts, evidence: Evidence, rivals: list[np.
     source = evidence.text_source(both, copies)
     # The distinct texts are in a random order, so the first are a fair share of a large set.
     taught = np.flatnonzero((rivals[0] >= 0) & (copies.groups[: len(rivals[0])] < MOST_TEXTS))
-    training = source.features(copies.groups[taught])[0].vectors
-    validation = source.features(copies.groups[len(rivals[0]) :])[0].vectors
+    training = _vectors_of(source, copies.groups[taught])
+    validation = _vectors_of(source, copies.groups[len(rivals[0]) :])
     predictions = []
     for labels in rivals:
         if len(np.unique(labels[taught])) == 1 or not training.shape[1]:
@@ -76,16 +78,28 @@ def _predicted_classes(both: LabelledTexts, evidence: Evidence, rivals: list[np.
     return predictions
 
 
+def _vectors_of(source: Source, texts: np.ndarray) -> np.ndarray | sparse.csr_array:
+    """Return the dense vectors of some distinct texts, or else their first kind of features, which is TF-IDF."""
+    # The features of dense vectors would include their nearest neighbours, which take time to find.
+    if source.space is not None:
+        return source.space.vectors[texts]
+    return source.features(texts)[0].vectors
+
+
 def _predicted_tags(both: LabelledTexts, evidence: Evidence, rivals: list[np.ndarray]) -> list[np.ndarray]:
     """Train on each of the `rivals`, which are tags for the first words of `both`, and predict the other words."""
     assert isinstance(both.task, WordTask)
     texts = both.task.for_items(find_row_copies(both, [evidence]).groups)
-    source = evidence.word_source(both, Spellings(both.task), texts)
+    source = evidence.word_source(both, Spellings.of(both.task), texts)
+    # The rivals tag the same words, and differ only in how.
+    words = np.flatnonzero(rivals[0] >= 0)
+    weights = np.zeros(both.task.items, dtype=np.float32)
+    weights[words] = 1
+    scorer = source.word_scorer(weights)
     predictions = []
     for labels in rivals:
-        words = np.flatnonzero(labels >= 0)
         targets = np.zeros((both.task.items, len(both.classes)), dtype=np.float32)
         targets[words, labels[words]] = 1
-        scores = np.sum(source.word_scores(targets, targets.sum(axis=1)), axis=0)
+        scores = np.sum(scorer(targets), axis=0)
         predictions.append(Chains(both.task.is_first[len(labels) :]).likeliest(scores[len(labels) :]))
     return predictions

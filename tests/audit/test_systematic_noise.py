@@ -45,7 +45,7 @@ def test_the_balanced_ridge_equals_refitting_without_each_row():
         Ridge(30 / 400, fit_intercept=False).fit(inputs, centred, weights * (np.arange(30) != row)).predict(inputs)[row]
         for row in range(30)
     ]
-    np.testing.assert_allclose(BalancedRidge(vectors, targets, trust).left_out_scores, expected, atol=1e-4)
+    np.testing.assert_allclose(BalancedRidge.fit(vectors, targets, trust).left_out_scores, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("searched_rows", [10_000, 600])

@@ -62,9 +62,10 @@ class EntityProblem:
         is_checked = sampled >= 0
         weights = np.where(is_checked, np.float32(REVIEWED_WORD_WEIGHT), self.weights)
         by_counts = all(source.is_literal for source in self.sources)
+        scorers = [source.word_scorer(weights) for source in self.sources]
         for _ in range(ROUNDS if is_checked.any() else 1):
             believed = np.where(is_checked[:, None], model.one_hot(sampled), believed)
-            scores = [each for source in self.sources for each in source.word_scores(believed, weights)]
+            scores = [each for scorer in scorers for each in scorer(believed)]
             field = Field(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
             likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS)
             start = start or Fit(np.zeros(field.size), np.full(len(SpanRates._fields), FIRST_RATE))

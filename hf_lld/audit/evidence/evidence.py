@@ -10,7 +10,8 @@ from hf_lld.audit.encoders import can_read, split_encoder
 from hf_lld.audit.evidence.pairs import default_question, with_pair_vectors
 from hf_lld.audit.evidence.probabilities import ProbabilitySource
 from hf_lld.audit.evidence.source import Source
-from hf_lld.audit.evidence.tfidf import TfidfSource
+from hf_lld.audit.evidence.space import VectorSpace
+from hf_lld.audit.evidence.tfidf import TfidfSource, tfidf_vectors
 from hf_lld.audit.evidence.tokens import Spellings, WordCountSource, WordVectorSource
 from hf_lld.audit.evidence.vectors import VectorSource
 from hf_lld.errors import InputError
@@ -51,10 +52,12 @@ class Words(Evidence):
     """The texts' own words."""
 
     def text_source(self, data: LabelledTexts, copies: Copies) -> Source:
-        return TfidfSource([data.texts[row] for row in copies.first_rows])
+        """Build the source that learns from the TF-IDF vectors of the distinct texts."""
+        return TfidfSource(tfidf_vectors([data.texts[row] for row in copies.first_rows]))
 
     def word_source(self, data: LabelledTexts, spellings: Spellings, texts: np.ndarray) -> Source:
-        return WordCountSource(spellings, texts)
+        """Build the source that counts how other sentences tag each word."""
+        return WordCountSource.of(spellings, texts)
 
 
 @dataclass(frozen=True)
@@ -72,10 +75,12 @@ class Encoder:
 
     @classmethod
     def for_task(cls, name: str, data: LabelledTexts, instructions: str | None, device: str | None) -> "Encoder":
-        """Ask the user's instructions, or else about the given classes. A review must not change the question."""
-        given_classes = [data.classes[label] for label in np.unique(data.annotations.label)]
+        """Set up an encoder whose question is the user's `instructions`, or else one about the classes of `data`."""
         if data.task.marks_name:
             given_classes = data.classes
+        else:
+            # A class that only a review added must not change the question, or every pair would be read again.
+            given_classes = [data.classes[label] for label in np.unique(data.annotations.label)]
         return cls(name, instructions or default_question(given_classes), device)
 
     def encode(self, data: LabelledTexts) -> "Vectors":
@@ -86,7 +91,8 @@ class Encoder:
             vectors = embed_words(data.task.words, sentence_encoder, self.device)
             of_texts = None
         else:
-            vectors = of_texts = embed_texts(data.texts, sentence_encoder, self.device)
+            vectors = embed_texts(data.texts, sentence_encoder, self.device)
+            of_texts = vectors
         if reader:
             vectors = with_pair_vectors(vectors, data, reader, self.question, self.device)
         return Vectors(vectors, of_texts, self, is_readable)
@@ -114,21 +120,26 @@ class Vectors(Evidence):
         return cls(values, None if isinstance(data.task, WordTask) else values)
 
     def text_source(self, data: LabelledTexts, copies: Copies) -> Source:
-        return VectorSource(self.values, copies.first_rows, self.is_readable)
+        """Build the source that learns from the vectors of the distinct texts."""
+        return VectorSource(VectorSpace.of(self.values, copies.first_rows), self.is_readable)
 
     def word_source(self, data: LabelledTexts, spellings: Spellings, texts: np.ndarray) -> Source:
-        return WordVectorSource(self.values, spellings, texts)
+        """Build the source that learns from each word's vector and spelling."""
+        return WordVectorSource.of(self.values, spellings, texts)
 
     def select(self, data: LabelledTexts, rows: np.ndarray) -> Self:
+        """Return the vectors of some `rows` of `data`."""
         of_texts = None if self.of_texts is None else self.of_texts[rows]
         return replace(self, values=self.values[_entries_of(rows, data)], of_texts=of_texts)
 
     def for_other_rows(self, other: LabelledTexts) -> "Vectors | None":
+        """Encode other rows with the same encoder. Return `None` if these vectors are the user's own."""
         if self.encoder is None:
             return None
         return self.encoder.encode(other)
 
     def followed_by(self, more: Sequence[Evidence]) -> Self | None:
+        """Append the vectors among the evidence on `more` rows, or return `None` if it has none."""
         other = vectors_in(more)
         if other is None:
             return None
@@ -153,18 +164,23 @@ class Predictions(Evidence):
     classes: Sequence[str]
 
     def text_source(self, data: LabelledTexts, copies: Copies) -> Source:
-        return ProbabilitySource(self.name, self.in_order_of(data.classes), copies.groups)
+        """Build the source that passes each row's probabilities on, with their columns in the data's order."""
+        return ProbabilitySource.of(self.name, self.in_order_of(data.classes), copies.groups)
 
     def word_source(self, data: LabelledTexts, spellings: Spellings, texts: np.ndarray) -> Source:
-        return ProbabilitySource(self.name, self.in_order_of(data.classes), texts)
+        """Build the source that passes each word's probabilities on, with their columns in the data's order."""
+        return ProbabilitySource.of(self.name, self.in_order_of(data.classes), texts)
 
     def select(self, data: LabelledTexts, rows: np.ndarray) -> Self:
+        """Return the probabilities of some `rows` of `data`."""
         return replace(self, probabilities=self.probabilities[_entries_of(rows, data)])
 
-    def for_other_rows(self, other: LabelledTexts) -> None:
+    def for_other_rows(self, other: LabelledTexts) -> Self | None:
+        """Return `None`, since only the user can run their model on other rows."""
         return None
 
     def followed_by(self, more: Sequence[Evidence]) -> Self | None:
+        """Append the predictions of the same name among the evidence on `more` rows, or return `None` without any."""
         for other in more:
             if isinstance(other, Predictions) and other.name == self.name:
                 return replace(self, probabilities=np.vstack([self.probabilities, other.in_order_of(self.classes)]))

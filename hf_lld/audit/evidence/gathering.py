@@ -48,6 +48,6 @@ def _warn_of_encoder(name: str | None, data: LabelledTexts, instructions: str | 
             f"The encoder {name} does not seem to know the texts' language, so labels are ranked, and none is "
             f"corrected. Review the first {FIRST_DISPUTES} rows of the queue, or use {other}."
         )
-    _, reader = split_encoder(str(name or ""))
+    _, reader = split_encoder(name or "")
     if instructions and not reader:
         logger.warning("The audit does not use the instructions: only the model that reads English pairs follows any.")

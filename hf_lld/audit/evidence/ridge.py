@@ -1,11 +1,13 @@
 """Class scores for each text, from a ridge regression that never saw that text's own label.
 
-Each function takes one row for each distinct text, `targets` of shape `(texts, classes)` that holds the share of its
-copies with each label, and a row of zeros for a text without a label. It returns scores of the same shape, which
-are 0 where nothing is known.
+Each function takes a row for each distinct text. Its `targets`, `(texts, classes)`, hold the share of a text's copies
+that have each label, and a row of zeros for a text without a label. The scores have the same shape, and are 0 where
+nothing is known.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,90 +23,212 @@ ROWS_FOR_WORDS = 100_000
 SOLVER_TOLERANCE = 0.02
 SOLVER_STEPS = 40
 BALANCED_PENALTY_PER_ROW = 1 / 400
-# A row weighs by this power of its class's size.
+# In the balanced regression, a row weighs by this power of its class's size.
 BALANCE = -0.5
 
 
 def chunks(count: int, size: int | None = None) -> Iterator[slice]:
+    """Cut `count` positions into consecutive slices of `size`, or of `CHUNK_ROWS`, so that memory stays bounded."""
     size = size or CHUNK_ROWS
     return (slice(start, start + size) for start in range(0, count, size))
 
 
 def dense_scores(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Exact leave-one-out scores from centred unit vectors, at the penalty whose leave-one-out error is least."""
-    labelled, centred = _centre(targets)
-    gram = np.zeros((vectors.shape[1],) * 2)
-    for chunk in chunks(len(vectors)):
-        block = vectors[chunk] if labelled[chunk].all() else vectors[chunk][labelled[chunk]]
-        gram += block.T @ block
-    eigenvalues, basis = (part.astype(np.float32) for part in np.linalg.eigh(gram))
-    correlations = basis.T @ (vectors.T @ centred)
+    """Return exact leave-one-out ridge scores from centred unit vectors, at the penalty with the least error."""
+    ridge = _DiagonalRidge.fit(vectors, targets)
+    scores = np.empty_like(ridge.targets)
 
-    def leave_one_out(rotated: np.ndarray, squares: np.ndarray, rows: slice | np.ndarray, penalty: float) -> np.ndarray:
-        shrinkage = 1 / (np.maximum(eigenvalues, 0) + np.float32(penalty))
-        leverage = ((squares @ shrinkage) * labelled[rows])[:, None]
-        return (rotated @ (shrinkage[:, None] * correlations) - leverage * centred[rows]) / (1 - leverage)
+    tuning_rows = np.flatnonzero(ridge.is_labelled)[:ROWS_FOR_TUNING]
+    tuning = ridge.rotate(vectors, tuning_rows)
+    errors = [
+        _squared_error(ridge.left_out_scores(tuning, penalty), ridge.targets[tuning_rows])
+        for penalty in DENSE_PENALTIES
+    ]
+    best_penalty = DENSE_PENALTIES[np.argmin(errors)]
+    scores[tuning_rows] = ridge.left_out_scores(tuning, best_penalty)
 
-    scores = np.empty_like(centred)
-    tuning = np.flatnonzero(labelled)[:ROWS_FOR_TUNING]
-    rotated = vectors[tuning] @ basis
-    squares = rotated**2
-    candidates = (leave_one_out(rotated, squares, tuning, penalty) for penalty in DENSE_PENALTIES)
-    penalty = DENSE_PENALTIES[np.argmin([_error(candidate, centred[tuning]) for candidate in candidates])]
-    scores[tuning] = leave_one_out(rotated, squares, tuning, penalty)
-
-    others = np.setdiff1d(np.arange(len(vectors)), tuning, assume_unique=True)
-    for chunk in chunks(len(others)):
-        rotated = vectors[others[chunk]] @ basis
-        scores[others[chunk]] = leave_one_out(rotated, rotated**2, others[chunk], penalty)
+    other_rows = np.setdiff1d(np.arange(len(vectors)), tuning_rows, assume_unique=True)
+    for chunk in chunks(len(other_rows)):
+        rows = other_rows[chunk]
+        scores[rows] = ridge.left_out_scores(ridge.rotate(vectors, rows), best_penalty)
     return scores
+
+
+class _Rotated(NamedTuple):
+    """Some `rows`, their `vectors` in the basis of a `_DiagonalRidge`, and the `squares` of those vectors' entries."""
+
+    rows: np.ndarray
+    vectors: np.ndarray
+    squares: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _DiagonalRidge:
+    """A ridge regression in the eigenbasis of its Gram matrix, where no penalty needs a matrix to be inverted.
+
+    Attributes:
+        is_labelled: Marks the rows that it learns from.
+        targets: `(rows, classes)`, centred.
+        eigenvalues: Those of the labelled rows' Gram matrix.
+        basis: Its eigenvectors, as columns.
+        correlations: `(width, classes)`: the products of the rotated vectors with the targets.
+    """
+
+    is_labelled: np.ndarray
+    targets: np.ndarray
+    eigenvalues: np.ndarray
+    basis: np.ndarray
+    correlations: np.ndarray
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, targets: np.ndarray) -> Self:
+        """Diagonalise the Gram matrix of the vectors that have a label."""
+        is_labelled, centred = _centred_targets(targets)
+        width = vectors.shape[1]
+        gram = np.zeros((width, width))
+        for chunk in chunks(len(vectors)):
+            block = vectors[chunk]
+            if not is_labelled[chunk].all():
+                block = block[is_labelled[chunk]]
+            gram += block.T @ block
+        eigenvalues, basis = np.linalg.eigh(gram)
+        basis = basis.astype(np.float32)
+        return cls(is_labelled, centred, eigenvalues.astype(np.float32), basis, basis.T @ (vectors.T @ centred))
+
+    def rotate(self, vectors: np.ndarray, rows: np.ndarray) -> _Rotated:
+        """Express some rows' vectors in the eigenbasis, which then serves for any penalty."""
+        rotated = vectors[rows] @ self.basis
+        return _Rotated(rows, rotated, rotated**2)
+
+    def left_out_scores(self, rotated: _Rotated, penalty: float) -> np.ndarray:
+        """Return the scores that some rows would each get from a fit without that row, by the closed form."""
+        shrinkage = 1 / (np.maximum(self.eigenvalues, 0) + np.float32(penalty))
+        fitted = rotated.vectors @ (shrinkage[:, None] * self.correlations)
+        # A row's leverage is the weight of its own target in its fitted score. One without a label has none.
+        leverage = np.where(self.is_labelled[rotated.rows], rotated.squares @ shrinkage, 0)[:, None]
+        return (fitted - leverage * self.targets[rotated.rows]) / (1 - leverage)
 
 
 def sparse_scores(vectors: sparse.csr_array, targets: np.ndarray, most_rows: int = ROWS_FOR_WORDS) -> np.ndarray:
-    """Cross-validated scores from TF-IDF vectors. The first fold chooses the penalty."""
+    """Return cross-validated ridge scores from TF-IDF vectors, learned from at most `most_rows` labelled texts."""
+    is_labelled, centred = _centred_targets(targets)
+    training_rows = np.flatnonzero(is_labelled)[: min(most_rows, ROWS_FOR_WORDS)]
     # Words that no text to learn from has would only widen the weights.
-    learned = np.flatnonzero(targets.any(axis=1))[: min(most_rows, ROWS_FOR_WORDS)]
-    vectors = vectors[:, np.flatnonzero(np.bincount(vectors[learned].indices, minlength=vectors.shape[1]))]
-    labelled, centred = _centre(targets)
+    word_counts = np.bincount(vectors[training_rows].indices, minlength=vectors.shape[1])
+    vectors = vectors[:, np.flatnonzero(word_counts)]
+
     # Dealing each class out in turn gives every fold its share of the rare ones.
     folds = np.empty(len(targets), dtype=np.int8)
-    folds[np.lexsort((targets.argmax(axis=1), labelled))] = np.arange(len(targets)) % FOLDS
+    folds[np.lexsort((targets.argmax(axis=1), is_labelled))] = np.arange(len(targets)) % FOLDS
     scores = np.zeros_like(centred)
-    weights = np.zeros((vectors.shape[1], targets.shape[1]), dtype=np.float32)
-    penalties = list(SPARSE_PENALTIES)
+    penalties = SPARSE_PENALTIES.tolist()
     for fold in range(FOLDS):
-        held_out, seen = folds == fold, learned[folds[learned] != fold]
-        train, test, judged = vectors[seen], vectors[held_out], labelled[held_out]
-        least_error = np.inf
-        # Never start from another fold's weights: they have seen this fold's labels.
-        weights.fill(0)
-        for penalty in penalties:
-            _solve_ridge(train, centred[seen], float(penalty), weights)
-            candidate = test @ weights
-            if (error := _error(candidate[judged], centred[held_out][judged])) >= least_error:
-                break
-            least_error, chosen, scores[held_out] = error, penalty, candidate
-        penalties = [chosen]
+        held_out = np.flatnonzero(folds == fold)
+        seen = training_rows[folds[training_rows] != fold]
+        scores[held_out], penalty = _held_out_scores(vectors, centred, is_labelled, seen, held_out, penalties)
+        # The first fold chooses the penalty for the others.
+        penalties = [penalty]
     return scores
 
 
-class BalancedRidge:
-    """A strongly penalised regression on `targets`, in which a row weighs by its `trust` and its class's rarity."""
+def _held_out_scores(
+    vectors: sparse.csr_array,
+    targets: np.ndarray,
+    is_labelled: np.ndarray,
+    seen: np.ndarray,
+    held_out: np.ndarray,
+    penalties: Sequence[float],
+) -> tuple[np.ndarray, float]:
+    """Fit a ridge regression to the `seen` rows, and return the scores of the `held_out` rows and their penalty.
 
-    def __init__(self, vectors: np.ndarray, targets: np.ndarray, trust: np.ndarray | float) -> None:
-        weights = trust * (targets @ targets.sum(axis=0).clip(1) ** BALANCE)
-        weights = (weights / weights.mean()).astype(np.float32)
-        self.centre = weights @ vectors / len(vectors)
-        inputs, targets = vectors - self.centre, (targets - weights @ targets / len(targets)).astype(np.float32)
-        weighted = inputs.T * weights
-        penalty = BALANCED_PENALTY_PER_ROW * len(inputs) * np.eye(inputs.shape[1], dtype=np.float32)
-        precision = np.linalg.inv(weighted @ inputs + penalty)
-        self.weights = precision @ (weighted @ targets)
-        leverage = (weights * np.einsum("ij,ij->i", inputs @ precision, inputs))[:, None]
-        self.left_out_scores = ((inputs @ self.weights - leverage * targets) / (1 - leverage)).astype(np.float64)
+    The `penalties` are tried in order, each from the weights of the one before, for as long as the error falls on the
+    held-out rows that have a label.
+    """
+    seen_vectors = vectors[seen]
+    held_out_vectors = vectors[held_out]
+    is_judged = is_labelled[held_out]
+    # Another fold's weights would be a better start, but they have seen this fold's labels.
+    weights = np.zeros((vectors.shape[1], targets.shape[1]), dtype=np.float32)
+    least_error = np.inf
+    for penalty in penalties:
+        _solve_ridge(seen_vectors, targets[seen], penalty, weights)
+        scores = held_out_vectors @ weights
+        error = _squared_error(scores[is_judged], targets[held_out[is_judged]])
+        if error >= least_error:
+            break
+        least_error = error
+        best = scores, penalty
+    return best
+
+
+def _solve_ridge(inputs: sparse.csr_array, targets: np.ndarray, penalty: float, weights: np.ndarray) -> None:
+    """Move `weights`, in place, to the ridge solution by conjugate gradients on the normal equations.
+
+    All classes are solved at once. SciPy's solver takes one at a time, which is slower.
+    """
+
+    def times_normal_matrix(columns: np.ndarray) -> np.ndarray:
+        return inputs.T @ (inputs @ columns) + penalty * columns
+
+    residual = inputs.T @ targets
+    goal = SOLVER_TOLERANCE**2 * _column_products(residual, residual)
+    residual -= times_normal_matrix(weights)
+    direction = residual.copy()
+    squared_norms = _column_products(residual, residual)
+    for _ in range(SOLVER_STEPS):
+        if squared_norms.sum() <= goal.sum() + 1e-12:
+            break
+        image = times_normal_matrix(direction)
+        step = squared_norms / _column_products(direction, image)
+        weights += step * direction
+        residual -= step * image
+        previous_norms = squared_norms
+        squared_norms = _column_products(residual, residual)
+        direction *= squared_norms / previous_norms
+        direction += residual
+
+
+def _column_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return the dot product of each pair of columns, kept above 0 so that it is safe to divide by."""
+    return np.maximum(np.einsum("ij,ij->j", left, right), np.float32(1e-20))
+
+
+@dataclass(frozen=True, eq=False)
+class BalancedRidge:
+    """A strongly penalised ridge regression, in which the rows of rare classes weigh more.
+
+    Attributes:
+        centre: The weighted mean of the vectors that it was fitted on.
+        weights: `(width, classes)`: the coefficients.
+        left_out_scores: `(rows, classes)`: the leave-one-out scores of the rows that it was fitted on.
+    """
+
+    centre: np.ndarray
+    weights: np.ndarray
+    left_out_scores: np.ndarray
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, targets: np.ndarray, trust: np.ndarray | float) -> Self:
+        """Regress `targets`, `(rows, classes)`, on `vectors`. A row weighs by its `trust` and its class's rarity."""
+        rows, width = vectors.shape
+        class_weights = targets.sum(axis=0).clip(1) ** BALANCE
+        row_weights = trust * (targets @ class_weights)
+        row_weights = (row_weights / row_weights.mean()).astype(np.float32)
+        centre = row_weights @ vectors / rows
+        inputs = vectors - centre
+        centred_targets = (targets - row_weights @ targets / rows).astype(np.float32)
+
+        weighted_inputs = inputs.T * row_weights
+        penalty = BALANCED_PENALTY_PER_ROW * rows * np.eye(width, dtype=np.float32)
+        precision = np.linalg.inv(weighted_inputs @ inputs + penalty)
+        weights = precision @ (weighted_inputs @ centred_targets)
+
+        leverage = (row_weights * np.einsum("ij,ij->i", inputs @ precision, inputs))[:, None]
+        left_out_scores = (inputs @ weights - leverage * centred_targets) / (1 - leverage)
+        return cls(centre, weights, left_out_scores.astype(np.float64))
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        """For vectors that it was not fitted on."""
+        """Return the class scores of vectors that it was not fitted on."""
         return (vectors - self.centre) @ self.weights
 
 
@@ -115,35 +239,15 @@ def tempered(scores: np.ndarray) -> np.ndarray:
     return np.arcsinh(scores / max(float(scores.std()), 1e-6))
 
 
-def _centre(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labelled = targets.sum(axis=1) > 0
+def _centred_targets(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return which rows have a label, and the targets less those rows' mean. The other rows' targets stay 0."""
+    is_labelled = targets.sum(axis=1) > 0
+    class_means = targets.sum(axis=0, dtype=np.float64) / np.count_nonzero(is_labelled)
     centred = targets.astype(np.float32)
-    centred -= (targets.sum(axis=0, dtype=np.float64) / labelled.sum()).astype(np.float32)
-    centred[~labelled] = 0
-    return labelled, centred
+    centred -= class_means.astype(np.float32)
+    centred[~is_labelled] = 0
+    return is_labelled, centred
 
 
-def _error(scores: np.ndarray, centred_targets: np.ndarray) -> float:
-    return float(np.square(scores - centred_targets).sum(dtype=np.float64))
-
-
-def _solve_ridge(inputs: sparse.csr_array, targets: np.ndarray, penalty: float, weights: np.ndarray) -> None:
-    """Improve `weights` in place by conjugate gradients. SciPy's solver takes one class at a time, which is slower."""
-
-    def column_dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.maximum(np.einsum("ij,ij->j", left, right), np.float32(1e-20))
-
-    residual = inputs.T @ targets
-    goal = SOLVER_TOLERANCE**2 * column_dot(residual, residual)
-    residual -= inputs.T @ (inputs @ weights) + penalty * weights
-    direction, size = residual.copy(), column_dot(residual, residual)
-    for _ in range(SOLVER_STEPS):
-        if size.sum() <= goal.sum() + 1e-12:
-            break
-        image = inputs.T @ (inputs @ direction) + penalty * direction
-        length = size / column_dot(direction, image)
-        weights += length * direction
-        residual -= length * image
-        previous, size = size, column_dot(residual, residual)
-        direction *= size / previous
-        direction += residual
+def _squared_error(scores: np.ndarray, targets: np.ndarray) -> float:
+    return float(np.square(scores - targets).sum(dtype=np.float64))

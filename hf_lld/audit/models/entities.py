@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hf_lld.audit.evidence.ridge import chunks
-from hf_lld.audit.evidence.tokens import Spellings
+from hf_lld.audit.evidence.tokens import Spellings, of_next_word
 from hf_lld.audit.models.chain import TINY, Chains
 from hf_lld.audit.models.likelihood import MOST_RATE, Fit, Likelihood, review_weight, whitening
 from hf_lld.audit.models.span_noise import SpanNoise, SpanRates
@@ -30,7 +30,7 @@ def false_leads(given: np.ndarray, spellings: Spellings) -> tuple[np.ndarray, np
     word, is_lead = spellings.word, spellings.is_false_lead
     tagged, untagged = (np.bincount(word, ~is_lead & marked)[word] for marked in (given > 0, given == 0))
     is_lead = is_lead & (untagged > 4 * tagged) & (given >= 0)
-    return is_lead, is_lead & iob.is_begin(given) & ~iob.is_inside(spellings.beside(given, 1))
+    return is_lead, is_lead & iob.is_begin(given) & ~iob.is_inside(of_next_word(given, spellings.is_first))
 
 
 class EntityNoise:

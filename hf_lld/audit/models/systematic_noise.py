@@ -110,7 +110,7 @@ class SystematicNoise:
         inputs = np.hstack([inputs, *(HINT_SCALE * each / max(each.std(), 1e-6) for each in hints)], dtype=np.float32)
         given = np.zeros((len(inputs), classes), dtype=np.float32)
         given[texts, labels] = 1
-        nearby = given[space.neighbours(texts)[0]].sum(axis=1)
+        nearby = given[space.neighbours[texts]].sum(axis=1)
         nearby /= nearby.sum(axis=1, keepdims=True).clip(1)
         # Known priors leave the search little room to wander, so one bag will do.
         bags = _bags(len(texts)) if priors is None else [np.arange(len(texts))]
@@ -160,7 +160,7 @@ def _search(bag: _Bag, priors: np.ndarray | None) -> _Search:
     # The regression first learns from the given labels, each as far as it is believed.
     posterior = given
     for turn in range(CAUTIOUS_TURNS if priors is None else PRIOR_TURNS):
-        scores = BalancedRidge(bag.inputs, given, (posterior * given).sum(axis=1)).left_out_scores
+        scores = BalancedRidge.fit(bag.inputs, given, (posterior * given).sum(axis=1)).left_out_scores
         if priors is None:
             start = posterior if turn else one_hot[scores.argmax(axis=1)]
             mixture, transitions = _cluster(bag, scores, start, priors)
@@ -172,7 +172,7 @@ def _search(bag: _Bag, priors: np.ndarray | None) -> _Search:
     # Then it learns from the corrected ones.
     for _ in range(BOLD_TURNS):
         kept = (posterior * given).sum(axis=1)
-        ridge = BalancedRidge(bag.inputs, posterior, kept + CORRECTED_WEIGHT * (1 - kept))
+        ridge = BalancedRidge.fit(bag.inputs, posterior, kept + CORRECTED_WEIGHT * (1 - kept))
         mixture, transitions = _cluster(bag, ridge.left_out_scores, posterior, priors)
         posterior = mixture.posterior(ridge.left_out_scores, bag.labels, transitions)
     return _Search(bag.texts, ridge, mixture, transitions)

@@ -174,7 +174,7 @@ def _self_trained_scores(
         stacked = _stacked_posterior(before, reviews, anchors, earlier_scores)
         targets = _corrected_by_topic(before, stacked, reviews, training_rows)
         targets[: len(reviews.rows)] = np.eye(targets.shape[1])[reviews.classes]
-        ridge = BalancedRidge(vectors, targets, weights)
+        ridge = BalancedRidge.fit(vectors, targets, weights)
         spread = max(ridge.left_out_scores.std(), LEAST_PROBABILITY)
         scores[training_texts] = ridge.left_out_scores / spread
         earlier_scores = [scores]
