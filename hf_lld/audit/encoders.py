@@ -20,32 +20,35 @@ from hf_lld.labels.texts import LabelledTexts
 logger = logging.getLogger(__name__)
 
 ENGLISH = ["en"]
-# Those on its card, and the identifier's codes for their close varieties.
+# These are on the multilingual encoder's card, or are the language identifier's codes for close varieties of those.
 MANY_LANGUAGES = """ar ary arz bg bs ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn
 mr ms my nl nn no pl pt ro ru sk sl sq sr sv th tr uk ur vi wuu yue zh""".split()  # noqa: SIM905
-# What encoders were trained on, by a pattern for their names.
+# This gives the languages that encoders were trained on, by a pattern for their names.
 LANGUAGES = {
     r"intfloat/e5-(small|base|large)(-v2)?": ENGLISH,
     r"(sentence-transformers/)?all-[\w-]+": ENGLISH,
     r"(sentence-transformers/)?paraphrase-multilingual-[\w-]+": MANY_LANGUAGES,
 }
-# The size in megabytes of each model that `auto` may take, and what it is for.
+# This gives the size in megabytes of each model that `auto` may take, and what it is for.
 DOWNLOADS = {
     DEFAULT_ENCODER: (135, "English texts"),
     MULTILINGUAL_ENCODER: (480, "texts that are not in English"),
     PAIR_ENCODER.partition("+")[2]: (990, "pairs of texts"),
 }
-# More would take most of a day on a CPU, so the user must ask for that.
+# More pairs would take most of a day on a CPU, so the user must ask for that.
 MOST_UNINSTRUCTED_PAIRS = 50_000
 # A tokenizer shatters the words of a language that it has not met. The multilingual one gets 4 bytes a token or more
 # in its own languages and about 2.5 in Yoruba, Igbo or Sorbian. A Chinese character has 3.
 LEAST_BYTES_PER_TOKEN = 2.9
-# Any vocabulary has most strings that are shorter.
+# Only words of four letters or more show that, since any vocabulary has most strings that are shorter.
 LONG_WORD = regex.compile(r"[\p{L}\p{M}]{4,}")
 
 
 def model_for(texts: Sequence[str], began_with: object = None) -> str:
-    """What `auto` stands for. A run that is resumed keeps the model that it `began_with`, if `auto` could choose it."""
+    """Choose the model that `auto` stands for: the English encoder, or the multilingual one for other texts.
+
+    A run that is resumed keeps the model that it `began_with`, if that is one of the two.
+    """
     if began_with in (DEFAULT_ENCODER, MULTILINGUAL_ENCODER):
         return str(began_with)
     name = DEFAULT_ENCODER if are_mostly_in(ENGLISH, texts) else MULTILINGUAL_ENCODER
@@ -55,8 +58,10 @@ def model_for(texts: Sequence[str], began_with: object = None) -> str:
 
 @cache
 def _announce(name: str) -> None:
+    """Tell the user, once, that a model is about to be downloaded, or that one other than the default is used."""
     megabytes, purpose = DOWNLOADS[name]
-    if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+    is_downloaded = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    if not is_downloaded:
         logger.warning(f"Downloading {name} ({megabytes} MB) from the Hugging Face Hub, for {purpose}.")
     elif name != DEFAULT_ENCODER:
         logger.info(f"Using {name}, for {purpose}.")
@@ -65,28 +70,38 @@ def _announce(name: str) -> None:
 def chosen_encoder(
     encoder: str | None, data: LabelledTexts, instructions: str | None, began_with: object = None
 ) -> str | None:
-    """`encoder`, or what it stands for: `model_for` the texts, joined for English pairs by a reader of pairs."""
+    """Return the name of the encoder to use, which is `encoder` itself unless that is `auto`.
+
+    `auto` stands for the model for the texts' language. For English pairs of texts, a model that reads both texts
+    joins it, unless there are very many and the user gave no `instructions`. A run that is resumed keeps the encoder
+    that it `began_with`, if `auto` could have chosen that.
+    """
     if str(encoder).lower() != AUTO:
         return encoder
     if began_with in (DEFAULT_ENCODER, MULTILINGUAL_ENCODER, PAIR_ENCODER):
         return str(began_with)
-    if (name := model_for(data.texts)) != DEFAULT_ENCODER or not are_paired(data.columns):
+    name = model_for(data.texts)
+    if name != DEFAULT_ENCODER or not are_paired(data.columns):
         return name
     if len(data) > MOST_UNINSTRUCTED_PAIRS and not instructions:
         logger.warning("With so many pairs, the slow model that sees how two texts relate needs --instructions to run.")
         return name
-    _announce(split_encoder(PAIR_ENCODER)[1])
+    _, reader = split_encoder(PAIR_ENCODER)
+    _announce(reader)
     return PAIR_ENCODER
 
 
 def split_encoder(encoder: str) -> tuple[str, str]:
-    """The sentence encoder, and the instruction-tuned model after a plus sign, if any."""
-    first, _, second = (encoder, "", "") if os.path.exists(encoder) else encoder.partition("+")
-    return first, second
+    """Split a name at its plus sign into the sentence encoder and the model that reads pairs, which may be blank."""
+    # The path of a local model may have a plus sign of its own.
+    if os.path.exists(encoder):
+        return encoder, ""
+    sentence_encoder, _, reader = encoder.partition("+")
+    return sentence_encoder, reader
 
 
 def can_read(encoder: str | None, texts: Sequence[str]) -> bool:
-    """Whether an encoder's vectors can be taken to show what the texts mean.
+    """Say whether an encoder's vectors can be taken to show what the texts mean.
 
     Any encoder reads English, and without one there are no vectors to mislead. Other texts must be in a language that
     it was trained on, if those are known, and in words that its tokenizer does not shatter. The second test needs no
@@ -94,20 +109,33 @@ def can_read(encoder: str | None, texts: Sequence[str]) -> bool:
     """
     if encoder is None or are_mostly_in(ENGLISH, texts):
         return True
-    encoder = split_encoder(encoder)[0]
-    known = [languages for pattern, languages in LANGUAGES.items() if re.fullmatch(pattern, encoder, re.IGNORECASE)]
-    if known and not are_mostly_in(known[0], texts):
+    sentence_encoder, _ = split_encoder(encoder)
+    languages = _training_languages(sentence_encoder)
+    if languages is not None and not are_mostly_in(languages, texts):
         return False
-    with explain_load_errors(encoder):
-        file = EncoderFiles(encoder).path("tokenizer.json")
-        tokenizer = Tokenizer.from_file(str(file)) if file else None
-    return tokenizer is None or not _shatters(tokenizer, LONG_WORD.findall(" ".join(sample_of(texts)).lower()))
+    with explain_load_errors(sentence_encoder):
+        file = EncoderFiles(sentence_encoder).path("tokenizer.json")
+        if not file:
+            return True
+        tokenizer = Tokenizer.from_file(str(file))
+    long_words = LONG_WORD.findall(" ".join(sample_of(texts)).lower())
+    return not _shatters(tokenizer, long_words)
+
+
+def _training_languages(encoder: str) -> list[str] | None:
+    """Return the codes of the languages that an encoder was trained on, or `None` if they are not known."""
+    for pattern, languages in LANGUAGES.items():
+        if re.fullmatch(pattern, encoder, re.IGNORECASE):
+            return languages
+    return None
 
 
 def _shatters(tokenizer: Tokenizer, words: Sequence[str]) -> bool:
+    """Say whether a tokenizer cuts these words into such small or unknown pieces that their language is new to it."""
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    known_bytes = tokens = 0
+    known_bytes = 0
+    tokens = 0
     for word, encoding in zip(words, tokenizer.encode_batch(words, add_special_tokens=False), strict=True):
         # Decoding leaves out the token for what is unknown.
         known_bytes += min(len(word.encode()), len(tokenizer.decode(encoding.ids).encode()))

@@ -11,24 +11,48 @@ from hf_lld.audit.models.stacking import fit_stack
 from hf_lld.labels.texts import LabelledTexts
 
 MAX_FITTED_CELLS = 100_000
-# The prior on the weight of a second opinion, which stands where no labelled row has one: right in about 3 of 4.
-OPINION_ODDS, OPINION_SCALE = 3, 1.5
+# By the prior, which stands where no labelled row has a second opinion, that opinion is right in about 3 rows of 4.
+OPINION_ODDS = 3
+# This is the prior's mean for the weight of each array of a source's scores.
+SOURCE_WEIGHT = 0.2
+# These are the standard deviations of the priors on every weight, and on each class's bias.
+WEIGHT_SCALE = 1.5
+BIAS_SCALE = 1
 
 
 def unlabelled_probs(
     data: LabelledTexts, groups: np.ndarray, sources: Sequence[Source], probabilities: np.ndarray
 ) -> np.ndarray:
-    """`(rows, classes)`. The sources learn from the labelled and reviewed rows' `probabilities`, and from the second
-    opinion on the rest. The labelled and reviewed rows then weigh the sources against that opinion."""
-    classes, is_known = probabilities.shape[1], data.labels >= 0
-    said = (data.opinions[:, None] == np.arange(classes)).astype(np.float32)
+    """Predict each row's class from its text and any second opinion, for the sake of the rows that have no label.
+
+    The sources learn from the labelled and reviewed rows, and from the second opinion on the other rows. Stacking on
+    the labelled and reviewed rows then weighs the sources against that opinion.
+
+    Args:
+        data: The rows, with any reviews.
+        groups: Each row's distinct text. Their order is random.
+        sources: What is known of each distinct text.
+        probabilities: `(rows, classes)`: the audit's posterior. Only that of labelled and reviewed rows is read.
+
+    Returns:
+        New probabilities of the same shape.
+    """
+    classes = probabilities.shape[1]
+    is_known = data.labels >= 0
+    one_hot_opinions = (data.opinions[:, None] == np.arange(classes)).astype(np.float32)
     targets = np.zeros((groups.max() + 1, classes), dtype=np.float32)
-    np.add.at(targets, groups, np.where(is_known[:, None], probabilities, said))
+    np.add.at(targets, groups, np.where(is_known[:, None], probabilities, one_hot_opinions))
     targets /= np.maximum(targets.sum(axis=1, keepdims=True), 1)
-    by_sources = (each for source in sources for each in source.class_scores(targets))
-    scores = np.stack([said, *(each[groups] / max(each.std(), LEAST_PROBABILITY) for each in by_sources)])
-    means = np.append(np.log(OPINION_ODDS * (classes - 1)), np.full(len(scores) - 1, 0.2))
+
+    predictors = [one_hot_opinions]
+    prior_means = [np.log(OPINION_ODDS * (classes - 1))]
+    for source in sources:
+        for text_scores in source.class_scores(targets):
+            predictors.append(text_scores[groups] / max(text_scores.std(), LEAST_PROBABILITY))
+            prior_means.append(SOURCE_WEIGHT)
+    scores = np.stack(predictors)
+
     known = np.flatnonzero(is_known)
-    known = known[np.argsort(groups[known])][: MAX_FITTED_CELLS // classes]
-    weights, bias = fit_stack(scores[:, known], probabilities[known], means, OPINION_SCALE, bias_scale=1)
+    fitted = known[np.argsort(groups[known])][: MAX_FITTED_CELLS // classes]
+    weights, bias = fit_stack(scores[:, fitted], probabilities[fitted], np.array(prior_means), WEIGHT_SCALE, BIAS_SCALE)
     return softmax(np.tensordot(weights, scores, axes=1) + bias, axis=1)
