@@ -21,14 +21,14 @@ def test_the_fit_recovers_the_model_that_made_the_data(noise_matrix):
     generator = np.random.default_rng(0)
     useful, useless = generator.normal(size=(2, 12_000, len(noise_matrix))).astype(np.float32)
     labels = draw(noise_matrix[draw(softmax(3 * useful, axis=1), generator)], generator)
-    model, _ = Policy().random_fit(RandomNoise(np.stack([useful, useless]), labels), {})
+    model, _ = Policy().random_fit(RandomNoise.fit(np.stack([useful, useless]), labels), {})
     np.testing.assert_allclose(model.noise_matrix, noise_matrix, atol=0.035)
     np.testing.assert_allclose(model.weights, [3, 0], atol=0.6)
 
 
 def test_scores_that_know_nothing_claim_no_noise():
     generator = np.random.default_rng(0)
-    model = RandomNoise(generator.normal(size=(1, 2000, 2)), generator.integers(2, size=2000))
+    model = RandomNoise.fit(generator.normal(size=(1, 2000, 2)), generator.integers(2, size=2000))
     assert not Policy().check("signal", model.signal())
     assert model.faint().noise_matrix.tolist() == [[1, 0], [0, 1]]
 

@@ -161,7 +161,7 @@ def fit_class_noise(
 def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -> ClassNoise:
     """Fit errors that do not depend on the text, and make those corrections that the policy trusts."""
     stacked = np.stack([each.scores for each in scores])
-    model = RandomNoise(stacked[:, given.texts], given.drawn)
+    model = RandomNoise.fit(stacked[:, given.texts], given.drawn)
     is_informed = policy.check("signal", model.signal())
     not_literal = [each.scores for each in scores if not each.source.is_literal]
     limits = {} if not_literal else LIMITS_BY_WORDS
@@ -201,7 +201,7 @@ def _ranking(given: TextLabels, pred_probs: np.ndarray, noise_matrix: np.ndarray
 
 def _ranked_without_words(ranking: np.ndarray, given: TextLabels, scores: np.ndarray) -> np.ndarray:
     """Let the `scores` of the sources that are not literal decide again on part of each label's probability."""
-    model = RandomNoise(scores[:, given.texts], given.drawn)
+    model = RandomNoise.fit(scores[:, given.texts], given.drawn)
     if model.signal() < LIMITS["signal"].limit:
         return ranking
     rows = given.rows

@@ -10,8 +10,9 @@ from hf_lld.audit.estimators.estimator import Estimate, Estimator, Fits, Pattern
 from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.evidence.tokens import Spellings
 from hf_lld.audit.models.chain import Chains
-from hf_lld.audit.models.entities import EntityNoise, Field, false_leads
+from hf_lld.audit.models.entities import EntityNoise, false_leads
 from hf_lld.audit.models.likelihood import FIRST_RATE, Fit
+from hf_lld.audit.models.random_field import RandomField
 from hf_lld.audit.models.span_noise import SpanRates
 from hf_lld.audit.policy import Finding, Policy
 from hf_lld.labels.kinds import iob
@@ -66,7 +67,7 @@ class EntityProblem:
         for _ in range(ROUNDS if is_checked.any() else 1):
             believed = np.where(is_checked[:, None], model.one_hot(sampled), believed)
             scores = [each for scorer in scorers for each in scorer(believed)]
-            field = Field(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
+            field = RandomField.of(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
             likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS)
             start = start or Fit(np.zeros(field.size), np.full(len(SpanRates._fields), FIRST_RATE))
             free, fit = policy.list_fits(likelihood, start, "entities by counts" if by_counts else "entities")
@@ -137,7 +138,7 @@ def fit_entities(
         estimate, fit = problem.solve(problem.model.one_hot(data.given), unreviewed, None, is_fixed, policy)
         return EntityEstimator(sources, estimate, problem, fit)
 
-    plain = EntityProblem(data, sources, spellings, EntityNoise(data, groups, no_words, 0.0), weights)
+    plain = EntityProblem(data, sources, spellings, EntityNoise.of(data, groups, no_words, 0.0), weights)
     is_fixed = no_words
     if not policy.check("entities", iob.is_begin(data.given[plain.model.distinct]).sum()):
         is_fixed = _lacks_precedent(data.given, spellings.word, texts, plain.model.distinct)
@@ -147,7 +148,7 @@ def fit_entities(
     leads = max(is_lead.sum(), 1)
     if not policy.check("misled_share", _misled_beyond_chance(spellings.word[is_misled], texts[is_misled]) / leads):
         return Fits(cautious)
-    model = EntityNoise(data, groups, is_lead, float(is_misled.sum() / leads))
+    model = EntityNoise.of(data, groups, is_lead, float(is_misled.sum() / leads))
     # A false lead would teach the sources the rule's error.
     by_rules = replace(plain, model=model, weights=np.where(is_lead, np.float32(0), weights))
     return Fits(cautious, Proposal(PatternKind.RULES, fitted(by_rules, no_words)))

@@ -7,7 +7,8 @@ import numpy as np
 
 from hf_lld.audit.estimators.estimator import Estimate, Estimator, Fits, list_estimate
 from hf_lld.audit.evidence.source import Source
-from hf_lld.audit.models.tags import NoiseByTag, PooledTagNoise, TagScores
+from hf_lld.audit.models.tag_scores import TagScores
+from hf_lld.audit.models.tags import TagNoise
 from hf_lld.audit.policy import Policy
 from hf_lld.labels.kinds.tags import PRESENT
 from hf_lld.labels.texts import LabelledTexts
@@ -35,7 +36,7 @@ def fit_tags(data: LabelledTexts, groups: np.ndarray, sources: Sequence[Source],
 
 def _estimate(data: LabelledTexts, scores: TagScores, truths: np.ndarray | None, policy: Policy) -> Estimate:
     """Fit both models of noise. `truths` is `(rows, tags)`, with the reviewed class of each cell or -1."""
-    pooled = PooledTagNoise(scores, truths)
+    pooled = TagNoise.pooled(scores, truths)
     free, fit = policy.list_fits(pooled.likelihood, pooled.start, "tags")
     pred_probs = pooled.pred_probs(free)
     unconfirmed = _unconfirmed(scores, pred_probs, truths, policy)
@@ -43,7 +44,7 @@ def _estimate(data: LabelledTexts, scores: TagScores, truths: np.ndarray | None,
     probabilities = pooled.posterior(pooled.pred_probs(fit), fit)
 
     # Rates for each tag are too easily fooled by a hard one. They help to rank, and decide only clear-cut tags.
-    by_tag = NoiseByTag(scores, truths)
+    by_tag = TagNoise.by_tag(scores, truths)
     free = by_tag.likelihood.best_fit(by_tag.start)
     ranking += BY_TAG * (by_tag.posterior(by_tag.pred_probs(free), free.suspicious()) - ranking)
     sharp = by_tag.likelihood.sharpened(free)

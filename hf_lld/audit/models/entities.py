@@ -4,13 +4,16 @@ A conditional random field on the scores says which valid sequence is true, and 
 one. Both are fitted together, so an entity is added, removed or retyped as a whole.
 """
 
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy import sparse
 
-from hf_lld.audit.evidence.ridge import chunks
 from hf_lld.audit.evidence.tokens import Spellings, of_next_word
 from hf_lld.audit.models.chain import TINY, Chains
-from hf_lld.audit.models.likelihood import MOST_RATE, Fit, Likelihood, review_weight, whitening
+from hf_lld.audit.models.likelihood import MOST_RATE, Fit, Likelihood, review_weight
+from hf_lld.audit.models.random_field import FieldInputs, RandomField
 from hf_lld.audit.models.span_noise import SpanNoise, SpanRates
 from hf_lld.labels.kinds import iob
 from hf_lld.labels.texts import LabelledTexts
@@ -18,151 +21,217 @@ from hf_lld.labels.texts import LabelledTexts
 MAX_FITTED_CELLS = 600_000
 # Longer texts are judged in pieces, as a pass takes a step for each position.
 LONGEST_CHAIN = 100
-MAX_LOGIT = 20
-# Scores also count on a logarithmic scale, down to about this size.
-SMALL_SCORE = 0.05
-# The chance that a word's tag is not what it is known to be. At 0, a sentence could have no sequence at all.
+# This is the chance that a word's tag is not what a review says. At 0, a sentence could have no sequence at all.
 LEAST_CHANCE = np.float32(1e-9)
+# A word is no name if its other uses are tagged O over this many times as often as they are tagged as an entity.
+NO_NAME_ODDS = 4
 
 
 def false_leads(given: np.ndarray, spellings: Spellings) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the words whose capital only starts a sentence, and are no entity elsewhere; and those tagged as one."""
-    word, is_lead = spellings.word, spellings.is_false_lead
-    tagged, untagged = (np.bincount(word, ~is_lead & marked)[word] for marked in (given > 0, given == 0))
-    is_lead = is_lead & (untagged > 4 * tagged) & (given >= 0)
-    return is_lead, is_lead & iob.is_begin(given) & ~iob.is_inside(of_next_word(given, spellings.is_first))
+    """Find the words such as "The" that a rule on capitals would take for names, and those that one seems to have.
+
+    Returns:
+        Which labelled words have a capital only because they start a sentence, and are hardly ever part of an entity
+        elsewhere; and which of those the `given` tags make an entity of one word.
+    """
+    word = spellings.word
+    other_uses = ~spellings.is_false_lead
+    tagged = np.bincount(word[other_uses & (given > 0)], minlength=word.max() + 1)[word]
+    untagged = np.bincount(word[other_uses & (given == 0)], minlength=word.max() + 1)[word]
+    is_lead = spellings.is_false_lead & (untagged > NO_NAME_ODDS * tagged) & (given >= 0)
+    is_whole_entity = iob.is_begin(given) & ~iob.is_inside(of_next_word(given, spellings.is_first))
+    return is_lead, is_lead & is_whole_entity
 
 
+@dataclass(frozen=True, eq=False)
 class EntityNoise:
-    """The given tags of `data`, in which a rule may have tagged the share `misled` of the words in `is_false_lead`."""
+    """The given tags of some sentences, laid out for fitting a random field and rates of error to them.
 
-    def __init__(self, data: LabelledTexts, groups: np.ndarray, is_false_lead: np.ndarray, misled: float) -> None:
-        task, self.given, self.tags, self.misled = data.task, data.given, len(data.classes), misled
+    Attributes:
+        given: Each word's given tag, or -1.
+        tags: How many tags there are.
+        misled: The share of the `false_leads` that a rule seems to have tagged, or 0 if no rule is supposed.
+        starts_sentence: Marks the first word of each row.
+        starts_chain: Marks those too at which a long row is cut into pieces.
+        chains: Those pieces.
+        noise: How true tags turn into given ones.
+        distinct: The words of one copy of each labelled sentence. The sentences are in a random order.
+        fitted: The first of those, to which the model is fitted.
+    """
+
+    given: np.ndarray
+    tags: int
+    misled: float
+    starts_sentence: np.ndarray
+    starts_chain: np.ndarray
+    chains: Chains
+    noise: SpanNoise
+    distinct: np.ndarray
+    fitted: np.ndarray
+
+    @classmethod
+    def of(cls, data: LabelledTexts, groups: np.ndarray, is_false_lead: np.ndarray, misled: float) -> Self:
+        """Lay out the tags of `data`, in which a rule may have tagged the share `misled` of the false leads.
+
+        `groups` has each row's distinct text.
+        """
+        task = data.task
+        tags = len(data.classes)
         position = np.arange(task.items) - task.for_items(task.starts[:-1])
-        self.starts_sentence = position == 0
-        self.is_first = self.starts_sentence | ((position % LONGEST_CHAIN == 0) & (self.given <= 0))
-        self.chains = Chains(self.is_first)
-        self.noise = SpanNoise(self.given, self.is_first, is_false_lead, self.tags)
-        rows = np.flatnonzero(data.is_labelled)
-        self.distinct = task.items_of(rows[np.unique(groups[rows], return_index=True)[1]])
-        self.fitted = self.distinct[: MAX_FITTED_CELLS // self.tags]
+        starts_sentence = position == 0
+        # A row is never cut at a word that is tagged as part of an entity.
+        starts_chain = starts_sentence | ((position % LONGEST_CHAIN == 0) & (data.given <= 0))
+        labelled_rows = np.flatnonzero(data.is_labelled)
+        _, first_copies = np.unique(groups[labelled_rows], return_index=True)
+        distinct = task.items_of(labelled_rows[first_copies])
+        return cls(
+            given=data.given,
+            tags=tags,
+            misled=misled,
+            starts_sentence=starts_sentence,
+            starts_chain=starts_chain,
+            chains=Chains(starts_chain),
+            noise=SpanNoise.of(data.given, starts_chain, is_false_lead, tags),
+            distinct=distinct,
+            fitted=distinct[: MAX_FITTED_CELLS // tags],
+        )
 
     def one_hot(self, tags: np.ndarray) -> np.ndarray:
+        """Return `(words, tags)` with a 1 for each word's tag. A word with the tag -1 gets only zeros."""
         return np.eye(self.tags + 1, self.tags, dtype=np.float32)[tags]
 
-    def likelihood(self, field: "Field", sampled: np.ndarray, hidden_errors: float) -> Likelihood:
-        """Of the given tags, and of any that are `sampled`. A rule has so many `hidden_errors` for each that shows."""
-        checked = np.flatnonzero(sampled >= 0)
-        words, tail = np.append(self.fitted, checked), slice(len(self.fitted), None)
-        reviews = self.starts_sentence[checked].sum()
-        weight = review_weight(reviews, self.starts_sentence[self.fitted].sum())
-        of_label = np.repeat(np.array([1, -weight], np.float32), [len(self.fitted), len(checked)])
-        of_prior = (of_label > 0).astype(np.float32)
-        chains, inputs, situations = Chains(self.is_first[words]), field.inputs(words), self.noise.situations[words]
-        by_situation = sparse.csr_array(
-            (np.ones(len(words)), (situations, np.arange(len(words)))), (4 * self.tags + 1, len(words))
-        )
-        checked_chains = Chains(self.is_first[checked]) if reviews else None
-        truths = self.one_hot(sampled[checked]) + LEAST_CHANCE
+    def likelihood(self, field: RandomField, sampled: np.ndarray, hidden_errors: float) -> Likelihood:
+        """Return the likelihood of the given tags and of any reviewed ones, as a function of weights and rates.
 
-        def cost(weights: np.ndarray, rates: np.ndarray, push: float) -> tuple[float, np.ndarray, np.ndarray]:
-            potentials, transitions = field.potentials(weights, *inputs), field.transitions(weights)
-            joint = potentials * self.noise.likelihoods(rates).astype(np.float32)[situations]
-            prior, seen = (
-                chains.expected(potentials, transitions, of_prior),
-                chains.expected(joint, transitions, of_label),
-            )
-            value, pairs = prior.log_total - seen.log_total, prior.pairs - seen.pairs
-            counts = seen.tags * of_label[:, None]
-            if checked_chains:
-                known = checked_chains.expected(joint[tail] * truths, transitions)
-                value, pairs = value - weight * known.log_total, pairs - weight * known.pairs
-                counts[tail] += weight * known.tags
-            by_tag = prior.tags * of_prior[:, None] - counts
-            if push:
-                twice = chains.expected(potentials**2, transitions**2, of_prior)
-                value += push * (2 * prior.log_total - twice.log_total)
-                by_tag += 2 * push * (prior.tags - twice.tags) * of_prior[:, None]
-                pairs += 2 * push * (prior.pairs - twice.pairs)
-            by_weight = field.gradient(by_tag, pairs, *inputs)
-            return value, by_weight, -self.noise.gradient(rates, by_situation @ counts)
-
+        Args:
+            field: What predicts the true tags.
+            sampled: Each word's reviewed tag, or -1.
+            hidden_errors: How often a rule is supposed to miss, mistype and break entities, relative to how often it
+                is `misled`. That sets the lowest value of those rates.
+        """
+        cost = _EntityCost.of(self, field, sampled)
         hidden = hidden_errors * min(self.misled, 0.5)
-        least = np.array(SpanRates(hidden, hidden, hidden, 0, min(self.misled, MOST_RATE), 0))
+        least_rates = SpanRates(
+            missing=hidden, mistyped=hidden, broken=hidden, stray=0, misled=min(self.misled, MOST_RATE), overrun=0
+        )
         chances = self.noise.chances(self.fitted)
-        entities = chances[0] + weight * iob.is_begin(sampled[checked]).sum()
-        return Likelihood(cost, np.full(field.size + len(least), entities), chances, least, SpanRates._fields)
+        entities = chances[0] + cost.review_weight * np.count_nonzero(iob.is_begin(sampled[sampled >= 0]))
+        support = np.full(field.size + len(least_rates), entities)
+        return Likelihood(cost.with_gradients, support, chances, np.array(least_rates), SpanRates._fields)
 
     def posterior(self, potentials: np.ndarray, transitions: np.ndarray, fit: Fit, is_kept: np.ndarray) -> np.ndarray:
+        """Return each word's probability of each true tag, once the given tags are seen.
+
+        The `potentials` and `transitions` are the random field's, and `fit` has the rates of error. The words that
+        `is_kept` marks are held at their given tag.
+        """
         joint = potentials * self.noise.likelihoods(fit.rates).astype(np.float32)[self.noise.situations]
         joint[is_kept] = self.one_hot(self.given[is_kept]) + TINY ** np.float32(0.5)
         return self.chains.expected(joint, transitions).tags
 
 
-class Field:
-    """The features of a conditional random field. It has few weights, as all types share them.
+class _Reviewed(NamedTuple):
+    """The reviewed sentences' `chains`, and each of their words' `true_tags` in nearly one-hot form."""
 
-    Args:
-        scores: Arrays of `(words, tags)`.
-        shapes: Those of `Spellings`.
-        examples: Some words that are part of an entity, which set the features' scales.
+    chains: Chains
+    true_tags: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _EntityCost:
+    """The negative log-likelihood of the fitted words' given tags, and of the reviewed words' true tags.
+
+    Arrays have an entry for each fitted word and then for each reviewed one. A sentence may have been reviewed because
+    of its given tags, so its true tags count only conditionally on those. That is why its given tags have a negative
+    weight: log P(true | given) = log P(true, given) - log P(given).
+
+    Attributes:
+        field: What predicts the true tags.
+        noise: How those turn into given tags.
+        inputs: The field's features of the words.
+        chains: Their sentences.
+        situations: Each word's situation in `noise`.
+        in_situation: `(situations, words)`: 1 where the word is in that situation.
+        label_weights: The weight of each word's given tag: 1 if it is fitted, and minus `review_weight` if reviewed.
+        prior_weights: 1 for a fitted word, and 0 for a reviewed one, for which the field's normaliser cancels out.
+        review_weight: How many given sentences a reviewed one counts for.
+        reviewed: The reviewed words, if there are any.
     """
 
-    def __init__(self, scores: list[np.ndarray], shapes: np.ndarray, examples: np.ndarray) -> None:
-        self.scores, self.shapes, self.tags = scores, shapes, scores[0].shape[1]
-        general, by_type = self._raw(examples if len(examples) else np.arange(1))
-        self.mean, self.basis = whitening(general)
-        self.type_scales = by_type.std(axis=(1, 2), keepdims=True) + np.float32(0.01)
-        # For B- and for I-, a weight for each general feature; then for each score of the types, each type, and for
-        # an entity straight after another.
-        self._cuts = np.cumsum([2 * (len(self.mean) + 1), len(by_type), self.tags // 2])
-        self.size = self._cuts[-1] + 1
-        tags = np.arange(self.tags)
-        self._allowed, self._adjoins = iob.may_follow(self.tags), (tags[:, None] > 0) & iob.is_begin(tags)
+    field: RandomField
+    noise: SpanNoise
+    inputs: FieldInputs
+    chains: Chains
+    situations: np.ndarray
+    in_situation: sparse.csr_array
+    label_weights: np.ndarray
+    prior_weights: np.ndarray
+    review_weight: float
+    reviewed: _Reviewed | None
 
-    def inputs(self, words: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """`(words, features)` for where entities are, and `(features, words, types)` for their types."""
-        general, by_type = self._raw(words)
-        general = np.pad((general - self.mean) @ self.basis, ((0, 0), (1, 0)), constant_values=1)
-        return general, by_type / self.type_scales
+    @classmethod
+    def of(cls, model: EntityNoise, field: RandomField, sampled: np.ndarray) -> Self:
+        """Gather the `model`'s fitted words, followed by those that have a reviewed tag in `sampled`."""
+        reviewed_words = np.flatnonzero(sampled >= 0)
+        reviewed = None
+        if len(reviewed_words):
+            true_tags = model.one_hot(sampled[reviewed_words]) + LEAST_CHANCE
+            reviewed = _Reviewed(Chains(model.starts_chain[reviewed_words]), true_tags)
+        reviewed_sentences = np.count_nonzero(model.starts_sentence[reviewed_words])
+        fitted_sentences = np.count_nonzero(model.starts_sentence[model.fitted])
+        weight = review_weight(reviewed_sentences, fitted_sentences)
 
-    def of_all_words(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The potentials and the transitions."""
-        parts = [self.potentials(weights, *self.inputs(chunk)) for chunk in chunks(len(self.shapes))]
-        return np.concatenate(parts), self.transitions(weights)
-
-    def potentials(self, weights: np.ndarray, general: np.ndarray, by_type: np.ndarray) -> np.ndarray:
-        for_places, for_scores, bias, _ = np.split(weights.astype(np.float32), self._cuts)
-        types, places = np.tensordot(for_scores, by_type, 1) + bias, general @ for_places.reshape(-1, 2)
-        logits = np.zeros((len(general), self.tags), dtype=np.float32)
-        logits[:, 1::2], logits[:, 2::2] = types + places[:, :1], types + places[:, 1:]
-        return np.exp(logits.clip(-MAX_LOGIT, MAX_LOGIT))
-
-    def transitions(self, weights: np.ndarray) -> np.ndarray:
-        return (self._allowed * np.exp(weights[-1].clip(-MAX_LOGIT / 4, MAX_LOGIT / 4) * self._adjoins)).astype(
-            np.float32
+        words = np.append(model.fitted, reviewed_words)
+        is_fitted = np.arange(len(words)) < len(model.fitted)
+        situations = model.noise.situations[words]
+        in_situation = sparse.csr_array(
+            (np.ones(len(words)), (situations, np.arange(len(words)))), shape=(model.noise.situation_count, len(words))
+        )
+        return cls(
+            field=field,
+            noise=model.noise,
+            inputs=field.inputs(words),
+            chains=Chains(model.starts_chain[words]),
+            situations=situations,
+            in_situation=in_situation,
+            label_weights=np.where(is_fitted, 1, -weight).astype(np.float32),
+            prior_weights=np.where(is_fitted, 1, 0).astype(np.float32),
+            review_weight=weight,
+            reviewed=reviewed,
         )
 
-    def gradient(self, by_tag: np.ndarray, by_pair: np.ndarray, general: np.ndarray, by_type: np.ndarray) -> np.ndarray:
-        """By the weights, from that by the logs of the potentials and of the transitions."""
-        places, types = _places_and_types(by_tag)
-        by_score = by_type.reshape(len(by_type), -1) @ types.ravel()
-        return np.concatenate(
-            [(general.T @ places).ravel(), by_score, types.sum(axis=0), [by_pair[self._adjoins].sum()]]
-        )
+    def with_gradients(
+        self, weights: np.ndarray, rates: np.ndarray, entropy_weight: float
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the cost with entropy regularisation, and its gradients by the field's weights and by the rates.
 
-    def _raw(self, words: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        general, by_type = [self.shapes[words]], []
-        for scores in self.scores:
-            places, types = _places_and_types(scores[words])
-            general += [places, np.arcsinh(np.column_stack([places, places.sum(axis=1)]) / SMALL_SCORE)]
-            types -= types.mean(axis=1, keepdims=True)
-            by_type += [types, np.arcsinh(types / SMALL_SCORE)]
-        return np.hstack(general), np.stack(by_type)
+        The cost is a sum of logs of totals over tag sequences. The gradient of each is the expected count of each tag
+        and of each pair of tags.
+        """
+        potentials = self.field.potentials(weights, self.inputs)
+        transitions = self.field.transitions(weights)
+        joint = potentials * self.noise.likelihoods(rates).astype(np.float32)[self.situations]
+        prior = self.chains.expected(potentials, transitions, self.prior_weights)
+        posterior = self.chains.expected(joint, transitions, self.label_weights)
+        cost = prior.log_total - posterior.log_total
+        pair_gradient = prior.pairs - posterior.pairs
+        true_counts = posterior.tags * self.label_weights[:, None]
 
+        if self.reviewed is not None:
+            last_words = slice(-len(self.reviewed.true_tags), None)
+            known = self.reviewed.chains.expected(joint[last_words] * self.reviewed.true_tags, transitions)
+            cost -= self.review_weight * known.log_total
+            pair_gradient -= self.review_weight * known.pairs
+            true_counts[last_words] += self.review_weight * known.tags
+        tag_gradient = prior.tags * self.prior_weights[:, None] - true_counts
 
-def _places_and_types(by_tag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sums over the types, for B- and for I-, and over those two for each type."""
-    begin, inside = by_tag[:, 1::2], by_tag[:, 2::2]
-    ones = np.ones(begin.shape[1], dtype=by_tag.dtype)
-    return np.column_stack([begin @ ones, inside @ ones]), begin + inside
+        if entropy_weight:
+            # The collision entropy is minus the log of the sum of all sequences' squared probabilities.
+            squared = self.chains.expected(potentials**2, transitions**2, self.prior_weights)
+            cost += entropy_weight * (2 * prior.log_total - squared.log_total)
+            tag_gradient += 2 * entropy_weight * (prior.tags - squared.tags) * self.prior_weights[:, None]
+            pair_gradient += 2 * entropy_weight * (prior.pairs - squared.pairs)
+
+        weight_gradient = self.field.gradient(tag_gradient, pair_gradient, self.inputs)
+        rate_gradient = -self.noise.gradient(rates, self.in_situation @ true_counts)
+        return cost, weight_gradient, rate_gradient

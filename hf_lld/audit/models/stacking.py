@@ -14,24 +14,35 @@ def fit_stack(
     scales: np.ndarray | float = WEAK_PRIOR,
     bias_scale: float = WEAK_PRIOR,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A weight for each of `scores`, `(arrays, rows, classes)`, and a bias for each class, at their posterior's mode.
+    """Fit a softmax over a weighted sum of arrays of scores, by maximum likelihood under Gaussian priors.
 
-    The `targets`, `(rows, classes)`, are counts. The weights have Gaussian priors with these `means` and `scales`.
+    Args:
+        scores: `(arrays, rows, classes)`.
+        targets: `(rows, classes)`: how often each row counts as an example of each class. They may be fractions.
+        means: The mean of the prior on each array's weight.
+        scales: The standard deviation of that prior.
+        bias_scale: The standard deviation of the prior on each class's bias, whose mean is 0.
+
+    Returns:
+        A weight for each array, and a bias for each class.
     """
-    count, classes = len(scores), targets.shape[1]
-    centre = np.append(np.broadcast_to(means, count), np.zeros(classes))
-    spread = np.append(np.broadcast_to(scales, count), np.full(classes, bias_scale))
-    # Class-major, since NumPy is slow to reduce over a short last axis.
-    flat, targets = scores.transpose(0, 2, 1).reshape(count, -1).astype(float), targets.T.astype(float, order="C")
+    arrays, _, classes = scores.shape
+    prior_means = np.append(np.broadcast_to(means, arrays), np.zeros(classes))
+    prior_scales = np.append(np.broadcast_to(scales, arrays), np.full(classes, bias_scale))
+    # The classes go before the rows, since NumPy is slow to reduce over a short last axis.
+    flat_scores = scores.transpose(0, 2, 1).reshape(arrays, -1).astype(float)
+    targets = targets.T.astype(float, order="C")
     row_weights = targets.sum(axis=0)
 
-    def cost_and_gradient(strayed: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, bias = np.split(centre + strayed * spread, [count])
-        logs = log_softmax((weights @ flat).reshape(classes, -1) + bias[:, None], axis=0)
-        by_logit = row_weights * np.exp(logs) - targets
-        gradient = np.append(flat @ by_logit.ravel(), by_logit.sum(axis=1))
-        return strayed @ strayed / 2 - np.sum(targets * logs), strayed + gradient * spread
+    def cost_and_gradient(z_scores: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log posterior and its gradient, for parameters given as z-scores under their priors."""
+        weights, bias = np.split(prior_means + z_scores * prior_scales, [arrays])
+        log_probabilities = log_softmax((weights @ flat_scores).reshape(classes, -1) + bias[:, None], axis=0)
+        cost = z_scores @ z_scores / 2 - np.sum(targets * log_probabilities)
+        logit_gradient = row_weights * np.exp(log_probabilities) - targets
+        gradient = np.append(flat_scores @ logit_gradient.ravel(), logit_gradient.sum(axis=1))
+        return cost, z_scores + gradient * prior_scales
 
-    best = minimize(cost_and_gradient, np.zeros(len(centre)), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
-    weights, bias = np.split((centre + best * spread).astype(np.float32), [count])
+    found = minimize(cost_and_gradient, np.zeros(arrays + classes), jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    weights, bias = np.split((prior_means + found.x * prior_scales).astype(np.float32), [arrays])
     return weights, bias

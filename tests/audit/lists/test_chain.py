@@ -41,5 +41,5 @@ def test_sums_and_maxima_equal_those_over_every_sequence(lengths, seed):
 
 def test_an_entity_is_missed_once_however_long_it_is():
     is_first, rates = np.array([True, False, False]), np.array([0.3, 0.1, 0.02, 0, 0, 0])
-    noise = SpanNoise(np.zeros(3, dtype=np.int64), is_first, np.zeros(3, dtype=bool), TAGS)
+    noise = SpanNoise.of(np.zeros(3, dtype=np.int64), is_first, np.zeros(3, dtype=bool), TAGS)
     assert noise.likelihoods(rates)[noise.situations, [1, 2, 2]].prod() == pytest.approx(0.3 * 0.98**2)
