@@ -1,1 +1,1 @@
-"""Labelled texts: their task, classes, annotations and reviews."""
+"""Labelled texts live here, with their task, classes, annotations and reviews."""

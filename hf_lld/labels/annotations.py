@@ -1,4 +1,4 @@
-"""Who gave which item which label, and the labels that a person has checked."""
+"""These arrays record who gave which item which label, and the labels that a person has checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Annotations:
-    """Three arrays with an entry for each answer. An item may have none, and `label` is a class id."""
+    """The given labels, as three arrays with an entry for each answer. An item may have no answer, or several.
+
+    Attributes:
+        item: The item that was labelled.
+        annotator: The number of whoever labelled it.
+        label: The class id that they gave.
+    """
 
     item: np.ndarray
     annotator: np.ndarray
@@ -18,34 +24,47 @@ class Annotations:
 
     @classmethod
     def of_one_annotator(cls, labels: np.ndarray) -> "Annotations":
-        """From a class id for each item, which is negative where there is none."""
+        """Build the annotations from a class id for each item, which is negative where it has no label."""
         items = np.flatnonzero(labels >= 0)
         return cls(items, np.zeros_like(items), labels[items].astype(np.int64))
 
     @classmethod
     def none(cls) -> "Annotations":
+        """Return annotations without any answer."""
         return cls.of_one_annotator(np.empty(0, dtype=np.int64))
 
     def by_item(self, items: int) -> np.ndarray:
-        """Each item's class id, or -1. Of several answers it is the commonest, and in a tie the first."""
-        labels, winners = np.full(items, -1, dtype=np.int64), self.winners() if self.overlap else slice(None)
-        labels[self.item[winners]] = self.label[winners]
+        """Return the class id of each of the `items` items, or -1.
+
+        Of several answers it is the commonest, and in a tie the first.
+        """
+        labels = np.full(items, -1, dtype=np.int64)
+        if self.overlap:
+            winners = self.winners()
+            labels[self.item[winners]] = self.label[winners]
+        else:
+            labels[self.item] = self.label
         return labels
 
     @cached_property
     def overlap(self) -> int:
-        """How many items have several answers."""
+        """Return the number of items that have several answers."""
         return int((np.bincount(self.item) > 1).sum())
 
     def winners(self) -> np.ndarray:
-        """For each item that has any answer, the first one with its class in `by_item`."""
-        pairs = self.item * (self.label.max(initial=0) + 1) + self.label
-        _, firsts, votes = np.unique(pairs, return_index=True, return_counts=True)
-        best_first = firsts[np.lexsort((firsts, -votes))]
-        return best_first[np.unique(self.item[best_first], return_index=True)[1]]
+        """Return, for each item that has any answer, the position of the first answer that gives its majority class.
+
+        In a tie, the class that was given first wins.
+        """
+        class_count = self.label.max(initial=0) + 1
+        item_class_pairs = self.item * class_count + self.label
+        _, first_answers, votes = np.unique(item_class_pairs, return_index=True, return_counts=True)
+        most_votes_first = first_answers[np.lexsort((first_answers, -votes))]
+        _, best_of_each_item = np.unique(self.item[most_votes_first], return_index=True)
+        return most_votes_first[best_of_each_item]
 
     def of_each_item(self, items: int) -> list[list[tuple[int, int]]]:
-        """Each item's annotators, with their labels."""
+        """Return a list for each of the `items` items, of its answers as pairs of annotator and class id."""
         answers: list[list[tuple[int, int]]] = [[] for _ in range(items)]
         for item, annotator, label in np.column_stack([self.item, self.annotator, self.label]).tolist():
             answers[item].append((annotator, label))
@@ -76,14 +95,14 @@ class Picked(IntEnum):
     HAND = 1
     RANDOM = 2
     DISPUTE = 3
-    # From the rows on which two models differ, so it speaks for those and not for an audit.
+    # It was drawn from the rows on which two models differ, so it speaks for those and not for an audit.
     COMPARISON = 4
     UNLABELLED = 5
 
 
 @dataclass(frozen=True)
 class Reviews:
-    """Arrays with an entry for each reviewed item.
+    """The checked labels, as arrays with an entry for each reviewed item.
 
     Attributes:
         item: The item. None occurs twice.
@@ -99,10 +118,11 @@ class Reviews:
 
     @classmethod
     def none(cls) -> "Reviews":
+        """Return reviews without any entry."""
         return cls(*np.empty((4, 0), dtype=np.int64))
 
     def by_item(self, items: int) -> np.ndarray:
-        """Each item's reviewed class id, or -1."""
+        """Return the reviewed class id of each of the `items` items, or -1."""
         labels = np.full(items, -1, dtype=np.int64)
         labels[self.item] = self.label
         return labels

@@ -1,4 +1,4 @@
-"""From labels as people type them, and from a language model's answers such as `**good**`, to classes."""
+"""Turn labels as people type them, and a model's answers such as `**good**`, into classes."""
 
 import logging
 import re
@@ -20,13 +20,17 @@ MAX_CLASSES = 5_000
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _WHOLE_NUMBER_WITH_POINT = re.compile(r"([+-]?\d+)\.0+(e[+-]?0+)?")
 _NEVER_CLASSES = frozenset({"", "-100", "#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"})
-# How R, pandas and databases write a missing number. Among word labels these may be classes.
+# This is how R, pandas and databases write a missing number. Among word labels these may be classes.
 _MISSING_NUMBERS = frozenset({"na", "n/a", "nan", "<na>", "null", "\\n"})
 NO_LABEL_MARKS = _NEVER_CLASSES | _MISSING_NUMBERS | {"-1"}
+_TAG_SEPARATORS = "#|;,"
 
 
 def class_names(labels: Sequence[str], options: ReadingOptions, noun: str = "unlabelled row") -> list[str | None]:
-    """Each label's class: one of those that the options allow, if they name any."""
+    """Return each label's class name, or `None` if it counts as no label.
+
+    If the options name the allowed classes, it is one of those. Notices call a label that is set aside a `noun`.
+    """
     if options.classes:
         return allowed_labels(labels, options.classes, noun)
     if options.fill and options.minus_one_is_label is None:
@@ -39,7 +43,8 @@ def require_clear_minus_one(labels: Iterable[object]) -> None:
 
     They are as often a scale from bad to good as two classes with gaps, and filling would erase a class of the scale.
     """
-    keys = set(map(_label_key, set(map(cell_text, labels))))
+    distinct = set(map(cell_text, labels))
+    keys = set(map(_label_key, distinct))
     if keys - _NEVER_CLASSES - _MISSING_NUMBERS == {"-1", "0", "1"}:
         raise InputError(
             "The labels are -1, 0 and 1, and filling would relabel every row of -1. If -1 is a class, pass "
@@ -71,12 +76,8 @@ def clean_labels(
 
     unlabelled = _unlabelled_keys(spellings, minus_one_is_label)
     if unlabelled:
-        rows = {key: sum(counts[spelling] for spelling in spellings[key]) for key in sorted(unlabelled)}
-        causes = ", ".join(f"{key or 'blank'}: {count:,}" for key, count in rows.items())
-        notice = f"Set aside {counted(sum(rows.values()), noun)} ({causes})."
-        if "-1" in unlabelled and minus_one_is_label is None:
-            notice += " If -1 is a class, pass --minus-one-is-label."
-        logger.warning(notice)
+        rows_by_key = {key: sum(counts[spelling] for spelling in spellings[key]) for key in sorted(unlabelled)}
+        _report_unlabelled(rows_by_key, noun, minus_one_is_label)
 
     classes = [group for key, group in spellings.items() if key not in unlabelled]
     merged = [spelling for group in classes if len(group) > 1 for spelling in group]
@@ -86,8 +87,17 @@ def clean_labels(
     return [names.get(spelling) for spelling in typed]
 
 
+def _report_unlabelled(rows_by_key: dict[str, int], noun: str, minus_one_is_label: bool | None) -> None:
+    """Say how many rows were set aside for each value that means no label, and how to keep -1 as a class."""
+    causes = ", ".join(f"{key or 'blank'}: {count:,}" for key, count in rows_by_key.items())
+    notice = f"Set aside {counted(sum(rows_by_key.values()), noun)} ({causes})."
+    if "-1" in rows_by_key and minus_one_is_label is None:
+        notice += " If -1 is a class, pass --minus-one-is-label."
+    logger.warning(notice)
+
+
 def class_order(labels: Iterable[str | None]) -> list[str]:
-    """The classes in the order that a model numbers them: numeric if all are numbers, else alphabetical."""
+    """Return the distinct classes in a model's order: numeric if all are numbers, and else alphabetical."""
     names = {label for label in labels if label is not None}
     if all(map(_NUMBER.fullmatch, names)):
         return sorted(names, key=lambda name: (float(name), name))
@@ -95,7 +105,7 @@ def class_order(labels: Iterable[str | None]) -> list[str]:
 
 
 def label_ids(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
-    """Each label's position in `names`, ignoring case and spaces, or -1 if it is `None` or not there."""
+    """Return each label's position in `names`, ignoring case and spaces, or -1 if it is `None` or not there."""
     exact = {name: position for position, name in enumerate(names)}
     loose = {_label_key(name): position for name, position in exact.items()}
     ids: dict[str | None, int] = {None: -1}
@@ -106,18 +116,18 @@ def label_ids(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
 
 
 def unknown_labels(labels: Iterable[str | None], names: Sequence[str]) -> list[str]:
-    """The distinct labels that `label_ids` cannot find in `names`, in alphabetical order."""
+    """Return the distinct labels that are not among `names` in any case or spacing, in alphabetical order."""
     known = set(map(_label_key, names))
     return sorted(label for label in set(labels) if label is not None and _label_key(label) not in known)
 
 
 def marks_no_label(cell: str) -> bool:
-    """Whether a cell that names no class is a usual mark for a missing value."""
+    """Return whether a cell is a usual way to write a missing value, such as a blank, `NA` or -1."""
     return _label_key(cell) in NO_LABEL_MARKS
 
 
 def report_stray_labels(labels: Iterable[str | None]) -> None:
-    """Name the labels that look like slips of the hand: a word among numbers, or `pos.` beside `pos`."""
+    """Warn of the labels that look like typos: a rare word among numbers, or `pos.` beside `pos`."""
     counts = Counter(label for label in labels if label is not None)
     words = [name for name in counts if not _NUMBER.fullmatch(name)]
     numbers = len(counts) - len(words)
@@ -129,12 +139,36 @@ def report_stray_labels(labels: Iterable[str | None]) -> None:
         logger.warning(f"The label {listed(dotted, 5)} differs from another only in punctuation, and is kept apart.")
 
 
-def _spellings_by_key(counts: Counter[str]) -> dict[str, list[str]]:
-    """The spellings of each label. The commonest comes first, and of equally common ones, one without padding."""
+def check_joined_labels(classes: Collection[str]) -> None:
+    """Refuse a class like `a#b` if all of its parts occur in other classes too, since those are probably tags.
 
-    def rank(spelling: str) -> tuple[int, bool, str]:
-        is_padded = spelling != spelling.strip()
-        return -counts[spelling], is_padded, spelling
+    If only some part is a class of its own, a notice names the label.
+    """
+    for separator in _TAG_SEPARATORS:
+        parts_of = {name: {part.strip() for part in name.split(separator)} for name in classes}
+        uses = Counter(part for parts in parts_of.values() for part in parts)
+        compounds = [name for name, parts in parts_of.items() if len(parts - {""}) > 1]
+        suspect = [name for name in compounds if any(part in parts_of for part in parts_of[name])]
+        certain = [name for name in suspect if all(uses[part] > 1 for part in parts_of[name])]
+        if certain:
+            raise InputError(
+                f"Labels such as {listed(certain[:1])} look like several, joined by {separator!r}. Pass "
+                f"--label-separator {separator!r} if they are tags, or else name the classes with --classes."
+            )
+        if suspect:
+            logger.warning(
+                f"The label {listed(suspect, 5)} is read as one class, though it may be several joined by "
+                f"{separator!r}. If so, pass --label-separator {separator!r}."
+            )
+
+
+def _spellings_by_key(counts: Counter[str]) -> dict[str, list[str]]:
+    """Group the counted spellings by their label. In each group the commonest comes first."""
+
+    def rank(spelling: str) -> tuple[int, int, str]:
+        """Sort the commoner spelling first, and of equally common ones, one without spaces around it."""
+        padding_rank = 0 if spelling == spelling.strip() else 1
+        return -counts[spelling], padding_rank, spelling
 
     spellings = defaultdict(list)
     for spelling in sorted(counts, key=rank):
@@ -143,6 +177,7 @@ def _spellings_by_key(counts: Counter[str]) -> dict[str, list[str]]:
 
 
 def _class_name(spelling: str) -> str:
+    """Return a label's spelling as a class name: without padding, and in one Unicode form."""
     # Full-width digits are numbers too, and must sort as such.
     if spelling.strip().isdecimal():
         return unicodedata.normalize("NFKC", spelling.strip())
@@ -150,6 +185,7 @@ def _class_name(spelling: str) -> str:
 
 
 def _label_key(label: str) -> str:
+    """Return the key that all spellings of a label share, whatever their case, spacing or trailing `.0`."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     # pandas writes 1 as 1.0 once a column has a blank.
     whole = _WHOLE_NUMBER_WITH_POINT.fullmatch(key)
@@ -157,6 +193,11 @@ def _label_key(label: str) -> str:
 
 
 def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool | None) -> set[str]:
+    """Return those of the labels' keys that mean "no label".
+
+    Blanks, -100 and spreadsheet errors always do. `NA` and its like do if the other labels are numbers, and -1 does
+    unless it is a class.
+    """
     unlabelled = set(_NEVER_CLASSES)
     others = set(keys) - unlabelled - _MISSING_NUMBERS
     if len(others) > 1 and all(map(_NUMBER.fullmatch, others)):
@@ -169,7 +210,7 @@ def _unlabelled_keys(keys: Collection[str], minus_one_is_label: bool | None) -> 
 
 
 def _shows_minus_one_as_class(keys: Collection[str]) -> bool:
-    """Whether the other labels show that -1 is a class. If they do, a notice says so."""
+    """Return whether the other labels show that -1 is a class. If they do, a notice says so."""
     if "-1" not in keys:
         return False
     if len(keys) == 2:
@@ -182,7 +223,7 @@ def _shows_minus_one_as_class(keys: Collection[str]) -> bool:
 
 
 def require_classes(labels: Iterable[str | None]) -> None:
-    """Refuse labels that are not two or more classes."""
+    """Refuse labels that cannot be classes: none, only one, measurements, or too many different ones."""
     counts = Counter(label for label in labels if label is not None)
     advice = "Choose the column of classes with --label-column."
     if not counts:
@@ -202,7 +243,7 @@ def require_classes(labels: Iterable[str | None]) -> None:
 
 
 def named_classes(answers: Iterable[str], names: Sequence[str]) -> dict[str, str]:
-    """The class of each answer that is one of `names`, or is a reply that states one. Other answers are left out."""
+    """Map each answer that is one of `names`, or is a reply that states one, to that class. Leave the rest out."""
     distinct = list(dict.fromkeys(answers))
     reader = ReplyReader(names)
     found = {}
@@ -214,7 +255,10 @@ def named_classes(answers: Iterable[str], names: Sequence[str]) -> dict[str, str
 
 
 def allowed_labels(answers: Sequence[str], classes: Sequence[str], noun: str = "unlabelled row") -> list[str | None]:
-    """The one class that each answer states, or `None`. Notices count what was read from a reply or set aside."""
+    """Return the one of `classes` that each answer states, or `None`.
+
+    Notices count the answers that were read from a longer reply, and those that were set aside, each called a `noun`.
+    """
     names = checked_classes(classes)
     counts = Counter(answers)
     distinct = [answer for answer, _ in counts.most_common()]
@@ -239,7 +283,10 @@ def allowed_labels(answers: Sequence[str], classes: Sequence[str], noun: str = "
 
 
 def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[object, str]:
-    """The class of each id, if the `entries` of some lists are ids and the `classes` are names. Else nothing."""
+    """Map the ids 0, 1, 2 and so on to the `classes`, if the labels are ids and the user named their classes.
+
+    The result is empty unless all `entries` are integers and some class is no number. An id with no class is refused.
+    """
     if not classes or not all(isinstance(entry, int) for entry in entries):
         return {}
     names: dict[object, str] = dict(enumerate(checked_classes(classes)))
@@ -254,7 +301,7 @@ def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[
 
 
 def checked_classes(classes: Sequence[str]) -> list[str]:
-    """The distinct names that `--classes` gives. A single one is split at its commas."""
+    """Return the distinct names that `--classes` gives, of which there must be two. A lone one is split at commas."""
     names = classes[0].split(",") if len(classes) == 1 else classes
     names = list(dict.fromkeys(name.strip() for name in names if name.strip()))
     if len(names) < 2:

@@ -1,4 +1,4 @@
-"""Which rows are copies of each other."""
+"""Find the rows that are copies of each other."""
 
 import hashlib
 import re
@@ -9,14 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+# A number is rare if at most this many distinct texts have it.
 RARE_NUMBER_TEXTS = 3
+# Near-copies are joined if that leaves this many texts, or at least half of them.
 ENOUGH_TEXTS = 200
-# From the first digit to the end of the word.
+# A number runs from its first digit to the end of the word.
 _NUMBER = re.compile(r"\d\w*", re.ASCII)
 
 
 class Copies(NamedTuple):
-    """A row for each distinct text; each row's distinct text; and the same where only `exact` copies count as one."""
+    """The rows in groups, each of which holds the copies and near-copies of one text.
+
+    Attributes:
+        first_rows: One row of each group.
+        groups: Each row's group.
+        exact: Each row's group if texts that differ in a number are kept apart.
+    """
 
     first_rows: np.ndarray
     groups: np.ndarray
@@ -24,16 +32,17 @@ class Copies(NamedTuple):
 
 
 def find_copies(rows: Sequence[str] | np.ndarray) -> Copies:
-    """Among texts, or among the vectors that stand for them."""
+    """Group the copies among some texts, or among the vectors that stand for them."""
     if isinstance(rows, np.ndarray):
         first_rows, groups = group_copies(row.tobytes() for row in rows)
         return Copies(first_rows, groups, groups)
-    exact = group_texts(rows)
-    return Copies(*group_near_copies(rows, exact), exact[1])
+    exact_first_rows, exact_groups = group_texts(rows)
+    first_rows, groups = _join_near_copies(rows, exact_first_rows, exact_groups)
+    return Copies(first_rows, groups, exact_groups)
 
 
 def normalise(text: str) -> str:
-    """The form in which two texts that differ only in case, spacing or Unicode spelling are equal."""
+    """Return the form in which two texts that differ only in case, spacing or Unicode spelling are equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -49,22 +58,27 @@ def group_copies(contents: Iterable[bytes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def group_texts(texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-    """`group_copies` for texts, whatever their case and spacing."""
+    """Group equal texts, whatever their case and spacing. Return each group's first row, and each row's group."""
     return group_copies(normalise(text).encode("utf-8", "surrogatepass") for text in texts)
 
 
-def group_near_copies(texts: Sequence[str], copies: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Join those of `group_texts`' groups that differ only in a rare number, such as a ticket's or an order's."""
-    first_rows, groups = copies
-    numbers = Counter(number for row in first_rows for number in set(_NUMBER.findall(texts[row])))
-    if not numbers:
-        return copies
+def _join_near_copies(
+    texts: Sequence[str], first_rows: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join the groups of equal texts that differ only in a rare number, such as a ticket's or an order's.
 
-    def masked(text: str) -> str:
-        return _NUMBER.sub(lambda found: "0" if numbers[found[0]] <= RARE_NUMBER_TEXTS else found[0], text)
+    It takes and returns one row of each group, and each row's group.
+    """
+    texts_with_number = Counter(number for row in first_rows for number in set(_NUMBER.findall(texts[row])))
+    if not texts_with_number:
+        return first_rows, groups
 
-    firsts, families = group_texts(masked(texts[row]) for row in first_rows)
+    def zero_if_rare(number: re.Match[str]) -> str:
+        """Return "0" in place of a number that few texts have, and any other number as it is."""
+        return "0" if texts_with_number[number[0]] <= RARE_NUMBER_TEXTS else number[0]
+
+    first_groups, joined_groups = group_texts(_NUMBER.sub(zero_if_rare, texts[row]) for row in first_rows)
     # Where numbers are most of what tells texts apart, they are the content.
-    if len(firsts) < min(ENOUGH_TEXTS, len(first_rows) / 2):
-        return copies
-    return first_rows[firsts], families[groups]
+    if len(first_groups) < min(ENOUGH_TEXTS, len(first_rows) / 2):
+        return first_rows, groups
+    return first_rows[first_groups], joined_groups[groups]

@@ -1,4 +1,4 @@
-"""How to read a user's table. Light to import, for the command line."""
+"""These options say how to read a user's table. The module is light to import, for the command line."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -10,7 +10,7 @@ class ReadingOptions:
 
     Args:
         text_column: The columns of the texts, in order. If there are none, they are found by name or by content.
-        label_column: Found likewise. Several are a column for each tag or annotator.
+        label_column: The column of the labels, or one for each tag or annotator. If there is none, it is found too.
         id_column: The column by which reviews find their rows, and annotators' answers their text.
         classes: The allowed classes, to which decorated answers are mapped. If there are none, any label is a class.
         minus_one_is_label: Whether -1 is a class rather than the mark of an unlabelled row. `None` leaves it open.
@@ -33,18 +33,29 @@ class ReadingOptions:
     fill: bool = False
 
     def __post_init__(self) -> None:
-        # One name, or None, may stand for a list of names.
-        for field in ("text_column", "label_column", "classes", "annotator_column"):
-            names = getattr(self, field)
-            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names or ()))
+        """Turn each option that takes several names into a tuple, since a caller may pass one name or `None`."""
+        for option in ("text_column", "label_column", "classes", "annotator_column"):
+            names = getattr(self, option)
+            as_tuple = (names,) if isinstance(names, str) else tuple(names or ())
+            object.__setattr__(self, option, as_tuple)
 
     def flags(self) -> list[str]:
-        """The flags that read a table in the same way."""
-        flags: list[str] = []
+        """Return the command-line arguments that read a table in the same way."""
+        arguments: list[str] = []
         if self.minus_one_is_label is False:
-            flags.append("--no-minus-one-is-label")
+            arguments.append("--no-minus-one-is-label")
         for name, setting in asdict(self).items():
             flag = f"--{name.replace('_', '-')}"
-            for value in setting if isinstance(setting, tuple) else filter(None, [setting]):
-                flags += [flag] if value is True else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
-        return flags
+            if setting is True:
+                arguments.append(flag)
+            elif isinstance(setting, tuple):
+                for value in setting:
+                    arguments += _flag_with_value(flag, value)
+            elif setting:
+                arguments += _flag_with_value(flag, setting)
+        return arguments
+
+
+def _flag_with_value(flag: str, value: str) -> list[str]:
+    """Return the arguments that set a flag. A value that looks like a flag itself is joined to it with `=`."""
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

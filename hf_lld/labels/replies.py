@@ -1,4 +1,4 @@
-"""The class that a reply states, such as `**good**`, `Label: good` or `{"label": "good"}`.
+"""Find the class that a reply states, such as `**good**`, `Label: good` or `{"label": "good"}`.
 
 A reply is read by its structure. Prose is never searched for a class's name, since it may deny or only weigh it.
 """
@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 
 from hf_lld.io.cells import cell_text
 from hf_lld.io.chat.replies import content_text, without_reasoning
-from hf_lld.labels.fields import parsed
+from hf_lld.labels.cells import parsed
 
-# The name of a line or field that holds the answer. Others, such as "Ruled out" or "Confidence", do not hold it.
+# A line or field with such a name holds the answer. Others, such as "Ruled out" or "Confidence", do not hold it.
 _HEADING = re.compile(
     r"((the|my|final|correct|predicted|best|overall) )*"
     r"(labels?|class|classification|category|answer|output|response|result|prediction|verdict|choice"
@@ -33,14 +33,15 @@ _MINUS_SIGN = re.compile(r"[−–‐]")
 
 
 class ReplyReader:
-    """Reads replies that should each state one of `classes`.
+    """A reader of replies that should each state one of `classes`.
 
     Example:
-        >>> ReplyReader(["spam", "ham"]).class_of("Label: spam\\nIt is no ham.")
+        >>> ReplyReader(["spam", "ham"]).class_of("Label: spam\nIt is no ham.")
         'spam'
     """
 
     def __init__(self, classes: Sequence[str]) -> None:
+        """Index the classes by their undecorated names, where those tell them apart."""
         self._classes = set(classes)
         keys = Counter(map(_plain, classes))
         # Classes that differ only in their decoration must be written exactly.
@@ -48,7 +49,7 @@ class ReplyReader:
         self._by_key.pop("", None)
 
     def class_of(self, reply: str) -> str | None:
-        """The class that a reply states, or `None` if it states none or several."""
+        """Return the class that a reply states, or `None` if it states none or several."""
         if reply.strip() in self._classes:
             return reply.strip()
         text = without_reasoning(reply)
@@ -59,15 +60,17 @@ class ReplyReader:
         fields, prose = _split_json(text)
         lines = prose.splitlines()
         for phrases in (fields, map(self._after_heading, lines), lines):
-            if found := self._classes_among(phrases):
+            found = self._classes_among(phrases)
+            if found:
                 return found.pop() if len(found) == 1 else None
         return None
 
     def span_of(self, reply: str, name: str) -> tuple[int, int] | None:
-        """The start and end of the words by which a reply states the class `name`, if they can be told."""
-        words = r"[\s_-]+".join(map(re.escape, _plain(name).split() or [name]))
-        escaped = re.escape(json.dumps(name)[1:-1])
-        mentions = re.finditer(rf"(?<![^\W_])({re.escape(name)}|{escaped}|{words})(?![^\W_])", reply, re.IGNORECASE)
+        """Return the start and end of the words by which a reply states the class `name`, or `None`.
+
+        The mentions of the class are blanked from the last to the first, until the reply no longer states it.
+        """
+        mentions = re.finditer(_pattern_of_mentions(name), reply, re.IGNORECASE)
         # An explanation may mention the class too. The mention that counts is the one that the reading depends on.
         for mention in reversed(list(mentions)):
             start, end = mention.span()
@@ -77,7 +80,7 @@ class ReplyReader:
         return None
 
     def _after_heading(self, line: str) -> str:
-        """What follows a heading such as `Label:` or `The label is`, or an empty string if the line has none."""
+        """Return what follows a heading such as `Label:` or `The label is`, or a blank if the line has none."""
         heading, *rest = _COLON.split(line, maxsplit=1)
         if rest and _is_heading(heading):
             # A class's own name may look as if an explanation followed.
@@ -91,17 +94,26 @@ class ReplyReader:
         return ""
 
     def _classes_among(self, phrases: Iterable[str]) -> set[str]:
+        """Return the classes that some phrase names, with nothing else beside the name."""
         return {name for name in map(self._class_named, phrases) if name is not None}
 
     def _class_named(self, phrase: str) -> str | None:
-        """The class that is the whole of a phrase, apart from its decoration."""
+        """Return the class that is the whole of a phrase, apart from its decoration, or `None`."""
         if phrase.strip() in self._classes:
             return phrase.strip()
         return self._by_key.get(_plain(phrase))
 
 
+def _pattern_of_mentions(name: str) -> str:
+    """Return a pattern for a class's name as whole words: as it is, escaped for JSON, or joined in another way."""
+    as_json = re.escape(json.dumps(name)[1:-1])
+    words = _plain(name).split() or [name]
+    joined_anyhow = r"[\s_-]+".join(map(re.escape, words))
+    return rf"(?<![^\W_])({re.escape(name)}|{as_json}|{joined_anyhow})(?![^\W_])"
+
+
 def _split_json(text: str) -> tuple[list[str], str]:
-    """The values that a reply gives as its answer in JSON, and the text around that JSON."""
+    """Return the values that a reply gives as its answer in JSON, and the text around that JSON."""
     block = _JSON_BLOCK.search(text)
     if block is None:
         return [], text
@@ -115,7 +127,7 @@ def _split_json(text: str) -> tuple[list[str], str]:
 
 
 def _answer_values(value: object) -> list[str]:
-    """The values of the fields that are named for the answer. If there are none, those of all fields of text."""
+    """Return, as text, the JSON values under keys such as `label`. Without such a key, return all strings."""
     if isinstance(value, dict):
         named = [inner for key, inner in value.items() if _is_heading(str(key))]
         # A number or a boolean under another name, as in `{"confidence": 1}`, says something else.
@@ -127,11 +139,15 @@ def _answer_values(value: object) -> list[str]:
 
 
 def _is_heading(phrase: str) -> bool:
+    """Return whether a phrase announces the answer, as "Label" or "The final answer is" does."""
     return bool(_HEADING.fullmatch(_plain(phrase)))
 
 
 def _plain(phrase: str) -> str:
-    """A phrase without its case, emphasis, quotes, bullet or full stop. A question mark stays, as it states nothing."""
+    """Return a phrase without its case, emphasis, quotes, bullet or full stop.
+
+    A question mark stays, because a question states nothing.
+    """
     phrase = unicodedata.normalize("NFKC", phrase).casefold()
     phrase = _MINUS_SIGN.sub("-", phrase)
     phrase = _WRAPPER.sub("", " ".join(phrase.split()))

@@ -1,10 +1,10 @@
-"""Making edits to a table's columns, a `DataFrame` or a `Dataset`, while each column keeps its type."""
+"""Edit a table's columns, a `DataFrame` or a `Dataset`, while each column keeps its type."""
 
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,20 @@ from hf_lld.io.cells import Columns, ColumnWithReturns, cell_text, plain_values,
 from hf_lld.io.conll import Preambles
 from hf_lld.io.headers import name_key
 from hf_lld.io.tables import Table
-from hf_lld.labels.kinds.lists import items_of
+from hf_lld.labels.cells import items_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
 logger = logging.getLogger(__name__)
 
+# Changes give the new cell of some rows of one column.
 Changes = Mapping[int, object]
 
 
 @dataclass(frozen=True)
 class Edits:
-    """What to do to a table.
+    """The changes to make to a table's cells, columns and rows.
 
     Attributes:
         changes: For some columns, the new cell of some rows.
@@ -45,8 +46,9 @@ class Edits:
 
 
 def free_name(name: str, columns: Collection[str]) -> str:
-    """A name for a column of ours that none of the table's has."""
-    free, taken = name, set(map(name_key, columns))
+    """Return a name for an added column that none of `columns` has, by putting `audit_` before a taken one."""
+    taken = set(map(name_key, columns))
+    free = name
     while free in taken:
         free = f"audit_{free}"
     if free != name:
@@ -55,17 +57,26 @@ def free_name(name: str, columns: Collection[str]) -> str:
 
 
 def edited_columns(table: Table, edits: Edits) -> Columns:
-    exact = {
-        name: cells.exact if isinstance(cells, ColumnWithReturns) else cells for name, cells in table.columns.items()
-    }
-    own = [name for name in exact if name not in edits.dropped]
-    columns = {name: _changed(exact[name], edits.changes.get(name, {})) for name in own}
-    columns |= {name: exact[original] for name, original in edits.copied.items()}
-    columns |= {name: text_column(values) for name, values in edits.added.items()}
+    """Return the table's columns after the edits. Texts get back the line ends with which they were typed."""
+    originals = {name: _with_own_line_ends(column) for name, column in table.columns.items()}
+    columns: Columns = {}
+    for name, column in originals.items():
+        if name not in edits.dropped:
+            columns[name] = _changed(column, edits.changes.get(name, {}))
+    for name, original in edits.copied.items():
+        columns[name] = originals[original]
+    for name, values in edits.added.items():
+        columns[name] = text_column(values)
     return {name: _some_rows(column, edits.kept) for name, column in columns.items()}
 
 
+def _with_own_line_ends(column: list[str]) -> list[str]:
+    """Return a column's texts with any carriage returns that reading turned into line feeds."""
+    return column.exact if isinstance(column, ColumnWithReturns) else column
+
+
 def edited_frame(frame: pd.DataFrame, edits: Edits) -> pd.DataFrame:
+    """Return a copy of a `DataFrame` after the edits, which name its columns as text even if it uses numbers."""
     own_names = {str(name): name for name in frame.columns}
     edited = frame.drop(columns=[own_names[name] for name in edits.dropped])
     for name, changes in edits.changes.items():
@@ -78,27 +89,41 @@ def edited_frame(frame: pd.DataFrame, edits: Edits) -> pd.DataFrame:
 
 
 def edited_dataset(dataset: "Dataset", table: Table, edits: Edits) -> "Dataset":
-    """`table` is the dataset as it was read."""
-    from datasets import Features
-
+    """Return a copy of a `Dataset` after the edits. `table` is the same dataset as it was read."""
     edited = dataset.remove_columns(list(edits.dropped)) if edits.dropped else dataset
-    own = edited.column_names
-    for name, original in {**{name: name for name in edits.changes}, **edits.copied}.items():
-        column, feature = _changed(table.columns[original], edits.changes.get(name, {})), dataset.features[original]
-        if not isinstance(column, ArrowColumn):
-            feature = None
-        elif column.class_names:
-            feature = Features.from_dict({name: column.feature})[name]
-        edited = edited.remove_columns([name]) if name in edited.column_names else edited
-        edited = edited.add_column(name, getattr(column, "arrow", list(column)), feature=feature)
+    order = list(dict.fromkeys([*edited.column_names, *edits.copied, *edits.added]))
+    # A changed column is rebuilt from itself, and a copied one from its original.
+    originals = {name: name for name in edits.changes} | dict(edits.copied)
+    for name, original in originals.items():
+        column = _changed(table.columns[original], edits.changes.get(name, {}))
+        if isinstance(column, ArrowColumn):
+            edited = _with_column(edited, name, column.arrow, _feature_of(column, dataset.features[original]))
+        else:
+            edited = _with_column(edited, name, list(column))
     for name, values in edits.added.items():
-        edited = edited.remove_columns([name]) if name in own else edited
-        edited = edited.add_column(name, values)
-    edited = edited.select_columns(list(dict.fromkeys([*own, *edits.copied, *edits.added])))
+        edited = _with_column(edited, name, values)
+    edited = edited.select_columns(order)
     return edited.select(edits.kept) if len(edits.kept) < len(dataset) else edited
 
 
+def _with_column(dataset: "Dataset", name: str, values: object, feature: object = None) -> "Dataset":
+    """Return the dataset with a column added at its end, and without any old column of that name."""
+    if name in dataset.column_names:
+        dataset = dataset.remove_columns([name])
+    return dataset.add_column(name, values, feature=feature)
+
+
+def _feature_of(column: ArrowColumn, old_feature: object) -> object:
+    """Return the `datasets` feature of an edited column. Only a `ClassLabel` can have changed, by gaining names."""
+    from datasets import Features
+
+    if not column.class_names:
+        return old_feature
+    return Features.from_dict({"column": column.feature})["column"]
+
+
 def _changed(column: list[str], changes: Changes) -> list[str]:
+    """Return a column with new cells in some rows. An Arrow column keeps its type, unless a new cell does not fit."""
     if not changes:
         return column
     if isinstance(column, ArrowColumn):
@@ -109,33 +134,50 @@ def _changed(column: list[str], changes: Changes) -> list[str]:
 
 
 def _changed_arrow(column: ArrowColumn, changes: Changes) -> ArrowColumn:
-    values, feature = list(changes.values()), column.feature
+    """Return an Arrow column with new cells in some rows. Arrow raises an error if they do not fit its type."""
+    values = list(changes.values())
+    feature = column.feature
     if column.class_names:
-        # An audit of a `ClassLabel`'s bare numbers knows a class that no row has by its number.
-        numbers = {str(number): number for number in range(len(column.class_names))}
-        numbers |= {"": -1, **{name: number for number, name in enumerate(column.class_names)}}
-        used = {cell_text(entry) for value in values for entry in (value if isinstance(value, list) else [value])}
-        names = [*column.class_names, *sorted(used - numbers.keys())]
-        numbers |= {name: number for number, name in enumerate(names)}
-        if "feature" in feature:
-            feature = {**feature, "feature": {**feature["feature"], "names": names}}
-            values = [[numbers[cell_text(entry)] for entry in items_of(value) or ()] for value in values]
-        else:
-            values, feature = [numbers[cell_text(value)] for value in values], {**feature, "names": names}
-    # Taking from the old array keeps what building a new one would lose, such as the order of categories.
+        values, feature = _as_class_numbers(values, column)
     # The cast is for pyarrow 24, which builds ordered categories as unordered ones.
-    both = pa.chunked_array([*column.arrow.chunks, pa.array(values, column.arrow.type).cast(column.arrow.type)])
-    places = np.arange(len(column))
-    places[list(changes)] = len(column) + np.arange(len(changes))
-    return ArrowColumn(_taken(both, places), feature, column.metadata)
+    new_cells = pa.array(values, column.arrow.type).cast(column.arrow.type)
+    # Taking from the old array keeps what building a new one would lose, such as the order of categories.
+    old_and_new = pa.chunked_array([*column.arrow.chunks, new_cells])
+    positions = np.arange(len(column))
+    positions[list(changes)] = len(column) + np.arange(len(changes))
+    return ArrowColumn(_taken(old_and_new, positions), feature, column.metadata)
+
+
+def _as_class_numbers(labels: list[object], column: ArrowColumn) -> tuple[list[object], dict[str, Any]]:
+    """Turn labels into the numbers of a `ClassLabel` column. Return them, and its feature with any new class added."""
+    # An audit of a `ClassLabel`'s bare numbers knows a class that no row has by its number.
+    number_of = {str(number): number for number in range(len(column.class_names))}
+    number_of[""] = -1
+    used: set[str] = set()
+    for label in labels:
+        entries = label if isinstance(label, list) else [label]
+        used.update(map(cell_text, entries))
+    new_names = used - number_of.keys() - set(column.class_names)
+    names = [*column.class_names, *sorted(new_names)]
+    number_of |= {name: number for number, name in enumerate(names)}
+
+    feature = column.feature
+    holds_lists = "feature" in feature
+    if holds_lists:
+        lists: list[object] = [[number_of[cell_text(entry)] for entry in items_of(label) or ()] for label in labels]
+        return lists, {**feature, "feature": {**feature["feature"], "names": names}}
+    return [number_of[cell_text(label)] for label in labels], {**feature, "names": names}
 
 
 def _taken(array: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    """Return these rows of an Arrow array, in the array's own type."""
     # pyarrow cannot take from a column of string views.
-    return array.cast(pa.large_string() if array.type == pa.string_view() else array.type).take(rows).cast(array.type)
+    working_type = pa.large_string() if array.type == pa.string_view() else array.type
+    return array.cast(working_type).take(rows).cast(array.type)
 
 
 def _some_rows(column: list[str], rows: np.ndarray) -> list[str]:
+    """Return the column with only these rows, and with its type. If there are as many as it has, it stays as it is."""
     if len(rows) == len(column):
         return column
     if isinstance(column, ArrowColumn):
@@ -147,28 +189,42 @@ def _some_rows(column: list[str], rows: np.ndarray) -> list[str]:
 
 
 def _changed_series(series: pd.Series, changes: Changes) -> pd.Series:
-    values, dtype = series.tolist(), series.dtype
+    """Return a pandas column with new cells in some rows. If they do not fit its type, it holds plain objects."""
+    values = series.tolist()
     for row, value in changes.items():
         values[row] = _in_container_of(values[row], value)
-    if isinstance(dtype, pd.CategoricalDtype):
-        new = [value for value in dict.fromkeys(changes.values()) if cell_text(value) and value not in dtype.categories]
-        dtype = series.cat.add_categories(new).dtype if new else dtype
+    dtype = _with_new_categories(series, changes)
     with suppress(TypeError, ValueError):
         changed = pd.Series(values, index=series.index, dtype=dtype)
         # A column of booleans would take any word for True.
-        if list(map(cell_text, changed.iloc[list(changes)].tolist())) == [cell_text(values[row]) for row in changes]:
+        stored = [cell_text(value) for value in changed.iloc[list(changes)].tolist()]
+        if stored == [cell_text(values[row]) for row in changes]:
             return changed
     _report_lost_type(dtype)
     return pd.Series(values, index=series.index, dtype=object)
 
 
+def _with_new_categories(series: pd.Series, changes: Changes) -> object:
+    """Return the type of a pandas column. If it is categorical, the changes' new values are added as categories."""
+    if not isinstance(series.dtype, pd.CategoricalDtype):
+        return series.dtype
+    values = dict.fromkeys(changes.values())
+    new = [value for value in values if cell_text(value) and value not in series.dtype.categories]
+    return series.cat.add_categories(new).dtype if new else series.dtype
+
+
 def _in_container_of(old: object, new: object) -> object:
+    """Turn a new list into an array, a tuple or a set if the old cell was one. Any other new value stays as it is."""
     if not isinstance(new, list):
         return new
     if isinstance(old, np.ndarray):
-        return np.array(new, object if old.dtype == object else None)
-    return next((kind(new) for kind in (tuple, set, frozenset) if isinstance(old, kind)), new)
+        return np.array(new, dtype=object if old.dtype == object else None)
+    for container in (tuple, set, frozenset):
+        if isinstance(old, container):
+            return container(new)
+    return new
 
 
 def _report_lost_type(kind: object) -> None:
+    """Warn that the column of labels could not keep its type."""
     logger.warning(f"A new class does not fit the labels' type, {kind}, so their column has another.")

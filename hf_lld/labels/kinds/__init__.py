@@ -1,1 +1,1 @@
-"""Labels that are lists: tags of a text, and tags of its words."""
+"""Handle the labels that are lists: the tags of a text, and the entity tags of its words."""

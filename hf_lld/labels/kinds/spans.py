@@ -1,38 +1,23 @@
-"""Entities as character offsets into a text, as annotation tools hold them. The audit sees a tag for each word."""
+"""Annotation tools hold entities as spans of characters. Turn those into a tag for each word, and back."""
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import cell_text, plain_values
 from hf_lld.labels.copies import normalise
-from hf_lld.labels.fields import parsed, spread, written_like
-from hf_lld.labels.kinds.lists import ListFormat
-from hf_lld.labels.kinds.offsets import CHARACTERS, Mention, Unit, position_at, unit_of
+from hf_lld.labels.kinds.iob import OUTSIDE
+from hf_lld.labels.kinds.offsets import CHARACTERS, Unit, position_at, unit_of
+from hf_lld.labels.kinds.span_entries import kinds_in, offsets_in, with_parts, written_span
+from hf_lld.labels.kinds.word_bounds import token_bounds, word_bounds
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
-
-# What tools call the parts of a span, in lower case and without underscores. An earlier name outranks a later one.
-_NAMES = {
-    "start": ("start", "startoffset", "startchar", "charstart", "begin", "beginoffset"),
-    "end": ("end", "endoffset", "endchar", "charend"),
-    "kind": ("label", "labels", "entitygroup", "entitytype", "type", "tag", "category", "class", "entity"),
-    "quote": ("text", "extractedtext", "word"),
-    "first": ("tokenstart",),
-    "last": ("tokenend",),
-}
-# Chinese and Japanese have no spaces, and are tagged by the character. Combining marks belong to their word.
-_LETTER = r"[^\s!-/:-@\[-^`{-~¡«»¿\u2010-\u2027\u3000-\u9fff\uff00-\uff65]"
-_WORD = re.compile(rf"https?://\S+|['’]s\b|[@#]?{_LETTER}+(?:(?:[-.&]|['’](?!s\b)|,(?=\d{{3}})){_LETTER}+)*|\S")
-_BEFORE_PUNCTUATION = re.compile(r"(.)[,.!?](?!\S)")
 
 
 class Span(NamedTuple):
@@ -44,92 +29,16 @@ class Span(NamedTuple):
     entry: Any
 
 
-def span_entries(cell: object) -> list[Any] | None:
-    """The spans in a list, in spaCy's `{"entities": [...]}`, or in an object of lists. `None` for any other value."""
-    value = parsed(cell)
-    if isinstance(value, dict) and not any(isinstance(part, str) for part in value.values()):
-        if _keys_among(tuple(value)) and all(np.iterable(part) for part in value.values()):
-            value = [dict(zip(value, parts, strict=True)) for parts in zip(*value.values(), strict=False)]
-        else:
-            value = value.get("entities")
-    entries = plain_values(value) if isinstance(value, list | tuple | np.ndarray) else None
-    return entries if entries is not None and all(map(_keys, entries)) else None
-
-
-def holds_spans(cells: Sequence[object]) -> bool:
-    return any(map(span_entries, spread(cells)))
-
-
-def _keys(entry: Any) -> Mapping[str, Any]:
-    """The key or position of each part of a span. Anything else has none."""
-    keys: Mapping[str, Any] = {}
-    if isinstance(entry, dict):
-        keys = _keys_among(tuple(entry))
-    elif isinstance(entry, list | tuple) and len(entry) == 3:
-        is_type_first = not cell_text(entry[0]).isdecimal()
-        keys = {"kind": 0, "start": 1, "end": 2} if is_type_first else {"start": 0, "end": 1, "kind": 2}
-    return keys if keys and all(cell_text(entry[keys[part]]).isdecimal() for part in ("start", "end")) else {}
-
-
-@cache
-def _keys_among(keys: tuple[object, ...]) -> dict[str, object]:
-    by_name = {str(key).lower().replace("_", ""): key for key in keys}
-    found = {part: by_name[name] for part, names in _NAMES.items() for name in reversed(names) if name in by_name}
-    return found if found.keys() >= {"start", "end", "kind"} else {}
-
-
-def _mention(entry: Any) -> Mention:
-    keys = _keys(entry)
-    quote = cell_text(entry[keys["quote"]]).strip() if "quote" in keys else ""
-    return Mention(*_offsets(entry), quote)
-
-
-def _spans(entries: Iterable[Any], text: str, unit: Unit, where: str, as_written: Iterable[Any] = ()) -> list[Span]:
-    """In the order of the text. One that is not `as_written` and quotes its words lies where they do."""
-    offsets = unit.offsets(text)
-    spans = []
-    for entry in entries:
-        mention = _mention(entry)
-        start = position_at(mention.start, offsets)
-        end = position_at(mention.end, offsets)
-        quote = "" if entry in as_written else mention.quote
-        # The text may have been edited since, or the file put together from several tools' exports.
-        if quote and text[start:end].strip() != quote and quote in text:
-            _, start, end = min((abs(own.start() - start), *own.span()) for own in re.finditer(re.escape(quote), text))
-        if not start <= end <= len(text):
-            raise InputError(
-                f"{where} has a span from {mention.start} to {mention.end}, in {offsets[-1]} {unit.name}. "
-                "Check its offsets."
-            )
-        kinds = entry[_keys(entry)["kind"]]
-        kinds = plain_values(kinds) if isinstance(kinds, list | np.ndarray) else [kinds]
-        spans += [Span(start, end, cell_text(kind).strip(), entry) for kind in kinds or [""]]
-    return sorted(spans, key=lambda span: span[:3])
-
-
-def word_bounds(texts: Sequence[str]) -> list[np.ndarray]:
-    """The start and end of each word. Texts whose punctuation stands alone have been split already."""
-    before = [character for text in spread(texts) for character in _BEFORE_PUNCTUATION.findall(text)]
-    word = re.compile(r"\S+") if 2 * before.count(" ") > len(before) else _WORD
-    return [np.array([found.span() for found in word.finditer(text)], np.int32).reshape(-1, 2) for text in texts]
-
-
-def _token_bounds(text: str, tokens: object) -> list[tuple[int, int]]:
-    """Those of a tool's own tokens, to which it needs spans to keep. If they do not fit the text, there are none."""
-    bounds, end = [], 0
-    for token in tokens if isinstance(tokens := parsed(tokens), list) else ():
-        word = token.get("text") if isinstance(token, dict) else token
-        if not (word and isinstance(word, str)) or (start := text.find(word, end)) < 0 or text[end:start].strip():
-            return []
-        bounds.append((start, end := start + len(word)))
-    return [] if text[end:].strip() else bounds
-
-
 @dataclass(frozen=True, eq=False)
 class SpannedText:
-    """A text, the `bounds` of its words, its `given` spans, and any that a review gave in their place.
+    """A text with its words and its spans, all of which count characters.
 
-    All of those count characters. Only the entries that are read and written count the file's `unit`.
+    Attributes:
+        text: The text.
+        bounds: The start and end of each word, in an array of shape `(words, 2)`.
+        given: The spans that the data has, in the order of the text.
+        reviewed: Any that a review gave in their place.
+        unit: What the offsets count in the entries that are read and written.
     """
 
     text: str
@@ -140,125 +49,180 @@ class SpannedText:
 
     @property
     def words(self) -> list[str]:
+        """Return the text's words."""
         return [self.text[start:end] for start, end in self.bounds.tolist()]
 
     def words_of(self, span: Span) -> range:
-        """The words that a span touches. One without any, or without a type, is not judged."""
-        first, stop = self.bounds[:, 1].searchsorted(span.start, "right"), self.bounds[:, 0].searchsorted(span.end)
-        return range(first, stop) if span.kind and self.text[span.start : span.end].strip() else range(0)
+        """Return the numbers of the words that a span touches. One without a type, or over spaces alone, has none."""
+        if not span.kind or not self.text[span.start : span.end].strip():
+            return range(0)
+        first = self.bounds[:, 1].searchsorted(span.start, "right")
+        stop = self.bounds[:, 0].searchsorted(span.end)
+        return range(first, stop)
 
     def tags(self, spans: Sequence[Span], where: str) -> list[str]:
-        tags, placed = ["O"] * len(self.bounds), {span[:3]: span for span in spans if self.words_of(span)}.values()
-        for before, after in pairwise(placed):
+        """Return each word's IOB2 tag by these spans. Two that share a word are refused, and named by `where`."""
+        distinct = {(span.start, span.end, span.kind): span for span in spans if self.words_of(span)}
+        for before, after in pairwise(distinct.values()):
             if self.words_of(before).stop > self.words_of(after).start:
-                both = listed(f"{kind}: {self.text[start:end]}" for start, end, kind, _ in (before, after))
+                both = listed(f"{span.kind}: {self.text[span.start : span.end]}" for span in (before, after))
                 raise InputError(f"{where} has spans that overlap: {both}. A word can be in one entity, so keep one.")
-        for span in placed:
-            words = self.words_of(span)
-            tags[words.start : words.stop] = [f"B-{span.kind}", *[f"I-{span.kind}"] * (len(words) - 1)]
+        tags = [OUTSIDE] * len(self.bounds)
+        for span in distinct.values():
+            first, *others = self.words_of(span)
+            tags[first] = f"B-{span.kind}"
+            for word in others:
+                tags[word] = f"I-{span.kind}"
         return tags
 
-    def with_review(self, entries: Sequence[Any], where: str) -> "SpannedText":
-        """A reviewer who moves a span may well leave its quote as it was."""
-        given = {_offsets(span.entry) for span in self.given}
-        moved = [entry for entry in entries if _offsets(entry) not in given]
-        return replace(self, reviewed=_spans(entries, self.text, self.unit, where, moved))
+    def with_review(self, entries: Sequence[Any]) -> "SpannedText":
+        """Return the text with the spans that a reviewer wrote as its `reviewed` ones."""
+        given_offsets = {offsets_in(span.entry) for span in self.given}
+        # A reviewer who moves a span may well leave its quote as it was.
+        moved = [entry for entry in entries if offsets_in(entry) not in given_offsets]
+        return replace(self, reviewed=_located_spans(entries, self.text, self.unit, "It", ignore_quotes_of=moved))
 
     @property
     def is_moved_by_review(self) -> bool:
-        """Whether a review has a span that was not given, even if it is on the same words."""
-        return not {span[:2] for span in self.reviewed} <= {span[:2] for span in self.given}
+        """Return whether a reviewed span has offsets that no given one has, even if it is on the same words."""
+        given_offsets = {(span.start, span.end) for span in self.given}
+        return any((span.start, span.end) not in given_offsets for span in self.reviewed)
 
     def entries(self, tags: Sequence[str], example: Any) -> list[Any]:
-        """The reverse of `tags`. A given span keeps all that has not changed, such as its id."""
-        given, reviewed = ({self.words_of(span): span for span in spans} for spans in (self.given, self.reviewed))
-        spans = [span for span in self.given if not self.words_of(span)]
+        """Turn each word's IOB2 tag back into spans in the user's form, in the order of the text.
+
+        A given span on the same words keeps all that has not changed, such as its id. A new one is written like the
+        `example`. Given spans that touch no word were not judged, and stay.
+        """
+        given = {self.words_of(span): span for span in self.given}
+        reviewed = {self.words_of(span): span for span in self.reviewed}
         offsets = self.unit.offsets(self.text)
-        for found in re.finditer("BI*", "".join(tag[0] for tag in tags)):
-            words, kind = range(*found.span()), tags[found.start()][2:]
+        spans = [span for span in self.given if not self.words_of(span)]
+        for words, kind in _entities_in(tags):
             old = given.get(words)
-            start, end = (reviewed.get(words) or old or self.bounds[[words[0], words[-1]], [0, 1]].tolist())[:2]
-            place = {"start": offsets[start], "end": offsets[end]}
-            parts = {**place, "quote": self.text[start:end], "first": words[0], "last": words[-1]}
-            if old is None:
-                entry = _filled(example, {**parts, "kind": kind})
-            else:
-                is_in_place = [position_at(offset, offsets) for offset in _offsets(old.entry)] == [start, end]
-                entry = old.entry if is_in_place else _filled(old.entry, parts)
-                entry = entry if normalise(old.kind) == normalise(kind) else _filled(entry, {"kind": kind})
+            start, end = self._extent(words, reviewed.get(words) or old)
+            position = {
+                "start": offsets[start],
+                "end": offsets[end],
+                "quote": self.text[start:end],
+                "first_word": words[0],
+                "last_word": words[-1],
+            }
+            entry = example if old is None else old.entry
+            if old is None or _characters_of(old.entry, offsets) != (start, end):
+                entry = with_parts(entry, position)
+            if old is None or normalise(old.kind) != normalise(kind):
+                entry = with_parts(entry, {"kind": kind})
             spans.append(Span(start, end, kind, entry))
         return [span.entry for span in sorted(spans, key=lambda span: span.start)]
 
-
-def _offsets(entry: Any) -> tuple[int, int]:
-    return int(entry[_keys(entry)["start"]]), int(entry[_keys(entry)["end"]])
-
-
-def _filled(entry: Any, parts: Mapping[str, Any]) -> Any:
-    """A copy of a span with other values for those of the `parts` that it has."""
-    filled: Any = dict(entry) if isinstance(entry, dict) else list(entry)
-    for part, key in _keys(entry).items():
-        if (value := parts.get(part)) is not None:
-            value = int(value) if isinstance(entry[key], int) and str(value).isdecimal() else value
-            filled[key] = [value] if isinstance(entry[key], list | np.ndarray) else value
-    return type(entry)(filled)
+    def _extent(self, words: range, span: Span | None) -> tuple[int, int]:
+        """Return the start and end of an entity: those of its `span` if it has one, and else those of its `words`."""
+        if span is not None:
+            return span.start, span.end
+        return int(self.bounds[words[0], 0]), int(self.bounds[words[-1], 1])
 
 
-@dataclass(frozen=True)
-class SpanFormat(ListFormat):
-    """How a column writes a row's spans. New ones are written as the `example` is."""
+def _entities_in(tags: Sequence[str]) -> list[tuple[range, str]]:
+    """Return the numbers of the words of each entity in a sentence's IOB2 tags, with the entity's type."""
+    letters = "".join(tag[0] for tag in tags)
+    entities = []
+    for found in re.finditer("BI*", letters):
+        kind = tags[found.start()].removeprefix("B-")
+        entities.append((range(found.start(), found.end()), kind))
+    return entities
 
-    example: Any = None
 
-    @classmethod
-    def like(cls, cells: Sequence[object]) -> "SpanFormat":
-        """A new span has no id or score, which would be the example's own."""
-        first = next(filter(None, map(span_entries, cells)))[0]
-        known = _keys(first).values()
-        return cls(example={key: first[key] for key in first if key in known} if isinstance(first, dict) else first)
+def _characters_of(entry: Any, offsets: Sequence[int]) -> tuple[int, int]:
+    """Return an entry's start and end in characters, given its text's `Unit.offsets`."""
+    start, end = offsets_in(entry)
+    return position_at(start, offsets), position_at(end, offsets)
 
-    def entries(self, cell: object, where: str) -> list[object] | None:
-        if (entries := span_entries(cell)) is None and cell_text(cell).strip():
-            raise InputError(f'{where} has {listed([cell_text(cell)])}. Give it spans, such as [[0, 4, "LOC"]].')
-        return entries
 
-    def cell(self, entries: list[Any], own: object, longest: object) -> object:
-        example, *kinds = (entry[_keys(entry)["kind"]] for entry in (self.example, *entries))
-        self.require_ids(kinds, [example])
-        like = own if span_entries(own) or isinstance(parsed(own), dict) else longest
-        if not isinstance(outer := parsed(like), dict):
-            return written_like(entries, like)
-        if "entities" in outer:
-            return written_like({**(outer if like is own else {}), "entities": entries}, like)
-        return written_like({key: [entry.get(key) for entry in entries] for key in outer}, like)
+def _located_spans(
+    entries: Iterable[Any], text: str, unit: Unit, where: str, ignore_quotes_of: Collection[Any] = ()
+) -> list[Span]:
+    """Find where each entry lies among the text's characters, and return the spans in the order of the text.
+
+    An entry whose offsets miss the words that it quotes is moved to them, unless it is among `ignore_quotes_of`. One
+    that lies outside the text is refused, and named by `where`.
+    """
+    offsets = unit.offsets(text)
+    spans = []
+    for entry in entries:
+        written = written_span(entry)
+        start, end = _characters_of(entry, offsets)
+        quote = "" if entry in ignore_quotes_of else written.quote
+        # The text may have been edited since, or the file put together from several tools' exports.
+        if quote and text[start:end].strip() != quote and quote in text:
+            start, end = _nearest_occurrence(quote, text, start)
+        if not start <= end <= len(text):
+            raise InputError(
+                f"{where} has a span from {written.start} to {written.end}, in {offsets[-1]} {unit.name}. "
+                "Check its offsets."
+            )
+        spans += [Span(start, end, kind, entry) for kind in kinds_in(entry)]
+    return sorted(spans, key=lambda span: (span.start, span.end, span.kind))
+
+
+def _nearest_occurrence(quote: str, text: str, start: int) -> tuple[int, int]:
+    """Return the start and end of the occurrence of `quote` in the text that starts closest to `start`."""
+    occurrences = re.finditer(re.escape(quote), text)
+    return min(occurrences, key=lambda found: abs(found.start() - start)).span()
 
 
 def spanned_texts(
     texts: Sequence[str], lists: Sequence[list[Any] | None], tokens: Sequence[object], usual_unit: Unit, source: str
 ) -> list[SpannedText]:
-    """The texts with their spans. Their words are any `tokens` that came with them."""
+    """Split each text into words, and find where its spans lie.
+
+    Args:
+        texts: Each row's text.
+        lists: Each row's spans as the file writes them, or `None` if it has no label.
+        tokens: Each row's tokens by the annotation tool, if it gave any. They are the words wherever they fit the text.
+        usual_unit: What that tool's offsets count, which stands where the spans cannot tell.
+        source: The file's name, for messages.
+    """
     all_bounds = word_bounds(texts)
     for row, cell in enumerate(tokens):
-        if own := _token_bounds(texts[row], cell):
-            all_bounds[row] = np.array(own)
-    mentions = [list(map(_mention, entries or ())) for entries in lists]
-    unit = unit_of(texts, mentions, all_bounds, usual_unit, source)
-    rows, late_starts, cut_rows = [], 0, []
+        tools_bounds = token_bounds(texts[row], cell)
+        if tools_bounds:
+            all_bounds[row] = np.array(tools_bounds)
+    written = [list(map(written_span, entries or ())) for entries in lists]
+    unit = unit_of(texts, written, all_bounds, usual_unit, source)
+    rows = []
     for row, (text, entries, bounds) in enumerate(zip(texts, lists, all_bounds, strict=True)):
-        spans = _spans(entries or (), text, unit, f"Row {row} of {source}")
-        # Two spans may share what looks like one word, as in Oslo-Lima.
-        for before, after in pairwise(spans):
-            shared = np.flatnonzero((bounds[:, 0] < before.end) & (after.start < bounds[:, 1]))
-            if len(shared) and before.end <= after.start:
-                bounds = np.insert(bounds, 2 * shared[0] + 1, np.repeat(np.unique([before.end, after.start]), 2))
-                bounds = bounds.reshape(-1, 2)
-        # An offset inside a word has one more start before it than ends.
-        offsets = [offset for span in spans for offset in span[:2]]
-        is_inside = bounds[:, 0].searchsorted(offsets) > bounds[:, 1].searchsorted(offsets, "right")
-        late_starts += is_inside[::2].sum()
-        cut_rows += [row] if is_inside.any() else []
-        rows.append(SpannedText(text, bounds, spans, unit=unit))
-    if 2 * late_starts > sum(len(row.given) for row in rows):
+        spans = _located_spans(entries or (), text, unit, f"Row {row} of {source}")
+        rows.append(SpannedText(text, _split_shared_words(bounds, spans), spans, unit=unit))
+    _check_cut_words(rows, source)
+    return rows
+
+
+def _split_shared_words(bounds: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """Return the bounds of a text's words, with any word split that two separate spans share, as in Oslo-Lima."""
+    for before, after in pairwise(spans):
+        shared = np.flatnonzero((bounds[:, 0] < before.end) & (after.start < bounds[:, 1]))
+        if len(shared) and before.end <= after.start:
+            word = shared[0]
+            start, end = bounds[word]
+            cuts = sorted({before.end, after.start})
+            pieces = np.array(list(pairwise([start, *cuts, end])), dtype=bounds.dtype)
+            bounds = np.concatenate([bounds[:word], pieces, bounds[word + 1 :]])
+    return bounds
+
+
+def _check_cut_words(rows: Sequence[SpannedText], source: str) -> None:
+    """Warn of spans that start or end inside a word. If most start inside one, refuse the offsets as wrong."""
+    cut_starts = 0
+    cut_rows = []
+    for number, row in enumerate(rows):
+        starts_inside = _are_inside_words([span.start for span in row.given], row.bounds)
+        ends_inside = _are_inside_words([span.end for span in row.given], row.bounds)
+        cut_starts += int(np.count_nonzero(starts_inside))
+        if starts_inside.any() or ends_inside.any():
+            cut_rows.append(number)
+    span_count = sum(len(row.given) for row in rows)
+    if cut_starts > span_count / 2:
         raise InputError(
             f"Most spans of {source} start inside a word, as in row {cut_rows[0]}. Give offsets that count characters "
             "from 0, and check that --text-column names their text."
@@ -268,4 +232,10 @@ def spanned_texts(
             f"A span cuts a word in {counted(len(cut_rows), 'row')} of {source}: {listed(cut_rows, 5)}. "
             "The whole word is judged, and the span keeps its offsets unless it is corrected."
         )
-    return rows
+
+
+def _are_inside_words(positions: Sequence[int], bounds: np.ndarray) -> np.ndarray:
+    """Return whether each position in a text lies strictly between the start and the end of some word."""
+    words_started = bounds[:, 0].searchsorted(positions)
+    words_ended = bounds[:, 1].searchsorted(positions, "right")
+    return words_started > words_ended

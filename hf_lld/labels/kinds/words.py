@@ -1,8 +1,5 @@
-"""Token data: a tag for each word, which together mark entities."""
+"""In token data each word has a tag, and together the tags mark entities."""
 
-import logging
-import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,36 +9,27 @@ from typing import Any, Self
 import numpy as np
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import cell_text, plain_values
-from hf_lld.labels.classes import label_ids, numbered_classes, report_stray_labels, unknown_labels
-from hf_lld.labels.copies import normalise
-from hf_lld.labels.fields import spread
+from hf_lld.io.cells import cell_text
+from hf_lld.labels.cells import items_of
+from hf_lld.labels.classes import label_ids, unknown_labels
 from hf_lld.labels.kinds import iob
-from hf_lld.labels.kinds.lists import ListFormat, ListTask, items_of
-from hf_lld.labels.kinds.offsets import CHARACTERS, UTF16
-from hf_lld.labels.kinds.spans import SpanFormat, SpannedText, span_entries, spanned_texts, word_bounds
-from hf_lld.labels.options import ReadingOptions
+from hf_lld.labels.kinds.lists import ListTask
+from hf_lld.labels.kinds.span_entries import SpanFormat, span_entries
+from hf_lld.labels.kinds.spans import SpannedText
 from hf_lld.labels.task import Marks, RowLabel
-from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
-logger = logging.getLogger(__name__)
-
-MAX_TYPES = 200
-_SCHEME = "Use IOB, BIOES or BILOU: O, and a letter such as B- or I- before a type, as in B-PER."
-# doccano and Argilla store a browser's offsets, and their exports have such a column.
-_COLUMN_OF_UTF16_TOOL = re.compile(r"Comments|_server_id|.+\.responses")
-_BETWEEN_TAGS = re.compile(r"\s*[,;|]\s*|\s+")
+SCHEME_ADVICE = "Use IOB, BIOES or BILOU: O, and a letter such as B- or I- before a type, as in B-PER."
 
 
 @dataclass(frozen=True, eq=False)
 class WordTask(ListTask):
-    """An item is a word, and its class an IOB2 tag, numbered as in `iob`.
+    """The task of finding entities. An item is a word, and its class is an IOB2 tag, numbered as in `iob`.
 
     Attributes:
         words: Each row's words.
         is_iob1: Whether the user writes IOB1.
-        cut_rows: Those that may lack their last words, as a model's input does. A review of one may have more tags.
+        cut_rows: The rows that may lack their last words, as a model's input does. A review of one may have more tags.
         scheme: The one of `iob.SCHEMES` that the user writes.
         spans: Each row's text with its spans, if the user writes those and not tags.
     """
@@ -58,209 +46,194 @@ class WordTask(ListTask):
 
     @cached_property
     def starts(self) -> np.ndarray:
+        """Return the number of each row's first word among all words, followed by the number of words."""
         return np.cumsum([0, *map(len, self.words)])
 
     @cached_property
     def is_first(self) -> np.ndarray:
-        """Whether each word starts its sentence."""
-        return np.bincount(self.starts, minlength=self.items + 1)[:-1] > 0
+        """Return whether each word starts its sentence."""
+        is_start = np.zeros(self.items + 1, dtype=bool)
+        is_start[self.starts] = True
+        return is_start[:-1]
 
     def select(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
-        words, spans = [self.words[row] for row in rows], self.spans and [self.spans[row] for row in rows]
-        return replace(self, rows=len(rows), words=words, cut_rows=frozenset(), spans=spans), self.items_of(rows)
+        """Return a task that has only these rows, and the numbers that their words have in this one."""
+        words = [self.words[row] for row in rows]
+        spans = [self.spans[row] for row in rows] if self.spans else ()
+        task = replace(self, rows=len(rows), words=words, cut_rows=frozenset(), spans=spans)
+        return task, self.items_of(rows)
 
     def row_scores(self, item_scores: np.ndarray) -> np.ndarray:
-        # The words of an entity are wrong together, so only a rise in doubt is another chance of an error.
+        """Return the probability that each sentence has a wrong tag, given that of each word.
+
+        The words of an entity are wrong together, so only a rise from one word's score to the next counts as another
+        chance of an error.
+        """
         before = np.where(self.is_first, 0, np.roll(item_scores, 1))
-        fresh = (item_scores - before).clip(0) / np.maximum(1 - before, 1e-12)
+        new_chances = (item_scores - before).clip(0) / np.maximum(1 - before, 1e-12)
         with np.errstate(divide="ignore"):
-            right = np.bincount(self.for_items(np.arange(self.rows)), np.log1p(-fresh.clip(max=1)), self.rows)
-        return 0 - np.expm1(right)
+            log_right = np.log1p(-new_chances.clip(max=1))
+        row_of_word = self.for_items(np.arange(self.rows))
+        log_all_right = np.bincount(row_of_word, weights=log_right, minlength=self.rows)
+        # A bare minus sign would give -0.0 for a row that is surely right.
+        return 0 - np.expm1(log_all_right)
 
     def names(self, item_classes: np.ndarray, classes: Sequence[str]) -> list[RowLabel]:
+        """Return each row's list of tags, with one for each word, or `None` if it has no label."""
         tags = [classes[tag] for tag in item_classes.tolist()] if classes else []
-        labelled, bounds = self.any_item(item_classes >= 0), pairwise(self.starts.tolist())
-        return [tags[start:stop] if known else None for known, (start, stop) in zip(labelled, bounds, strict=True)]
+        labelled = self.any_item(item_classes >= 0)
+        return [own if is_labelled else None for own, is_labelled in zip(self._by_row(tags), labelled, strict=True)]
 
     def item_classes(self, labels: Sequence[RowLabel], classes: Sequence[str]) -> np.ndarray:
-        rows = (label or [""] * len(words) for label, words in zip(labels, self.words, strict=True))
-        return label_ids(list(chain.from_iterable(rows)), classes)
+        """Return each word's tag id, from the rows' lists of tags. The words of a row without a label get -1."""
+        tags: list[str] = []
+        for label, words in zip(labels, self.words, strict=True):
+            tags += label or [""] * len(words)
+        return label_ids(tags, classes)
 
     def class_order(self, names: Iterable[str]) -> list[str]:
+        """Return `O`, and then `B-` and `I-` for each type of entity in these tags."""
         return iob.tag_order(names)
 
     def kinds(self, classes: Sequence[str]) -> list[str]:
-        return [name[2:] for name in classes[1::2]]
+        """Return the types of entity, such as `PER`, in the order of their tags among `classes`."""
+        begin_tags = classes[1::2]
+        return [tag[2:] for tag in begin_tags]
+
+    def kinds_named(self, names: Sequence[str]) -> list[str]:
+        """Return the types of entity that a user may mean by these names, each of which is a type or a tag."""
+        tags = filter(None, map(iob.any_spelling, names))
+        return [*names, *(tag[2:] for tag in tags)]
 
     def marks(self, item_classes: np.ndarray) -> Marks:
+        """Return the entities in the words' IOB2 tag ids, each with its first word, its last word and its type."""
         first = np.flatnonzero(iob.is_begin(item_classes))
-        last = np.flatnonzero((item_classes > 0) & ~np.append(iob.is_inside(item_classes)[1:], False))
+        is_continued = np.append(iob.is_inside(item_classes)[1:], False)
+        last = np.flatnonzero((item_classes > 0) & ~is_continued)
         return Marks(first, last, iob.type_of(item_classes[first]))
 
+    def marking_classes(self, classes: Sequence[str]) -> list[str]:
+        """Return the tags other than `O`."""
+        return [tag for tag in classes if tag != iob.OUTSIDE]
+
+    def text_in(self, cell: str) -> str:
+        """Return the text in a cell. A list of words is joined with spaces."""
+        return " ".join(map(cell_text, items_of(cell) or [cell]))
+
     def described(self, marks: Marks, kinds: Sequence[str]) -> list[str]:
+        """Describe each entity by its words and its type, as in "Ada Lovelace (PER)"."""
         words = list(chain.from_iterable(self.words))
-        return [
-            f"{' '.join(words[first : last + 1])} ({kinds[kind]})" for first, last, kind in zip(*marks, strict=True)
-        ]
+        descriptions = []
+        for first, last, kind in zip(marks.first, marks.last, marks.kind, strict=True):
+            name = " ".join(words[first : last + 1])
+            descriptions.append(f"{name} ({kinds[kind]})")
+        return descriptions
 
     def shown(self, item_scores: np.ndarray) -> dict[str, list[object]]:
+        """Return the column `word_scores` for `issues.csv`, with each row's scores to three significant digits."""
         scores = [float(f"{score:.3g}") for score in item_scores.tolist()]
-        return {"word_scores": [scores[start:stop] for start, stop in pairwise(self.starts.tolist())]}
+        return {"word_scores": list(self._by_row(scores))}
 
     def row_label(self, text: str, row: int, classes: Sequence[str]) -> list[str]:
-        if self.spans and (spans := span_entries(text)) is not None:
-            own = self.spans[row].with_review(spans, "It")
-            entries = own.tags(own.reviewed, "It")
-        else:
-            entries = self._named(items_of(text) or text.split((self.list_format.separator or "").strip() or None))
+        """Read the tags or spans that a reviewer wrote for a row as an IOB2 tag for each word. A type may be new."""
+        entries = self._written_tags(text, row)
+        word_count = len(self.words[row])
         if row in self.cut_rows:
-            entries = entries[: len(self.words[row])]
-        if len(entries) != len(self.words[row]):
+            entries = entries[:word_count]
+        if len(entries) != word_count:
             advice = ' Write spans, such as [[0, 4, "LOC"]], or [] for none.' if self.spans else ""
-            raise InputError(
-                f"It has {counted(len(entries), 'tag')} for {counted(len(self.words[row]), 'word')}.{advice}"
-            )
-        tags = [iob.any_spelling(entry) or "" for entry in entries]
-        if "" in tags:
-            raise InputError(f"It has the tag {listed([entries[tags.index('')]])}. {_SCHEME}")
-        tags = iob.from_scheme(tags)
-        known = [*classes, *iob.tag_order(unknown_labels(tags, classes))[1:]]
-        return [known[tag] for tag in iob.as_iob2(label_ids(tags, known), np.arange(len(tags)) == 0)]
+            raise InputError(f"It has {counted(len(entries), 'tag')} for {counted(word_count, 'word')}.{advice}")
+        tags = []
+        for entry in entries:
+            tag = iob.any_spelling(entry)
+            if tag is None:
+                raise InputError(f"It has the tag {listed([entry])}. {SCHEME_ADVICE}")
+            tags.append(tag)
+        return _as_iob2_classes(tags, classes)
 
-    def says_more(self, text: str, row: int) -> bool:
-        spans = span_entries(text) if self.spans else None
-        return spans is not None and self.spans[row].with_review(spans, "It").is_moved_by_review
+    def moves_spans(self, text: str, row: int) -> bool:
+        """Return whether a reviewer wrote spans for a row, and some have offsets that none of its given spans has."""
+        reviewed = self._with_written_spans(text, row)
+        return reviewed is not None and reviewed.is_moved_by_review
 
-    def with_reviews(self, texts: Mapping[int, str]) -> Self:
+    def with_reviewed_spans(self, texts: Mapping[int, str]) -> Self:
+        """Return the task with the exact spans that a reviewer wrote for some rows, so that they are written back."""
+        if not self.spans:
+            return self
         spans = list(self.spans)
-        for row, text in texts.items() if spans else ():
-            spans[row] = spans[row].with_review(span_entries(text) or [], "It")
+        for row, text in texts.items():
+            spans[row] = spans[row].with_review(span_entries(text) or [])
         return replace(self, spans=spans)
 
     def typed(
         self, item_classes: np.ndarray, classes: Sequence[str], given: np.ndarray, before: Sequence[object]
     ) -> list[object]:
+        """Return each row's spans or tags as the user writes them. What has not changed stays as it was `before`."""
         if isinstance(self.list_format, SpanFormat):
-            rows = zip(before, self.to_review(item_classes, classes), self.any_item(item_classes >= 0), strict=True)
-            return [new if is_known and not _are_same(old, new) else old for old, new, is_known in rows]
-        forms = self._forms(classes)
-
-        def edited(old: object, names: Sequence[str]) -> list[object]:
-            entries = old if isinstance(old, list) and old else [None] * len(names)
-            pairs = zip(entries, names if self.is_iob1 else iob.in_scheme(names, self.scheme), strict=True)
-            return [entry if self.class_of.get(entry) == name else forms.get(name, name) for entry, name in pairs]
-
-        labels = self.names(iob.as_iob1(item_classes, self.is_first) if self.is_iob1 else item_classes, classes)
-        return [old if names is None else edited(old, names) for old, names in zip(before, labels, strict=True)]
+            return self._typed_spans(item_classes, classes, before)
+        return self._typed_tags(item_classes, classes, before)
 
     def to_review(self, item_classes: np.ndarray, classes: Sequence[str]) -> Sequence[object]:
-        """Spans, if the user has those. Each row is taken to have a label."""
+        """Return each row's spans if the user writes spans, and else its tags. A row without a label has no spans."""
+        labels = self.names(item_classes, classes)
         if not isinstance(self.list_format, SpanFormat):
-            return self.names(item_classes, classes)
-        rows = zip(self.spans, self.names(item_classes, classes), strict=True)
-        return [row.entries(tags or [], self.list_format.example) for row, tags in rows]
+            return labels
+        example = self.list_format.example
+        return [row.entries(tags or [], example) for row, tags in zip(self.spans, labels, strict=True)]
+
+    def _by_row(self, word_values: list[Any]) -> list[list[Any]]:
+        """Split a list with a value for every word into a list for each row."""
+        return [word_values[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+    def _with_written_spans(self, text: str, row: int) -> SpannedText | None:
+        """Return a row's text with the spans in a reviewer's `text`, or `None` if that or the data has none."""
+        entries = span_entries(text) if self.spans else None
+        return None if entries is None else self.spans[row].with_review(entries)
+
+    def _written_tags(self, text: str, row: int) -> list[str]:
+        """Return the unchecked tags in a reviewer's `text`, which holds spans, a list, or tags with a separator."""
+        reviewed = self._with_written_spans(text, row)
+        if reviewed is not None:
+            return reviewed.tags(reviewed.reviewed, "It")
+        separator = (self.list_format.separator or "").strip()
+        parts = text.split(separator) if separator else text.split()
+        return self._class_names_of(items_of(text) or parts)
+
+    def _typed_spans(self, item_classes: np.ndarray, classes: Sequence[str], before: Sequence[object]) -> list[object]:
+        """Return each row's spans in the user's form. A row without a label or a change keeps what it had `before`."""
+        labelled = self.any_item(item_classes >= 0)
+        rows = zip(before, self.to_review(item_classes, classes), labelled, strict=True)
+        return [new if is_labelled and not _are_same_spans(old, new) else old for old, new, is_labelled in rows]
+
+    def _typed_tags(self, item_classes: np.ndarray, classes: Sequence[str], before: Sequence[object]) -> list[object]:
+        """Return each row's tags in the user's scheme and spelling. An unchanged tag stays as it was `before`."""
+        if self.is_iob1:
+            item_classes = iob.as_iob1(item_classes, self.is_first)
+        entry_of_class = self._entry_of_class(classes)
+        lists = []
+        for old, names in zip(before, self.names(item_classes, classes), strict=True):
+            if names is None:
+                lists.append(old)
+                continue
+            tags = names if self.is_iob1 else iob.in_scheme(names, self.scheme)
+            old_entries = old if isinstance(old, list) and old else [None] * len(tags)
+            entries = []
+            for entry, tag in zip(old_entries, tags, strict=True):
+                is_unchanged = self.class_of.get(entry) == tag
+                entries.append(entry if is_unchanged else entry_of_class.get(tag, tag))
+            lists.append(entries)
+        return lists
 
 
-def _are_same(old: Any, new: Any) -> bool:
-    """The order of spans, and a repeat of one, are no change."""
+def _as_iob2_classes(tags: list[str], classes: Sequence[str]) -> list[str]:
+    """Convert one sentence's tags from any scheme to IOB2, spelled as in `classes` wherever their type is known."""
+    tags = iob.from_scheme(tags)
+    _outside, *new_classes = iob.tag_order(unknown_labels(tags, classes))
+    all_classes = [*classes, *new_classes]
+    is_first = np.arange(len(tags)) == 0
+    return [all_classes[tag] for tag in iob.as_iob2(label_ids(tags, all_classes), is_first)]
+
+
+def _are_same_spans(old: Any, new: Any) -> bool:
+    """Return whether two lists have the same spans, whatever their order and repeats. `old` may be `None`."""
     return old is not None and set(map(repr, old)) == set(map(repr, new))
-
-
-def unlabelled_words(column: str, cells: Sequence[object], source: str) -> LabelledTexts:
-    """Rows whose `cells` hold lists of words."""
-    words = []
-    for row, cell in enumerate(cells):
-        if (entries := items_of(cell)) is None and cell_text(cell).strip():
-            raise InputError(f"Row {row} of {source} has {listed([cell])} in {column!r}. Give it a list of words.")
-        words.append([entry if type(entry) is str else cell_text(entry) for entry in entries or ()])
-    task = WordTask(len(words), words)
-    return LabelledTexts({column: list(map(" ".join, words))}, task)
-
-
-def spanned_words(data: LabelledTexts, cells: Sequence[object], options: ReadingOptions, source: str) -> LabelledTexts:
-    """Unlabelled texts, with the spans in `cells`."""
-    if len(data.columns) != 1 or isinstance(data.task, WordTask):
-        raise InputError(f"The spans of {source} count the characters of one text. Name it with one --text-column.")
-    columns, span_format = data.origin.table.columns if data.origin else {}, SpanFormat.like(cells)
-    # Offsets count a carriage return too.
-    texts = getattr(columns.get(next(iter(data.columns))), "exact", data.texts)
-    lists = [span_format.entries(cell, f"Row {row} of {source}") for row, cell in enumerate(cells)]
-    usual_unit = UTF16 if any(map(_COLUMN_OF_UTF16_TOOL.fullmatch, columns)) else CHARACTERS
-    rows = spanned_texts(texts, lists, plain_values(columns.get("tokens", ())), usual_unit, source)
-    tags = [None if lists[at] is None else row.tags(row.given, f"Row {at} of {source}") for at, row in enumerate(rows)]
-    data = tagged_words(replace(data, task=WordTask(len(rows), [row.words for row in rows])), tags, options, source)
-    assert isinstance(data.task, WordTask)
-    return replace(data, task=replace(data.task, list_format=span_format, spans=rows), typed_labels=lists)
-
-
-def split_texts(texts: Sequence[str]) -> WordTask:
-    """Plain texts as words, which know their offsets."""
-    rows = [SpannedText(text, bounds) for text, bounds in zip(texts, word_bounds(texts), strict=True)]
-    return WordTask(len(rows), [row.words for row in rows], spans=rows)
-
-
-def words_to_tag(texts: Sequence[str], cells: Sequence[object]) -> WordTask | None:
-    """The words of the texts, if the cells are not classes or a text's tags, but a tag for each word."""
-
-    def entries(cell: object) -> list[str]:
-        return list(map(cell_text, items_of(cell) or filter(None, _BETWEEN_TAGS.split(cell_text(cell).strip("[]")))))
-
-    def words(text: str, count: int) -> list[str]:
-        plain = list(map(cell_text, items_of(text) or text.split()))
-        return plain if len(plain) == count or len(own := split_texts([text]).words[0]) != count else list(own)
-
-    pairs = [(text, own) for text, cell in zip(spread(texts), spread(cells), strict=False) if (own := entries(cell))]
-    tagged = [own for _, own in pairs if len(own) > 1 and iob.OUTSIDE in own and all(map(iob.any_spelling, own))]
-    lengths = [len(own) for text, own in pairs if len(own) == len(text.split())]
-    if 2 * len(tagged) <= len(pairs) and (len(lengths) < 0.9 * len(pairs) or len(set(lengths)) < 3):
-        return None
-    return WordTask(len(texts), [words(text, len(entries(cell))) for text, cell in zip(texts, cells, strict=True)])
-
-
-def tagged_words(data: LabelledTexts, cells: Sequence[object], options: ReadingOptions, source: str) -> LabelledTexts:
-    """The rows of `unlabelled_words`, with the lists of tags in `cells`."""
-    task = data.task
-    assert isinstance(task, WordTask)
-    joined = "".join(cell for cell in spread(cells) if isinstance(cell, str) and items_of(cell) is None)
-    list_format = ListFormat(options.label_separator or next((mark for mark in ",;|" if mark in joined), " "))
-    lists = [list_format.entries(cell, f"Row {row} of {source}") or None for row, cell in enumerate(cells)]
-    for row, (words, own) in enumerate(zip(task.words, lists, strict=True)):
-        if own and len(own) != len(words):
-            counts = f"{counted(len(words), 'word')} and {counted(len(own), 'tag')}"
-            raise InputError(f"Row {row} of {source} has {counts}. Give one for each.")
-    if unlabelled := lists.count(None):
-        logger.warning(f"Set aside {counted(unlabelled, 'unlabelled row')}.")
-    class_of = _classes_of(lists, options, source)
-    names = [[class_of[entry] for entry in own or ()] for own in lists]
-    classes, scheme = iob.tag_order(class_of.values()), iob.scheme_of(spread(names))
-    for row, sentence in enumerate(names):
-        if stray := [tag for tag in sentence if tag[0] not in scheme + iob.OUTSIDE]:
-            raise InputError(f"Row {row} of {source} has the tag {stray[0]!r}, unlike the others. {_SCHEME}")
-    if len(classes) > 2 * MAX_TYPES + 1:
-        raise InputError(f"{source} has {len(classes) // 2:,} types of entity, and the limit is {MAX_TYPES}.")
-    tags = task.item_classes(list(map(iob.from_scheme, names)), classes)
-    is_iob1 = scheme == iob.IOB and iob.is_iob1(tags, task.is_first)
-    task = replace(task, class_of=class_of, list_format=list_format, is_iob1=is_iob1, scheme=scheme)
-    valid = iob.as_iob2(tags, task.is_first)
-    if not task.is_iob1 and (rows := np.flatnonzero(task.any_item(valid != tags)).tolist()):
-        logger.warning(f"An entity starts with I- in row {listed(rows, 5)} of {source}. That is read as B-.")
-    return replace(data, task=task).with_labels(classes, valid, lists)
-
-
-def _classes_of(lists: Sequence[list[object] | None], options: ReadingOptions, source: str) -> dict[object, str]:
-    entries = [entry for entry, _ in Counter(chain.from_iterable(filter(None, lists))).most_common()]
-    written = numbered_classes(entries, options.classes) or {entry: cell_text(entry) for entry in entries}
-    names = {entry: iob.any_spelling(name) or "" for entry, name in written.items()}
-    if options.classes:
-        allowed = {iob.any_spelling(name) for name in options.classes} | {f"B-{name}" for name in options.classes}
-        others = {name for name in names.values() if name[2:] and not allowed & {name, f"B-{name[2:]}"}}
-        names = {entry: "" if name in others else name for entry, name in names.items()}
-    for row, tags in enumerate(lists if "" in names.values() else ()):
-        if unknown := [written[tag] for tag in tags or () if not names[tag]]:
-            advice = "It is not among --classes." if iob.any_spelling(unknown[0]) else _SCHEME
-            advice = "Name the tags in order, as in --classes O B-PER I-PER." if unknown[0].isdecimal() else advice
-            raise InputError(f"Row {row} of {source} has the tag {listed(unknown[:1])}. {advice}")
-    # Of types that differ only in case or form, the commonest spelling stands.
-    types = {normalise(name[2:]): name[2:] for name in reversed(names.values())}
-    report_stray_labels(filter(None, types.values()))
-    return {entry: name[:2] + types[normalise(name[2:])] for entry, name in names.items() if name}

@@ -1,1 +1,1 @@
-"""From a user's table or Python objects to `LabelledTexts`."""
+"""Turn a user's table or Python objects into `LabelledTexts`."""

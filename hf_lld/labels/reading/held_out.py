@@ -1,4 +1,4 @@
-"""Rows to test on or to predict, read as the training rows were."""
+"""Read rows to test on or to predict, in the way that the training rows were read."""
 
 import logging
 from collections.abc import Sequence
@@ -10,11 +10,10 @@ from hf_lld.io.storage import PathLike
 from hf_lld.io.tables import Table, is_one_table, read_table
 from hf_lld.labels.classes import unknown_labels
 from hf_lld.labels.fields import find_field
-from hf_lld.labels.kinds import iob
-from hf_lld.labels.kinds.words import WordTask, split_texts
+from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.options import ReadingOptions
-from hf_lld.labels.reading.label_columns import without_absent_annotators
 from hf_lld.labels.reading.tables import table_rows
+from hf_lld.labels.reading.words import split_texts
 from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
@@ -25,16 +24,18 @@ logger = logging.getLogger(__name__)
 def read_test_set(
     source: PathLike | Table, training: LabelledTexts, options: ReadingOptions, split: str | None = None
 ) -> LabelledTexts:
-    """Every row of a test set, with its own classes."""
+    """Read every row of a test set, with its own list of classes.
+
+    It is refused if the chosen `split` is the training rows themselves, or if it shares no class with them.
+    """
     name = source.source if isinstance(source, Table) else str(source)
     is_file = isinstance(source, Table) or is_one_table(source, options.encoding)
     if split and is_file:
         raise InputError(f"--test-split is for a data set with splits, and {name} is one file. Use --test alone.")
     options = replace(options, minus_one_is_label="-1" in training.classes)
+    trained_on = list(training.columns)
     try:
-        test = read_like(
-            source, options, list(training.columns), split or "test", type(training.task), need_labels=True
-        )
+        test = read_like(source, options, trained_on, split or "test", type(training.task), need_labels=True)
     except InputError as error:
         if split or is_file or Path(name).suffix:
             raise
@@ -42,8 +43,9 @@ def read_test_set(
         raise InputError(f"{error} To score another split than 'test', use --test-split validation.") from error
     if split and test.texts == training.texts:
         raise InputError(f"{name} has no split {split!r} apart from the training rows. Name another, or use --test.")
-    own = set(test.classes) - ({iob.OUTSIDE} if isinstance(test.task, WordTask) else set())
-    if own and len(unknown := unknown_labels(own, training.classes)) == len(own):
+    test_classes = test.task.marking_classes(test.classes)
+    unknown = unknown_labels(test_classes, training.classes)
+    if test_classes and len(unknown) == len(test_classes):
         raise InputError(
             f"No label in {name} ({listed(unknown, 5)}) is a training class ({listed(training.classes, 5)}). "
             "Write the labels the same way in both files."
@@ -59,21 +61,14 @@ def read_like(
     kind: type[Task],
     need_labels: bool,
 ) -> LabelledTexts:
-    """Read the columns `trained_on`, unless the options name others. Only a lone column may go by another name.
+    """Read rows for a model that was `trained_on` some text columns, for a `kind` of task.
 
-    For a token classifier, plain texts are split into words.
+    Those columns are read, unless the options name others. Only a lone column may go by another name. For a token
+    classifier, plain texts are split into words.
     """
     table = source if isinstance(source, Table) else read_table(source, encoding=options.encoding, split=split)
-    missing = [name for name in trained_on if find_field(table, name) is None]
-    # Words are found without being named, and beside spans a column 'tokens' is not the text.
-    if not options.text_column and not missing and not (kind is WordTask and list(trained_on) == ["tokens"]):
-        options = replace(options, text_column=trained_on)
-    elif not options.text_column and len(trained_on) > 1:
-        raise InputError(
-            f"The model reads the columns {listed(trained_on)}, and {table.source} lacks {listed(missing)}. "
-            "Name their counterparts in that order, with a --text-column for each."
-        )
-    rows = table_rows(table, without_absent_annotators(options, table), need_labels, kind)
+    options = _without_absent_annotators(_with_trained_columns(options, table, trained_on, kind), table)
+    rows = table_rows(table, options, need_labels, kind)
     if kind is WordTask and not isinstance(rows.task, WordTask):
         rows = replace(rows, task=split_texts(rows.texts))
     if trained_on and len(rows.columns) != len(trained_on):
@@ -83,3 +78,37 @@ def read_like(
             "Choose with --text-column."
         )
     return rows
+
+
+def _with_trained_columns(
+    options: ReadingOptions, table: Table, trained_on: Sequence[str], kind: type[Task]
+) -> ReadingOptions:
+    """Return the options with the model's text columns named, if the user named none and the table has them.
+
+    Otherwise a single column is left to be found, and a model of several is refused.
+    """
+    if options.text_column:
+        return options
+    # Words are found without being named, and beside spans a column 'tokens' is not the text.
+    if kind is WordTask and list(trained_on) == ["tokens"]:
+        return options
+    missing = [name for name in trained_on if find_field(table, name) is None]
+    if not missing:
+        return replace(options, text_column=trained_on)
+    if len(trained_on) > 1:
+        raise InputError(
+            f"The model reads the columns {listed(trained_on)}, and {table.source} lacks {listed(missing)}. "
+            "Name their counterparts in that order, with a --text-column for each."
+        )
+    return options
+
+
+def _without_absent_annotators(options: ReadingOptions, table: Table) -> ReadingOptions:
+    """Drop the annotators from the options if the table lacks their columns, as a test set usually does."""
+    if all(find_field(table, name) for name in (*options.label_column, *options.annotator_column)):
+        return options
+    present = [name for name in options.label_column if find_field(table, name)]
+    lacks_annotators_columns = len(options.label_column) > 1 and len(present) < 2
+    if options.annotator_column or lacks_annotators_columns:
+        return replace(options, label_column=present, annotator_column=())
+    return options

@@ -1,1 +1,1 @@
-"""From reviewed files to `Reviews`."""
+"""Read the labels that people have checked, and add them to the data as `Reviews`."""

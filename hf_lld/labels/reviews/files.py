@@ -1,38 +1,25 @@
-"""Adding the labels that people have checked to the data."""
+"""`with_reviews` adds the labels that people have checked to the data. It is the way into this package."""
 
-import json
 import logging
-import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, NamedTuple, Union
 
 import numpy as np
 import pandas as pd
 
 from hf_lld.errors import InputError
-from hf_lld.io.cells import cell_text
-from hf_lld.io.decoding import EncodingError
 from hf_lld.io.storage import PathLike
 from hf_lld.io.table_writing import unescape_formula
-from hf_lld.io.tables import Table, is_table, read_table, table_of
 from hf_lld.labels.annotations import Picked, Reviews
-from hf_lld.labels.classes import label_ids, marks_no_label, unknown_labels
-from hf_lld.labels.kinds import iob
+from hf_lld.labels.classes import unknown_labels
 from hf_lld.labels.kinds.lists import ListTask
-from hf_lld.labels.kinds.words import WordTask
-from hf_lld.labels.reviews.lines import OUR_COLUMNS, Line, Place, cells, lines_of_table, row_number
-from hf_lld.labels.reviews.rows import (
-    GONE,
-    Recode,
-    as_class_name,
-    find_rows,
-    given_label_test,
-    has_text,
-    written_class_ids,
-)
-from hf_lld.labels.reviews.slips import require_no_slips
-from hf_lld.labels.task import RowLabel
+from hf_lld.labels.reviews.lines import ReviewLine
+from hf_lld.labels.reviews.rows import Recode, lines_by_row
+from hf_lld.labels.reviews.sources import read_review
+from hf_lld.labels.reviews.spelling import as_class_name, read_lists, with_class_names
+from hf_lld.labels.reviews.typos import require_no_typos
+from hf_lld.labels.task import RowLabel, Task
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.wording import counted, listed
 
@@ -46,10 +33,32 @@ OneReview = Union[PathLike, Mapping[int, object], pd.DataFrame, "Dataset"]
 Reviewed = OneReview | Sequence[OneReview]
 
 
+class _Decision(NamedTuple):
+    """What a reviewer decided about one row.
+
+    Attributes:
+        label: The right label in class names. Junk has none.
+        picked: How the row came to be reviewed.
+        position: The row's place in the review queue, from 1, or 0 if none is recorded.
+    """
+
+    label: RowLabel
+    picked: Picked
+    position: int = 0
+
+
+class _Outcome(NamedTuple):
+    """The decision on each row of one review, the classes with any that it adds, and the task with any exact spans."""
+
+    decisions: dict[int, _Decision]
+    classes: list[str]
+    task: Task
+
+
 def with_reviews(
     data: LabelledTexts, reviewed: Reviewed | None, *, accept_ids: bool = False, recode: Recode | None = None
 ) -> LabelledTexts:
-    """The data with some labels checked, and with any class that a reviewer added.
+    """Return the data with some labels checked, and with any class that a reviewer added.
 
     Args:
         data: Rows whose own reviews stay, unless a new one differs. A row that their table marks as reviewed counts
@@ -59,279 +68,158 @@ def with_reviews(
             An integer in a mapping always is.
         recode: What became of each text, if the data has them only as decoded tokens or cut short.
     """
-    marked = _marked_lines(data)
-    if reviewed is None and (not marked or len(data.reviews.item)):
+    marked_labels = data.origin.marked_reviews if data.origin else {}
+    if reviewed is None and (not marked_labels or len(data.reviews.item)):
         return data
-    names = list(data.classes)
-    if not data.task.marks_name:
-        # A class that an earlier review added is in use, whatever it looks like.
-        names += unknown_labels([line.label for line in marked.values()], names)
-    first_names = list(names)
-    decided = marked | _earlier_lines(data)
+    decisions = {row: _Decision(label, Picked.HAND) for row, label in marked_labels.items()}
+    decisions |= _earlier_decisions(data)
+    # A class that was added in a marked row is in use, whatever it looks like.
+    known_classes = [*data.classes, *unknown_labels(_classes_in(marked_labels.values()), data.classes)]
+    classes = known_classes
     for review in _each_review(reviewed):
-        source, lines = _read(review, data, accept_ids, recode)
+        source, lines = read_review(review, data, accept_ids, recode)
         if isinstance(data.task, ListTask):
-            by_row = _by_row(lines, data, source, recode)
-            written = {row: line.label for row, line in by_row.items() if line.label}
-            by_row |= _with_class_lists({row: by_row[row] for row in written}, data.task, names, source, accept_ids)
-            data = replace(data, task=data.task.with_reviews(written))
+            outcome = _decide_lists(lines, data, data.task, classes, source, accept_ids, recode)
         else:
-            labelled = [line._replace(label=as_class_name(line.label, data)) for line in lines if line.label]
-            named = _with_class_names(labelled, names, source, accept_ids)
-            by_row = _by_row(named + [line for line in lines if line.is_junk], data, source, recode)
-        _require_no_slips(data, first_names, names, source)
-        if changed := sorted(row for row, line in by_row.items() if decided.get(row, line).label != line.label):
-            logger.warning(
-                f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
-                f"{listed(changed, 5)} (counted from 0)."
-            )
-        for row, line in by_row.items():
-            # A second look does not change how the row was picked. A marked row already has its right label, so in a
-            # sample it would hide an error.
-            first = decided.get(row, line)
-            keeps_pick = first.position or row in marked
-            decided[row] = first._replace(label=line.label, is_junk=line.is_junk) if keeps_pick else line
-    junk = [(row, -1, line.picked, line.position) for row, line in sorted(decided.items()) if line.is_junk]
-    rows = np.array(sorted(row for row in decided if not decided[row].is_junk), dtype=np.int64)
-    lines = [decided[row] for row in rows.tolist()]
-    labels = [json.loads(line.label) if isinstance(data.task, ListTask) else line.label for line in lines]
-    used = {name for label in labels for name in ([label] if isinstance(label, str) else label)}
-    if new := sorted(used - set(data.classes)):
-        logger.warning(
-            f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it."
-        )
-        data = data.with_classes(new)
-    task, items = data.task.select(rows)
-    reviews = Reviews(
-        item=items,
-        label=task.item_classes(labels, data.classes),
-        picked=task.for_items(np.array([line.picked for line in lines], dtype=np.int64)),
-        position=task.for_items(np.array([line.position for line in lines], dtype=np.int64)),
-    )
-    if junk and set(np.flatnonzero(data.is_labelled).tolist()) <= {row for row, *_ in junk}:
-        raise InputError("The reviews drop every labelled row. Under 'drop', mark only the rows that are junk.")
-    return replace(data, reviews=reviews, drops=Reviews(*np.array(junk, dtype=np.int64).reshape(-1, 4).T))
+            outcome = _decide_classes(lines, data, classes, source, accept_ids, recode)
+        classes = outcome.classes
+        data = replace(data, task=outcome.task)
+        _require_no_typos(data, known_classes, classes, source)
+        decisions = _merged(decisions, outcome.decisions, marked_labels, source)
+    return _with_decisions(data, decisions)
+
+
+def recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
+    """Return what is left of a reviewed file's text after it is tokenized and decoded again."""
+    token_ids = tokenizer(unescape_formula(text), verbose=False)["input_ids"]
+    return tokenizer.decode(token_ids, skip_special_tokens=True)
 
 
 def _each_review(reviewed: Reviewed | None) -> Sequence[object]:
+    """Return the reviews as a sequence, whether there are none, one or several."""
     if reviewed is None:
         return []
     return reviewed if isinstance(reviewed, list | tuple) else [reviewed]
 
 
-def _require_no_slips(data: LabelledTexts, before: list[str], names: list[str], source: str) -> None:
-    """`names` are the classes from `before` the reviews, and those that they add."""
-    known = data.task.kinds(before)
-    allowed = list(data.allowed_classes)
-    if isinstance(data.task, WordTask):
-        allowed += [tag[2:] for tag in map(iob.any_spelling, allowed) if tag]
-    require_no_slips([kind for kind in data.task.kinds(names) if kind not in known], known, allowed, source)
+def _classes_in(labels: Iterable[RowLabel]) -> set[str]:
+    """Return the class names that occur in some rows' labels, each of which is a name, a list of names or `None`."""
+    names = set()
+    for label in labels:
+        if isinstance(label, str):
+            names.add(label)
+        elif label is not None:
+            names.update(label)
+    return names
 
 
-def _earlier_lines(data: LabelledTexts) -> dict[int, Line]:
-    """Turn the reviews that the data already has back into the lines of a file."""
-    rows, entries = np.unique(data.task.row_of(data.reviews.item), return_index=True)
+def _earlier_decisions(data: LabelledTexts) -> dict[int, _Decision]:
+    """Return the decision on each row that the data already has a review for, or has marked as junk."""
+    reviews = data.reviews
+    rows, first_entries = np.unique(data.task.row_of(reviews.item), return_index=True)
     task, items = data.task.select(rows)
     labels = task.names(data.reviewed[items], data.classes)
-    lines = {}
-    for row, entry, label in zip(rows.tolist(), entries, labels, strict=True):
-        picked = Picked(data.reviews.picked[entry])
-        lines[row] = Line(Place(row), _as_written(label), picked, int(data.reviews.position[entry]))
+    decisions = {}
+    for row, entry, label in zip(rows.tolist(), first_entries, labels, strict=True):
+        decisions[row] = _Decision(label, Picked(reviews.picked[entry]), int(reviews.position[entry]))
     for row, picked, position in zip(data.drops.item.tolist(), data.drops.picked, data.drops.position, strict=True):
-        lines[row] = Line(Place(row), "", Picked(picked), int(position), is_junk=True)
-    return lines
+        decisions[row] = _Decision(None, Picked(picked), int(position))
+    return decisions
 
 
-def _as_written(label: RowLabel) -> str:
-    """Write a row's label as a `Line` holds it: a class by its name, and a list as JSON."""
-    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+def _decide_classes(
+    lines: list[ReviewLine],
+    data: LabelledTexts,
+    classes: list[str],
+    source: str,
+    accept_ids: bool,
+    recode: Recode | None,
+) -> _Outcome:
+    """Turn the lines of one review into a decision for each row, where a label is one of `classes` or a new class."""
+    labelled = [line._replace(label=as_class_name(line.label, data)) for line in lines if line.label]
+    named, classes = with_class_names(labelled, classes, source, accept_ids)
+    junk = [line for line in lines if line.is_junk]
+    decisions = {}
+    for row, line in lines_by_row(named + junk, data, source, recode).items():
+        decisions[row] = _Decision(None if line.is_junk else line.label, line.picked, line.position)
+    return _Outcome(decisions, classes, data.task)
 
 
-def _marked_lines(data: LabelledTexts) -> dict[int, Line]:
-    lines = {}
-    for row, label in data.origin.marked_reviews.items() if data.origin else ():
-        lines[row] = Line(Place(row), _as_written(label), Picked.HAND)
-    return lines
+def _decide_lists(
+    lines: list[ReviewLine],
+    data: LabelledTexts,
+    task: ListTask,
+    classes: list[str],
+    source: str,
+    accept_ids: bool,
+    recode: Recode | None,
+) -> _Outcome:
+    """Turn the lines of one review into a decision for each row, where a label is a list of tags or spans."""
+    by_row = lines_by_row(lines, data, source, recode)
+    written = {row: line.label for row, line in by_row.items() if not line.is_junk}
+    lists, classes = read_lists(written, task, classes, source, accept_ids)
+    decisions = {row: _Decision(lists.get(row), line.picked, line.position) for row, line in by_row.items()}
+    return _Outcome(decisions, classes, task.with_reviewed_spans(written))
 
 
-def recoded(tokenizer: "PreTrainedTokenizerBase", text: str) -> str:
-    """What decoding leaves of a text."""
-    return tokenizer.decode(tokenizer(unescape_formula(text), verbose=False)["input_ids"], skip_special_tokens=True)
+def _require_no_typos(data: LabelledTexts, known_classes: list[str], classes: list[str], source: str) -> None:
+    """Refuse a class, tag or type of entity that the reviews added to `classes` if it is nearly a known one."""
+    known = data.task.kinds(known_classes)
+    new = [kind for kind in data.task.kinds(classes) if kind not in known]
+    require_no_typos(new, known, data.task.kinds_named(data.allowed_classes), source)
 
 
-def _read(review: object, data: LabelledTexts, accept_ids: bool, recode: Recode | None) -> tuple[str, list[Line]]:
-    """A name for messages, and the lines that hold a review."""
-    if isinstance(review, Mapping) and not is_table(review):
-        by_id: dict[object, str] = dict(enumerate(data.classes)) if accept_ids else {}
-        lines = []
-        for row, label in review.items():
-            name = cell_text(by_id.get(label, label) if isinstance(label, Hashable) else label).strip()
-            lines.append(Line(Place(row_number(cell_text(row), len(data), "reviewed")), name))
-        return "reviewed", [line for line in lines if line.label]
-    if isinstance(review, pd.DataFrame) or is_table(review):
-        table = table_of(review, OUR_COLUMNS)
-    elif isinstance(review, str | os.PathLike):
-        table = _read_file(review, data)
-    else:
-        kinds = "a file's path, a dict {row: label}, a DataFrame, a Dataset, or a list of those"
-        raise InputError(f"reviewed must be {kinds}; got {type(review).__name__}.")
-    lines = lines_of_table(table, data)
-    if cells(table, "reviewed_label") is None and any(line.label for line in lines):
-        if cells(table, "suggested_label") or (cells(table, "score") and cells(table, "flagged")):
-            return table.source, _edits(lines, table, data, recode)
-        is_cleaned = cells(table, "score") and cells(table, "original_label")
-        is_own_row = data.origin and cells(data.origin.table, "row") and all(cells(table, own) for own in data.columns)
-        names_rows = cells(table, "row") and not is_own_row
-        if is_cleaned or (len(lines) >= len(data) and not names_rows):
-            raise InputError(
-                f"{table.source} looks like the whole data, and would confirm every label in it. Keep only the rows "
-                "that were checked, or put their right labels in a column 'reviewed_label'."
-            )
-        if 2 * len(lines) > len(data) and not names_rows:
-            logger.warning(
-                f"{table.source} has {len(lines):,} of the data's {len(data):,} rows, and all are taken as checked. "
-                "If it is only an older copy of the data, leave it out."
-            )
-    elif cells(table, "suggested_label"):
-        _report_unread_edits(
-            [line.place for line in lines if not (line.label or line.is_junk)], data, table.source, recode
+def _merged(
+    earlier: Mapping[int, _Decision], later: Mapping[int, _Decision], marked_rows: Collection[int], source: str
+) -> dict[int, _Decision]:
+    """Return both sets of decisions, with the `later` label wherever they differ. A notice names those rows.
+
+    A second look does not change how a row of the queue was picked. Nor does it for one of the `marked_rows`, which
+    `clean` has given its right label already, so that in a sample it would hide an error.
+    """
+    changed = sorted(row for row in later if row in earlier and earlier[row].label != later[row].label)
+    if changed:
+        logger.warning(
+            f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
+            f"{listed(changed, 5)} (counted from 0)."
         )
-    if not (lines := [line for line in lines if line.label or line.is_junk]):
-        logger.warning(f"{table.source} has no reviewed label filled in. Write them under 'reviewed_label', and save.")
-    return table.source, lines
+    merged = dict(earlier)
+    for row, decision in later.items():
+        keeps_pick = row in earlier and (earlier[row].position > 0 or row in marked_rows)
+        merged[row] = earlier[row]._replace(label=decision.label) if keeps_pick else decision
+    return merged
 
 
-def _read_file(path: PathLike, data: LabelledTexts) -> Table:
-    """`--encoding` is first of all the data's, and the files that we write for review are UTF-8."""
-    try:
-        return read_table(path)
-    except EncodingError:
-        if data.origin is None or data.origin.options.encoding is None:
-            raise
-        return read_table(path, encoding=data.origin.options.encoding)
-
-
-def _edits(lines: list[Line], table: Table, data: LabelledTexts, recode: Recode | None) -> list[Line]:
-    """The lines of `issues.csv` whose label was changed. Nothing shows that the others were even read."""
-    is_given, suggested = given_label_test(data), cells(table, "suggested_label") or [""] * len(lines)
-    flagged = cells(table, "flagged") or [""] * len(lines)
-    rows = find_rows([line.place._replace(given_label=line.label) for line in lines], data, recode)
-    advice = "Put the right labels in a new column 'reviewed_label', or fill in queue.csv."
-    edits = []
-    for line, row, suggestion, flag in zip(lines, rows, suggested, flagged, strict=True):
-        if row != GONE and line.is_junk:
-            edits.append(line._replace(place=Place(row), picked=Picked.HAND))
-        if row == GONE or _is_as_typed(line.label, data, row) or (data.is_labelled[row] and is_given(line.label, row)):
-            continue
-        # As it was written, a line's suggestion is the data's label just when the row is not flagged.
-        if flag and data.is_labelled[row] and (flag.lower() == "true") == is_given(suggestion, row):
-            raise InputError(
-                f"{table.source} does not fit the data's label of row {row}, so its edits cannot be told. {advice}"
-            )
-        edits.append(line._replace(place=Place(row), picked=Picked.HAND))
-    if not edits:
-        raise InputError(f"{table.source} lists suspects, and nothing in its column 'label' was changed. {advice}")
-    gone = f" Left out {counted(rows.count(GONE), 'line')} whose row is gone from the data." if GONE in rows else ""
-    logger.warning(
-        f"Read {counted(len(edits), 'change')} in the column 'label' of {table.source}. Its other lines are not taken "
-        f"as checked. Changes to 'suggested_label' are not read.{gone}"
+def _with_decisions(data: LabelledTexts, decisions: Mapping[int, _Decision]) -> LabelledTexts:
+    """Return the data with just these decisions as its reviews and its junk, and with any class that they add."""
+    in_order = sorted(decisions.items())
+    labelled = {row: decision for row, decision in in_order if decision.label is not None}
+    junk = {row: decision for row, decision in in_order if decision.label is None}
+    labels = [decision.label for decision in labelled.values()]
+    new = sorted(_classes_in(labels) - set(data.classes))
+    if new:
+        logger.warning(
+            f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it."
+        )
+        data = data.with_classes(new)
+    if junk and set(np.flatnonzero(data.is_labelled).tolist()) <= junk.keys():
+        raise InputError("The reviews drop every labelled row. Under 'drop', mark only the rows that are junk.")
+    task, items = data.task.select(_integers(labelled))
+    reviews = Reviews(
+        item=items,
+        label=task.item_classes(labels, data.classes),
+        picked=task.for_items(_integers(decision.picked for decision in labelled.values())),
+        position=task.for_items(_integers(decision.position for decision in labelled.values())),
     )
-    return edits
+    drops = Reviews(
+        item=_integers(junk),
+        label=np.full(len(junk), -1, dtype=np.int64),
+        picked=_integers(decision.picked for decision in junk.values()),
+        position=_integers(decision.position for decision in junk.values()),
+    )
+    return replace(data, reviews=reviews, drops=drops)
 
 
-def _report_unread_edits(places: list[Place], data: LabelledTexts, source: str, recode: Recode | None) -> None:
-    """Beside a column 'reviewed_label', another 'label' could as well mean that the data has changed since."""
-    is_given = given_label_test(data)
-    edited = [
-        row
-        for place, row in zip(places, find_rows(places, data, recode), strict=True)
-        if row != GONE and not (_is_as_typed(place.given_label, data, row) or is_given(place.given_label, row))
-    ]
-    if edited:
-        logger.warning(
-            f"'label' in {source} is not the data's in {counted(len(edited), 'row')}: {listed(sorted(edited), 5)}. "
-            "Changes to that column are not read. Write them under 'reviewed_label'."
-        )
-
-
-def _is_as_typed(label: str, data: LabelledTexts, row: int) -> bool:
-    typed = "" if data.typed_labels is None else cell_text(data.typed_labels[row])
-    return not label or unescape_formula(label) == typed.strip()
-
-
-def _by_row(lines: list[Line], data: LabelledTexts, source: str, recode: Recode | None) -> dict[int, Line]:
-    by_row: dict[int, Line] = {}
-    gone = []
-    for line, row in zip(lines, find_rows([line.place for line in lines], data, recode), strict=True):
-        if row == GONE:
-            gone.append(line.place.id or line.place.text or line.place.row)
-        elif by_row.setdefault(row, line).label != line.label:
-            first, second = (own.label or "drop" for own in (by_row[row], line))
-            raise InputError(f"{source} gives row {row} both {first!r} and {second!r}. Keep one.")
-    if gone and not by_row:
-        raise InputError(
-            f"None of the rows of {source} is in the data: {listed(gone, 3)}. Use the data it was made for."
-        )
-    if gone:
-        logger.warning(
-            f"Left out {counted(len(gone), 'review')} of {source} whose row is gone from the data: {listed(gone, 5)}."
-        )
-    changed = [line.place.id for row, line in by_row.items() if not has_text(data, row, line.place.text, recode)]
-    if any(changed):
-        logger.warning(
-            f"The text has changed since {source} reviewed it for the id {listed(changed, 5)}. The review stands."
-        )
-    return by_row
-
-
-def _with_class_names(lines: list[Line], names: list[str], source: str, accept_ids: bool) -> list[Line]:
-    """Spell each label as its class does. `names` gains the classes that are new."""
-    labels = [line.label for line in lines]
-    found = np.array(written_class_ids(labels, names), dtype=np.int64)
-    if accept_ids:
-        found = np.where(found >= 0, found, label_ids(labels, [str(position) for position in range(len(names))]))
-    unknown = [unescape_formula(label) for label, class_id in zip(labels, found, strict=True) if class_id < 0]
-    if blanks := [label for label in unknown if marks_no_label(label)]:
-        logger.warning(f"{source} has {listed(set(blanks))} for {counted(len(blanks), 'row')}: not taken as reviewed.")
-    if new := [label for label in dict.fromkeys(unknown) if not marks_no_label(label)]:
-        _check_new_classes(new, names, source, accept_ids, knows_a_class=bool((found >= 0).any()))
-    for label in new:
-        if label_ids([label], names)[0] < 0:
-            # pandas writes 2 as 2.0 once a column has a blank.
-            names.append(label.removesuffix(".0") if all(map(str.isdecimal, names)) else label)
-    found = np.where(found >= 0, found, label_ids([unescape_formula(label) for label in labels], names))
-    return [line._replace(label=names[class_id]) for line, class_id in zip(lines, found, strict=True) if class_id >= 0]
-
-
-def _check_new_classes(new: list[str], names: list[str], source: str, accept_ids: bool, knows_a_class: bool) -> None:
-    if accept_ids:
-        raise InputError(
-            f"{source} has the label {listed(new)}, for which the model has no output. Use one of {listed(names)}, "
-            "or load the model with the new class in num_labels and id2label."
-        )
-    if marks := [label for label in new if not label.strip("? ")]:
-        raise InputError(
-            f"{source} has the label {listed(marks)}. Leave the cell blank if you are unsure. If a spreadsheet put "
-            "question marks for letters, save the file as CSV UTF-8."
-        )
-    are_class_ids = any(map(str.isdecimal, new)) and not any(map(str.isdecimal, names))
-    if are_class_ids or (not knows_a_class and len(new) >= min(len(names), 3)):
-        raise InputError(f"{source} has the label {listed(new)}. Name the classes as the data does: {listed(names)}.")
-
-
-def _with_class_lists(
-    lines: Mapping[int, Line], task: ListTask, names: list[str], source: str, accept_ids: bool
-) -> dict[int, Line]:
-    """Write each row's label as JSON, in the spelling of the classes. `names` gains the classes that are new."""
-    spelled = {}
-    for row, line in lines.items():
-        try:
-            label = task.row_label(unescape_formula(line.label), row, names)
-        except InputError as error:
-            raise InputError(f"The label of row {row} in {source} cannot be read. {error}") from None
-        if new := unknown_labels(label, names):
-            if accept_ids or any(name.isdecimal() > any(map(str.isdecimal, names)) for name in new):
-                raise InputError(f"{source} gives row {row} the tag {listed(new)}. Use those of {listed(names)}.")
-            names[:] = task.class_order([*names, *new])
-        spelled[row] = line._replace(label=json.dumps(label, ensure_ascii=False))
-    return spelled
+def _integers(values: Iterable[int]) -> np.ndarray:
+    """Return the values as an array of 64-bit integers, even if there are none."""
+    return np.fromiter(values, dtype=np.int64)

@@ -1,8 +1,6 @@
-"""The reviews that a table carries itself, because an earlier `clean` marked their rows."""
+"""A table carries reviews of its own if an earlier `clean` marked some of its rows as reviewed."""
 
 import logging
-
-import numpy as np
 
 from hf_lld.io.cells import cell_text
 from hf_lld.io.tables import Table
@@ -17,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def marked_reviews(data: LabelledTexts, table: Table) -> dict[int, RowLabel]:
-    """The label of each row that is marked as reviewed. `table` is what `data` was read from."""
+    """Return the label of each row that `clean` marked as reviewed in the `table` from which `data` was read."""
     columns = cleaned_columns(table)
     if not columns.names:
         return {}
@@ -25,12 +23,13 @@ def marked_reviews(data: LabelledTexts, table: Table) -> dict[int, RowLabel]:
     labels = data.given_names
     by_text = data.origin.table
     typed = data.origin.labels.answers(by_text).by_row(by_text)
-    if data.crowd and (name := earlier_label_column(data.crowd, table)):
+    majority_column = earlier_label_column(data.crowd, table) if data.crowd else None
+    if data.crowd and majority_column:
         # The annotators' answers were left as they were, so a reviewed label is only in this column.
-        typed = [table.columns[name][row] for row in data.crowd.shown_rows]
+        typed = [table.columns[majority_column][row] for row in data.crowd.shown_rows]
         labels = [_class_name(cell_text(cell).strip(), data.classes) for cell in typed]
     sources = earlier_sources(by_text, typed, [label is not None for label in labels])
-    rows = np.flatnonzero(np.array(sources) == LabelSource.REVIEWED).tolist()
+    rows = [row for row, source in enumerate(sources) if source == LabelSource.REVIEWED]
     reviews: dict[int, RowLabel] = {row: labels[row] for row in rows if labels[row] is not None}
     if reviews:
         sign = f"the mark 'reviewed' in {columns.source!r}" if columns.source else "a score of exactly 0 or 1"
@@ -39,7 +38,10 @@ def marked_reviews(data: LabelledTexts, table: Table) -> dict[int, RowLabel]:
 
 
 def _class_name(label: str, classes: list[str]) -> str | None:
-    """The label as its class is spelled. A reviewer may have added a class that no annotator used."""
+    """Return a label as its class is spelled, or `None` if it means no label.
+
+    Any other label stays as it is, since a reviewer may have added a class that no annotator used.
+    """
     [class_id] = label_ids([label], classes)
     if class_id >= 0:
         return classes[class_id]
