@@ -10,7 +10,7 @@ from hf_lld.labels.reading.tables import read_labelled
 from tests.cli.commands import read_csv
 from tests.cli.test_clean_again import clean
 from tests.labels.exports import INPUTS, LABELS, RECORDS, TEXTS, choice, response, write_export
-from tests.labels.test_spans import records
+from tests.labels.kinds.test_spans import records
 
 
 def read(path, **options):

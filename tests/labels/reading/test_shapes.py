@@ -5,7 +5,7 @@ import pytest
 from hf_lld.errors import InputError
 from tests.cli.commands import write_csv
 from tests.labels.exports import INPUTS, LABELS, TEXTS, choice
-from tests.labels.test_spans import cleaned, jsonl, read, records
+from tests.labels.kinds.test_spans import cleaned, jsonl, read, records
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.from_python import labelled_texts
 from hf_lld.labels.reviews.files import with_reviews
 from tests.cli.commands import write_csv
-from tests.labels.test_spans import read
+from tests.labels.kinds.test_spans import read
 
 CLASSES = ["billing", "spam", "relevant", "level 1"]
 

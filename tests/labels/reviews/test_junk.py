@@ -12,7 +12,7 @@ from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Picked
 from tests.cli.commands import read_csv, run, write_csv
 from tests.labels.exports import INPUTS, LABELS, TEXTS
-from tests.labels.test_spans import read
+from tests.labels.kinds.test_spans import read
 
 PLAIN = INPUTS / "plain.csv"
 

@@ -13,7 +13,7 @@ from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.held_out import read_test_set
 from tests.cli.commands import read_csv, run, write_csv
 from tests.labels.exports import INPUTS, LABELS, TEXTS
-from tests.labels.test_spans import read
+from tests.labels.kinds.test_spans import read
 
 FIRST_TEXTS = ["A wonderful pizza, lovely and tasty", "A dreadful stew, awful and soggy"]
 

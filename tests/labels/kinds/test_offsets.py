@@ -14,7 +14,7 @@ from hf_lld.labels.reading.from_python import labelled_texts
 from tests.cli.commands import read_csv, run, write_csv
 from tests.cli.test_clean_again import clean
 from tests.labels.exports import INPUTS
-from tests.labels.test_spans import jsonl, read, records
+from tests.labels.kinds.test_spans import jsonl, read, records
 
 LENGTHS = {
     "characters": len,

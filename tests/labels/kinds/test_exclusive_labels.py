@@ -15,7 +15,7 @@ from hf_lld.labels.reading.from_python import labelled_texts
 from tests.cli.commands import run
 from tests.cli.test_clean_again import clean
 from tests.labels.exports import INPUTS
-from tests.labels.test_spans import read, records
+from tests.labels.kinds.test_spans import read, records
 from tests.plain_mistakes import IS_GOOD, LABELS, NOISY, ROWS, SAID_GOOD, TEXTS
 
 FORMS = {
