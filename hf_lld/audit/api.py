@@ -189,6 +189,7 @@ def audit_labels(
         label_separator: What stands between a row's tags, if they are joined in a string.
         id_column: A table's column of ids, by which a reviewed file finds its rows.
         classes: The allowed classes. Answers such as `**good**` are mapped to them, and the rest are unlabelled.
+            With these and no labels at all, the queue says which texts to label first.
         annotators: Who gave each label, or a table's column that says so. Or the names of columns, of a table or of
             `labels`, that each hold one annotator's labels. The audit then has a row for each text.
         test: A test set: a table, a file, or `(texts, labels)`. See `test_issues`. It changes no other result.
@@ -209,6 +210,8 @@ def audit_labels(
         texts, test = texts["train"], texts.get("test") if is_own_split else test
     if embeddings is None and getattr(texts, "ndim", 1) == 2 and not is_table(texts):
         texts, embeddings = None, texts
+    if labels is None and classes is not None and texts is not None and not (is_table(texts) or isinstance(texts, str)):
+        texts = pd.DataFrame({"text": plain_values(texts)})
     if (labels is None and not is_table(texts)) or (texts is None and embeddings is None and pred_probs is None):
         raise InputError("audit_labels needs labels, and texts, embeddings or pred_probs: audit_labels(texts, labels).")
     expectations = Expectations(errors, class_shares, instructions)

@@ -11,6 +11,7 @@ from hf_lld.audit.estimators.classes import as_fits, fit_classes
 from hf_lld.audit.estimators.entities import fit_entities
 from hf_lld.audit.estimators.estimator import Fits, Proposal
 from hf_lld.audit.estimators.tags import fit_tags
+from hf_lld.audit.estimators.unlabelled import fit_no_labels
 from hf_lld.audit.evidence.evidence import Evidence, vectors_in
 from hf_lld.audit.evidence.tokens import Spellings
 from hf_lld.audit.inputs import checked_shares
@@ -52,7 +53,9 @@ def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: E
     copies = find_row_copies(data, evidence)
     policy = Policy()
     priors = checked_shares(expectations, data)
-    if isinstance(data.task, WordTask):
+    if not data.is_labelled.any():
+        fits = fit_no_labels(data, copies.groups, [each.text_source(data, copies) for each in evidence])
+    elif isinstance(data.task, WordTask):
         fits = _fit_words(data, data.task, evidence, copies, policy)
     elif isinstance(data.task, TagTask):
         fits = fit_tags(data, copies.groups, [each.text_source(data, copies) for each in evidence], policy)

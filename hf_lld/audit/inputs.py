@@ -67,6 +67,8 @@ def checked_shares(expectations: Expectations, data: LabelledTexts) -> np.ndarra
         raise InputError(
             f"Class shares are for one class a text, and these rows have {data.task.marks_name}. Leave them out."
         )
+    if expectations.class_shares is not None and not data.is_labelled.any():
+        raise InputError("Class shares serve to correct labels, and these rows have no labels yet. Leave them out.")
     classes = data.classes
     share_by_name = expectations.share_by_name(classes)
     if share_by_name is None:

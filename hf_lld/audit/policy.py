@@ -120,11 +120,12 @@ class Finding(StrEnum):
     UNDECIDED = "undecided"
     BLIND = "blind"
     UNINFORMED = "uninformed"
+    UNLABELLED = "unlabelled"
 
     @property
     def names_errors(self) -> bool:
         """Whether this finding says that labels are wrong, and not just that they cannot be judged."""
-        return self not in (Finding.UNDECIDED, Finding.BLIND, Finding.UNINFORMED)
+        return self not in (Finding.UNDECIDED, Finding.BLIND, Finding.UNINFORMED, Finding.UNLABELLED)
 
 
 class Check(NamedTuple):

@@ -12,9 +12,17 @@ from hf_lld.audit.fitting import FittedAudit
 from hf_lld.audit.pattern import Pattern, judged_by_reviews
 from hf_lld.audit.policy import Policy
 from hf_lld.audit.result import AuditResult
+from hf_lld.audit.review.coverage import labelling_order
 from hf_lld.audit.review.error_rate import StratifiedSample, Stratum
 from hf_lld.audit.review.progress import expected_gains, measure_progress
-from hf_lld.audit.review.queue import Queue, fixed_stream, with_uncertain_rows, with_unlabelled_rows
+from hf_lld.audit.review.queue import (
+    QUEUE_LENGTH,
+    Queue,
+    fixed_stream,
+    one_copy_each,
+    with_uncertain_rows,
+    with_unlabelled_rows,
+)
 from hf_lld.audit.review.sample import Sample, draw_sample
 from hf_lld.audit.review.scores import Scores, score_labels, with_reviewed_classes
 from hf_lld.labels.texts import LabelledTexts
@@ -45,7 +53,7 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
         # The opening of the queue will settle the pattern, so its surest rows need no review either way.
         cleaned = certain.ranking_probs.argmax(axis=1)
     gains = expected_gains(certain, cleaned, data, fitted.copies.exact)
-    queue = _next_queue(stream, sample, gains, certain.probabilities, data, groups)
+    queue = _next_queue(fitted, stream, sample, gains, certain.probabilities, data)
 
     return AuditResult(
         data=replace(data, reviews=sample.all_reviews),
@@ -105,17 +113,25 @@ def _with_proposed_alternatives(scores: Scores, pattern: Pattern, data: Labelled
 
 
 def _next_queue(
-    stream: Queue, sample: Sample, gains: np.ndarray, probabilities: np.ndarray, data: LabelledTexts, groups: np.ndarray
+    fitted: FittedAudit,
+    stream: Queue,
+    sample: Sample,
+    gains: np.ndarray,
+    probabilities: np.ndarray,
+    data: LabelledTexts,
 ) -> Queue:
     """Join what is open of the fixed stream with the uncertain rows and the unlabelled ones."""
+    groups = fitted.copies.groups
     decided = np.flatnonzero(data.is_reviewed | data.dropped)
     is_open = ~np.isin(groups, groups[decided])
     labelled = np.flatnonzero(is_open & data.is_labelled)
     queue = with_uncertain_rows(stream, labelled, gains, groups, done=len(sample.uncertain_rows))
-    unlabelled = np.flatnonzero(is_open & ~data.is_labelled)
+    unlabelled = one_copy_each(np.flatnonzero(is_open & ~data.is_labelled), groups)
     if not len(unlabelled):
         return queue
     task, items = data.task.select(unlabelled)
     top_two = np.sort(probabilities[items], axis=1)[:, -2:]
-    closeness = task.row_scores(1 - (top_two[:, 1] - top_two[:, 0]))
-    return with_unlabelled_rows(queue, unlabelled, 1 - closeness, groups, data.is_labelled, decided)
+    uncertainty = task.row_scores(1 - (top_two[:, 1] - top_two[:, 0]))
+    known_texts = np.unique(groups[data.is_labelled | ~is_open])
+    order = labelling_order(fitted.fits.cautious.sources, groups[unlabelled], uncertainty, known_texts, QUEUE_LENGTH)
+    return with_unlabelled_rows(queue, unlabelled[order], groups, data.is_labelled, decided)

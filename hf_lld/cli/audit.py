@@ -47,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     options, test = reading_options(arguments), None
     data = read_labelled(arguments.data, options, arguments.reviewed)
+    if limit is not None and not data.is_labelled.any():
+        raise InputError(f"--fail-above checks labels, and {arguments.data} has none yet. Leave it out.")
     if arguments.test or arguments.test_split:
         test = read_test_set(arguments.test or arguments.data, data, options, arguments.test_split)
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)

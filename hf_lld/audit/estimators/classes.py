@@ -7,7 +7,7 @@ import numpy as np
 
 from hf_lld.audit.estimators.class_noise import ASSUMED_NOISE, TextLabels, fit_class_noise
 from hf_lld.audit.estimators.estimator import Estimate, Estimator, Fits, PatternKind, Proposal
-from hf_lld.audit.estimators.unlabelled import unlabelled_probs
+from hf_lld.audit.estimators.unlabelled import with_unlabelled_probs
 from hf_lld.audit.evidence.source import Source
 from hf_lld.audit.models.noise_matrix import LEAST_PROBABILITY, counted, normalised
 from hf_lld.audit.policy import Finding, Policy, net_gain, trusted
@@ -56,11 +56,7 @@ class ClassEstimator(Estimator):
         return np.where(labels[:, None] >= 0, as_given, posterior)
 
     def with_unlabelled(self, data: LabelledTexts, probabilities: np.ndarray) -> np.ndarray:
-        if not data.second_opinion and not data.is_reviewed[~data.is_labelled].any():
-            return probabilities
-        improved = unlabelled_probs(data, self.unreviewed.groups, self.sources, probabilities)
-        is_open = ~data.is_labelled & ~data.is_reviewed
-        return np.where(is_open[:, None], improved.astype(probabilities.dtype), probabilities)
+        return with_unlabelled_probs(data, self.unreviewed.groups, self.sources, probabilities)
 
 
 def fit_classes(

@@ -43,6 +43,7 @@ def apply_audit(audit: AuditResult, data: UsersTable, drop: bool, fill: bool, la
     wanted = [label_column or ""]
     if audit.data.origin is not None:
         wanted += audit.data.origin.options.label_column
+    data = _with_label_column(data, audit)
     original_table = table_of(data, wanted)
 
     table = original_table
@@ -64,6 +65,15 @@ def apply_audit(audit: AuditResult, data: UsersTable, drop: bool, fill: bool, la
     if junk_rows:
         logger.warning(f"Left out {counted(junk_rows, 'row')} that a review marked as junk.")
     return _edited(data, table, replace(edits, dropped=answer_columns(audit.data, original_table, labels)))
+
+
+def _with_label_column(data: UsersTable, audit: AuditResult) -> UsersTable:
+    """Add a blank column for the labels to a table that was audited without one."""
+    origin = audit.data.origin
+    if audit.data.is_labelled.any() or origin is None or origin.label_column in (None, *_column_names(data)):
+        return data
+    blanks: list[object] = [""] * len(data)
+    return _edited(data, table_of(data), Edits({}, {}, {str(origin.label_column): blanks}, np.arange(len(data))))
 
 
 def _column_names(data: UsersTable) -> list[str]:
@@ -172,7 +182,7 @@ def _written_forms(data: LabelledTexts, answers: Sequence[object]) -> dict[int, 
     answers that were none of them.
     """
     commonest = _commonest_answers(data.given, answers)
-    example = next(iter(commonest.values()))
+    example = next(iter(commonest.values()), "")
     by_name = {class_id: _in_type_of(example, name) for class_id, name in enumerate(data.classes)}
     if data.origin is None or not data.origin.options.classes:
         return by_name | commonest

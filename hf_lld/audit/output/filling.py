@@ -94,7 +94,8 @@ def _is_uninformed(audit: AuditResult) -> bool:
     """Say whether the texts predict the labels no better than chance, so that a suggestion would be a mere guess."""
     if audit.data.task.marks_name:
         return bool(audit.estimate.unconfirmed.all())
-    has_no_signal = audit.estimate.finding == Finding.UNINFORMED or "signal" in _failed_checks(audit)
+    has_no_signal = audit.estimate.finding in (Finding.UNINFORMED, Finding.UNLABELLED)
+    has_no_signal |= "signal" in _failed_checks(audit)
     return has_no_signal and not _reviews_inform(audit)
 
 

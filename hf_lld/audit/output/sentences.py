@@ -40,6 +40,8 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
         if finding == Finding.CROWD:
             unit = "the majority's labels"
         return f"{_rough_share(rate)} of {unit} look wrong, {CAUSES[finding]}. Only a review can show how many are."
+    if finding == Finding.UNLABELLED:
+        return f"Reviews have labelled {summary['reviewed_rows']:,} of {counted(summary['rows'], 'row')}."
     if finding == Finding.UNINFORMED:
         return "The texts predict these labels no better than chance, so none can be judged, and any may be wrong."
     if finding == Finding.BLIND:
@@ -55,6 +57,8 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
 
 def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
+    if audit.estimate.finding == Finding.UNLABELLED:
+        return ["Label rows in the queue's order. `clean --fill` and `train` then predict the labels of the others."]
     sentences = pattern_notes(audit, summary)
     sentences += _list_notes(audit, summary)
     if audit.data.crowd:

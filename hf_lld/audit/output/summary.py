@@ -167,7 +167,7 @@ def _noise_rate(audit: AuditResult, item_doubts: np.ndarray) -> float:
     data = audit.data
     wrong = data.task.row_scores(item_doubts)[data.is_labelled]
     if audit.error_rate is None or not audit.sampled_rows:
-        return float(wrong.mean())
+        return float(wrong.sum() / max(len(wrong), 1))
     # Errors that were picked out by hand are known, whatever the sample says.
     known = wrong[data.is_reviewed[data.is_labelled]].sum() / len(wrong)
     return max(audit.error_rate.estimate, float(known))
@@ -184,6 +184,8 @@ def _noise_range(audit: AuditResult, rate: float) -> list[float]:
     """Return the audit's rough guess of where the rate lies, as far as no sample has measured it."""
     finding = audit.estimate.finding
     rows = _count(audit.data.is_labelled)
+    if not rows:
+        return [0, 1]
     believed = rate if finding.names_errors else 0
     disputed = max(rate, _count(audit.estimate.disputed) / rows)
     rough = rough_range(believed, disputed, rows, is_unseen=finding in (Finding.BLIND, Finding.UNINFORMED))

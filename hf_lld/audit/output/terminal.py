@@ -12,7 +12,9 @@ LONGEST_EXAMPLE = 80
 def summary_lines(summary: dict[str, Any]) -> list[str]:
     """Write what the summary says of the labels, and then a line for each check that found something."""
     flagged = f"Flagged {summary['flagged_rows']:,} of {summary['labelled_rows']:,} labelled rows."
-    lines = [flagged, summary["headline"], *summary["notes"]]
+    lines = [summary["headline"], *summary["notes"]]
+    if summary["labelled_rows"]:
+        lines.insert(0, flagged)
     if summary["merge_candidates"]:
         first, *others = summary["merge_candidates"]
         example = " and ".join(listed([name]) for name in first["labels"])

@@ -22,8 +22,6 @@ MIN_SAMPLE = 10
 UNCERTAIN_PER_RANDOM = 4
 # Unlabelled rows take their share of the queue, up to this.
 MOST_UNLABELLED = 0.75
-# They are drawn from this least certain share of them.
-UNCERTAIN_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def fixed_stream(labelled: np.ndarray, strata: np.ndarray, groups: np.ndarray, r
         groups: Each row's distinct text. Their order is random, and a text is queued once.
         reviewed_count: How many rows have been reviewed. The stream goes on beyond them.
     """
-    shuffled = _one_copy_each(labelled[strata[labelled] != Stratum.SETTLED], groups)
+    shuffled = one_copy_each(labelled[strata[labelled] != Stratum.SETTLED], groups)
     # Disputes are taken from the other end, so that they do not use up those among the random rows.
     backwards = shuffled[::-1]
     pattern_rows = backwards[strata[backwards] == Stratum.PATTERN][:MIN_SAMPLE]
@@ -97,7 +95,7 @@ def with_uncertain_rows(stream: Queue, rows: np.ndarray, gains: np.ndarray, grou
         groups: Each row's distinct text.
         done: How many uncertain rows have been reviewed, so that each round goes on where the last one stopped.
     """
-    rows = _one_copy_each(rows, groups)
+    rows = one_copy_each(rows, groups)
     rows = rows[np.argsort(-gains[rows], kind="stable")][:QUEUE_LENGTH]
     # Such a row keeps any place that it has in the fixed stream, where its review will leave no gap.
     positions = np.append(stream.position, 0)[stream.entries_of(rows, groups)]
@@ -108,27 +106,18 @@ def with_uncertain_rows(stream: Queue, rows: np.ndarray, gains: np.ndarray, grou
 
 
 def with_unlabelled_rows(
-    queue: Queue,
-    rows: np.ndarray,
-    margins: np.ndarray,
-    groups: np.ndarray,
-    is_labelled: np.ndarray,
-    decided: np.ndarray,
+    queue: Queue, rows: np.ndarray, groups: np.ndarray, is_labelled: np.ndarray, decided: np.ndarray
 ) -> Queue:
-    """Mix unlabelled rows into the queue after its first disputes, by uncertainty sampling.
+    """Mix unlabelled rows into the queue after its first disputes, in proportion to their share of all rows.
 
     Args:
         queue: The labelled rows that are still to review.
-        rows: The unlabelled ones.
-        margins: For each of those, the gap between its two likeliest classes. The rows with the least come first, in a
-            random order, which keeps them varied.
+        rows: The unlabelled ones, in the order in which to label them.
         groups: Each row's distinct text.
         is_labelled: Marks the rows that have a label.
         decided: The rows that have been reviewed, so that each round goes on where the last one stopped.
     """
-    distinct = np.unique(groups[rows], return_index=True)[1]
-    is_sure = margins[distinct] > np.quantile(margins[distinct], UNCERTAIN_SHARE)
-    unlabelled = Queue.of(rows[distinct[np.argsort(is_sure, kind="stable")]], Picked.UNLABELLED)
+    unlabelled = Queue.of(rows, Picked.UNLABELLED)
     share = min(float(np.mean(~is_labelled)), MOST_UNLABELLED)
     labelled_done = int(np.count_nonzero(is_labelled[decided]))
     unlabelled_done = len(decided) - labelled_done
@@ -138,7 +127,7 @@ def with_unlabelled_rows(
     return _merged([queue, unlabelled], [labelled_times, unlabelled_times], groups)
 
 
-def _one_copy_each(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def one_copy_each(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Keep the first row of each distinct text. They come in the texts' order, which is random."""
     return rows[np.unique(groups[rows], return_index=True)[1]]
 

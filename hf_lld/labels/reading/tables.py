@@ -27,6 +27,7 @@ from hf_lld.labels.reading.crowd_labels import NO_CROWD_OF_LISTS, CrowdLabels
 from hf_lld.labels.reading.crowd_rows import table_of_texts
 from hf_lld.labels.reading.exports import with_tasks_merged
 from hf_lld.labels.reading.label_cells import each_answer, report_set_aside, with_labels
+from hf_lld.labels.reading.no_labels import empty_label_column, with_empty_labels
 from hf_lld.labels.reading.tag_columns import TagColumns
 from hf_lld.labels.reading.tags import with_tags
 from hf_lld.labels.reading.words import unlabelled_words
@@ -63,8 +64,12 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     """
     ids = None if options.id_column is None else require_field(table, options.id_column, "id")
     opinions = require_field(table, options.second_opinion, "second opinion") if options.second_opinion else None
-    data = table_rows(table, options, need_labels=True)
-    require_labels(data)
+    empty_column = empty_label_column(table, options)
+    if empty_column is None:
+        data = table_rows(table, options, need_labels=True)
+        require_labels(data)
+    else:
+        data = with_empty_labels(table_rows(table, options, need_labels=False, kind=Task), empty_column, options)
     assert data.origin is not None
     origin = replace(data.origin, marked_reviews=marked_reviews(data, table))
     data = replace(data, origin=origin)
