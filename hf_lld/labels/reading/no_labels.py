@@ -53,7 +53,7 @@ def with_empty_labels(data: LabelledTexts, column: str, options: ReadingOptions)
     assert data.origin is not None
     table = data.origin.table
     logger.warning(f"{table.source} has no labels yet, so every row is waiting for one of --classes.")
-    blanks = [None] * len(table)
+    blanks: list[object] = [None] * len(table)
     table = Table(table.source, {**table.columns, column: table.columns.get(column) or text_column(blanks)})
     classes = checked_classes(options.classes)
     origin = Origin(table, LabelField(Field(column)), options)
