@@ -47,6 +47,7 @@ def workplace(tmp_path, monkeypatch, hub_model):
     )
     predictions = [[row["text"], row["label"], labels[0], row["label"]] for row in few]
     write_csv(tmp_path / "predictions.csv", ["text", "label", "old", "new"], predictions)
+    write_csv(tmp_path / "texts.csv", ["text"], [[row["text"]] for row in few])
     (tmp_path / "essays.txt").write_text(PROSE)
     (tmp_path / "questions.jsonl").write_text('{"context": "[A] It melts. [B]", "sentence": "Ice warms."}\n')
     (tmp_path / "dataset_scripts").symlink_to(ROOT / "dataset_scripts")

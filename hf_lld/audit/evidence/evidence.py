@@ -76,7 +76,7 @@ class Encoder:
     @classmethod
     def for_task(cls, name: str, data: LabelledTexts, instructions: str | None, device: str | None) -> "Encoder":
         """Set up an encoder whose question is the user's `instructions`, or else one about the classes of `data`."""
-        if data.task.marks_name or not given_classes:
+        if data.task.marks_name or not data.is_labelled.any():
             given_classes = data.classes
         else:
             # A class that only a review added must not change the question, or every pair would be read again.
