@@ -115,6 +115,7 @@ def lines_of_table(table: Table, data: LabelledTexts) -> list[ReviewLine]:
         else:
             row = _whole_number(_cell(rows, index))
         if row is None:
+            # Each such line gets another negative number, so that two with one text can find two copies of it.
             row = -1 - index
         reference = RowReference(row, _cell(ids, index), _cell(texts, index), _cell(given_labels, index))
         picked = _picked(_cell(picks, index), table.source)
