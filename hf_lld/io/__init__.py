@@ -1,1 +1,1 @@
-"""Tables, safe writes and the Hub."""
+"""Read and write tables, write files safely, and talk to the Hub and to a language model's server."""

@@ -1,4 +1,4 @@
-"""Parquet files and `datasets` datasets, whose `ClassLabel` numbers are read as their names."""
+"""Read Parquet files and `datasets` datasets. The numbers of a `ClassLabel` are read as their names."""
 
 import json
 import tempfile
@@ -13,47 +13,74 @@ from hf_lld.io.cells import Columns, TypedColumn
 
 
 class ArrowColumn(TypedColumn):
-    """A column with its Arrow array, its `datasets` feature, and what its table's schema says for other libraries."""
+    """A column of text that keeps what is needed to write it back in its Arrow type.
+
+    Attributes:
+        arrow: Its Arrow array.
+        feature: Its `datasets` feature as JSON, which is empty if it has none.
+        metadata: What its table's schema says for other libraries.
+        class_names: The names of its `ClassLabel`, if it is one or holds lists of one. Its cells have those names.
+    """
 
     def __init__(self, arrow: pa.ChunkedArray, feature: dict[str, Any], metadata: dict[bytes, bytes]) -> None:
-        self.arrow, self.feature, self.metadata = arrow, feature, metadata
-        # A list's feature holds that of its entries.
-        labels = feature.get("feature", feature)
-        self.class_names: list[str] = labels["names"] if labels.get("_type") == "ClassLabel" else []
-        name = dict(enumerate(self.class_names)).get
-        cells = arrow.to_pylist()
-        if self.class_names:
-            cells = [list(map(name, cell)) if isinstance(cell, list) else name(cell) for cell in cells]
-        super().__init__(cells)
+        self.arrow = arrow
+        self.feature = feature
+        self.metadata = metadata
+        self.class_names = _class_names(feature)
+        super().__init__(_with_names(arrow.to_pylist(), self.class_names))
+
+
+def _class_names(feature: dict[str, Any]) -> list[str]:
+    """Return the names in a `ClassLabel` feature or in a list of one. Any other feature has none."""
+    # A list's feature holds that of its entries.
+    labels = feature.get("feature", feature)
+    return labels["names"] if labels.get("_type") == "ClassLabel" else []
+
+
+def _with_names(cells: list[Any], class_names: list[str]) -> list[object]:
+    """Replace class numbers, alone or in lists, by their names, or by `None`. Without names the cells are unchanged."""
+    if not class_names:
+        return cells
+    name_of = dict(enumerate(class_names))
+    return [list(map(name_of.get, cell)) if isinstance(cell, list) else name_of.get(cell) for cell in cells]
 
 
 def read_parquet(content: bytes, source: str) -> Columns:
+    """Return the columns in a Parquet file's bytes, with any pandas index other than the default."""
     try:
-        return arrow_columns(_with_ranges(pq.ParquetFile(pa.BufferReader(content)).read()))
+        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        return arrow_columns(_with_range_indexes(table))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} is a damaged or incomplete Parquet file. Copy or export it again.") from error
 
 
-def _with_ranges(table: pa.Table) -> pa.Table:
-    """pandas stores evenly spaced ids as a range and not a column, which would be lost with any row."""
+def _with_range_indexes(table: pa.Table) -> pa.Table:
+    """Return the table with a column for each pandas index that is stored only as a range, unless it is the default.
+
+    Such a range no longer fits once a row is dropped, so its ids would be lost.
+    """
     pandas = table.schema.pandas_metadata or {}
     levels = pandas.get("index_columns", [])
     for level, index in enumerate(levels):
+        # An index that is a column already is listed by its name.
         if not isinstance(index, dict):
             continue
-        ids, name = range(index["start"], index["stop"], index["step"]), index["name"]
-        if len(ids) == len(table) and (name is not None or len(levels) > 1 or ids != range(len(table))):
-            field = name if isinstance(name, str) and name not in table.column_names else f"__index_level_{level}__"
-            levels[level] = field
-            types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-            pandas["columns"].append({"name": name, "field_name": field, **types})
-            metadata = {**table.schema.metadata, b"pandas": json.dumps(pandas)}
-            table = table.append_column(field, pa.array(ids, pa.int64())).replace_schema_metadata(metadata)
+        ids = range(index["start"], index["stop"], index["step"])
+        name = index["name"]
+        is_default = name is None and len(levels) == 1 and ids == range(len(table))
+        if is_default or len(ids) != len(table):
+            continue
+        field = name if isinstance(name, str) and name not in table.column_names else f"__index_level_{level}__"
+        levels[level] = field
+        types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+        pandas["columns"].append({"name": name, "field_name": field, **types})
+        metadata = {**table.schema.metadata, b"pandas": json.dumps(pandas)}
+        table = table.append_column(field, pa.array(ids, pa.int64())).replace_schema_metadata(metadata)
     return table
 
 
 def read_dataset(source: str, split: str) -> Columns:
-    """One split of a dataset folder, or of a Hub dataset named as `owner/name` or `owner/name:config`."""
+    """Return one split of a dataset folder, or of a Hub dataset named as `owner/name` or `owner/name:config`."""
     import datasets
 
     try:
@@ -67,14 +94,16 @@ def read_dataset(source: str, split: str) -> Columns:
             dataset = datasets.load_dataset(*source.split(":"), split=split)
     except Exception as error:  # The library raises many unrelated types for a missing name, split or network.
         kind = "dataset folder" if Path(source).is_dir() else "Hub dataset"
+        reason = " ".join(str(error).split())[:300]
         raise InputError(
-            f"{source} is not a file, and cannot be read as a {kind} ({' '.join(str(error).split())[:300]}). "
+            f"{source} is not a file, and cannot be read as a {kind} ({reason}). "
             "Name a file, or check the connection and the name on the Hub: owner/name, or owner/name:config."
         ) from error
     return arrow_columns(dataset.with_format("arrow")[:])
 
 
 def arrow_columns(table: pa.Table) -> Columns:
+    """Return an Arrow table's columns, each with the `datasets` feature that the table's schema records for it."""
     metadata = table.schema.metadata or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     columns: Columns = {}

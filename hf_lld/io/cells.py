@@ -1,4 +1,4 @@
-"""Typed values (from JSON, Parquet, a spreadsheet or Python) as the text a user would have typed."""
+"""Turn typed values, from JSON, Parquet, a spreadsheet or Python, into the text that a user would have typed."""
 
 import datetime
 import json
@@ -31,12 +31,14 @@ class ColumnWithReturns(list[str]):
 
 
 def text_column(values: list[object]) -> list[str]:
-    """`values` as text, which remembers their types if any is not a string."""
-    return list(map(whole_characters, map(str, values))) if set(map(type, values)) <= {str} else TypedColumn(values)
+    """Return the values as a column of text, which remembers their types if any is not a string."""
+    if set(map(type, values)) <= {str}:
+        return [whole_characters(str(value)) for value in values]
+    return TypedColumn(values)
 
 
 def plain_values(values: Iterable[object]) -> list[object]:
-    """The Python values of a list, of a `TypedColumn`, or of a NumPy, pandas or torch array."""
+    """Return the Python values of a list, of a `TypedColumn`, or of a NumPy, pandas or torch array."""
     if isinstance(values, TypedColumn):
         return values.typed
     items = values.tolist() if hasattr(values, "tolist") else values
@@ -44,12 +46,12 @@ def plain_values(values: Iterable[object]) -> list[object]:
 
 
 def whole_characters(text: str) -> str:
-    """Half an emoji, as a cut-off post leaves, can be neither tokenized nor written, so it becomes U+FFFD."""
+    """Replace any half of an emoji, as a cut-off post leaves, by U+FFFD. It could be neither tokenized nor written."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def cell_text(value: object) -> str:
-    """The text of one value. Missing values are blank, and whole numbers have no point."""
+    """Return one value as text. A missing one is blank, a whole number has no point, and a list or object is JSON."""
     if type(value) in (str, int):
         return whole_characters(str(value))
     [value] = plain_values([value])

@@ -1,4 +1,4 @@
-"""From a file to its text, whatever compressed or encoded it."""
+"""Turn a file into its text, whatever compressed or encoded it."""
 
 import gzip
 import io
@@ -17,12 +17,13 @@ logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2 * 1024**3
 _CHUNK_BYTES = 1024**2
-_WITH_MARK = ("utf-8-sig", "utf-16", "utf-32")
-_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_WITH_MARK)
+_WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_WITH_BYTE_ORDER_MARK)
 # These are what Windows saves a text in. Their ISO look-alikes would only add wrong answers.
 _CODE_PAGES = ("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{number}" for number in range(1250, 1259)))
 # Prose scores 0.1 or more in its own code page. Under this, the best of them is little better than a guess.
 _LEAST_CONFIDENCE = 0.03
+_WORD_BEYOND_ASCII = re.compile(r"\w{0,15}[^\x00-\x7f]\w{0,15}")
 
 
 class EncodingError(InputError):
@@ -30,7 +31,7 @@ class EncodingError(InputError):
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The text of a file, gzipped or not, without a byte-order mark and with every line end as a line feed."""
+    """Return the text of a file, gzipped or not, without a byte-order mark and with line feeds for all line ends."""
     return decode(read_bytes(path), str(path), encoding)
 
 
@@ -51,6 +52,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def _chunks(stream: io.BufferedIOBase, source: PathLike) -> Iterator[bytes]:
+    """Yield a stream's bytes in chunks, and refuse it as soon as they exceed the limit on a file's size."""
     size = 0
     while chunk := stream.read(_CHUNK_BYTES):
         size += len(chunk)
@@ -59,6 +61,7 @@ def _chunks(stream: io.BufferedIOBase, source: PathLike) -> Iterator[bytes]:
 
 
 def require_within_limit(size: int, source: PathLike) -> None:
+    """Refuse a file whose `size` in bytes is over the limit."""
     if size > MAX_FILE_BYTES:
         raise InputError(f"{source} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it or sample it.")
 
@@ -70,13 +73,17 @@ def decode(content: bytes, source: str, encoding: str | None = None) -> str:
 
 
 def with_line_feeds(text: str) -> str:
+    """Replace the line ends of Windows and of old Macs by line feeds."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
-    """The text with its own line ends, and the encoding in which to write it back."""
+    """Return a file's text with its own line ends, and the encoding in which to write it back.
+
+    A byte-order mark outranks `encoding`, which outranks a guess. If a code page is guessed, a notice says so.
+    """
     detected = _detected(content)
-    chosen = detected if detected in _WITH_MARK else encoding or detected
+    chosen = encoding if encoding and detected not in _WITH_BYTE_ORDER_MARK else detected
     try:
         text = content.decode(chosen)
     except (LookupError, UnicodeDecodeError) as error:
@@ -84,13 +91,15 @@ def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> 
         raise EncodingError(
             f"{problem}. Save it as UTF-8, or name its encoding with --encoding, such as cp1252, cp1254 or shift_jis."
         ) from error
-    if not encoding and chosen not in _UNICODE and (word := re.search(r"\w{0,15}[^\x00-\x7f]\w{0,15}", text)):
-        logger.warning(f"{source} was read as {chosen}. If {word[0]!r} is wrong, pass --encoding.")
+    if not encoding and chosen not in _UNICODE:
+        word = _WORD_BEYOND_ASCII.search(text)
+        if word:
+            logger.warning(f"{source} was read as {chosen}. If {word[0]!r} is wrong, pass --encoding.")
     return text, chosen
 
 
 def _detected(content: bytes) -> str:
-    """What the library finds. Where it finds nothing, only UTF-8 will do."""
+    """Return the encoding that chardet finds, or UTF-8 if it finds none, plain ASCII, or one that it is unsure of."""
     found = chardet.detect(
         content,
         max_bytes=MAX_FILE_BYTES,

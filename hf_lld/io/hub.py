@@ -1,4 +1,4 @@
-"""Talking to the Hub, with failures told in one line."""
+"""Load from the Hub and push to it, and tell each failure in one line."""
 
 import json
 import logging
@@ -41,7 +41,8 @@ def explain_load_errors(name: PathLike) -> Iterator[None]:
 
 def require_body_weights(name: str, missing: Iterable[str]) -> None:
     """Refuse a model whose body would be partly random. Many checkpoints lack a pooler, which is part of the head."""
-    if missing := sorted(key for key in missing if "pooler." not in key):
+    missing = sorted(key for key in missing if "pooler." not in key)
+    if missing:
         raise InputError(
             f"{name} lacks {counted(len(missing), 'weight')}, such as {missing[0]}, so it would run on random ones. "
             "It may need code of its own, which is never run here. Choose another model."
@@ -49,12 +50,12 @@ def require_body_weights(name: str, missing: Iterable[str]) -> None:
 
 
 def is_no_such_file(error: BaseException) -> bool:
-    """Whether the Hub said so. The library raises the same error for a mirror's answer as for no answer."""
+    """Return whether an error came from a 404 answer. The library raises the same error for that as for no answer."""
     return _status(error) == 404
 
 
 def require_hub_access(repo_id: str) -> str:
-    """Refuse, before long work starts, a repository that could not be pushed to. Returns its full name."""
+    """Return a repository's full name, and refuse one that cannot be pushed to. Call it before long work starts."""
     with _explain_push_errors(repo_id):
         validate_repo_id(repo_id)
         if get_token() is None:
@@ -129,6 +130,7 @@ def push_folder(
 
 
 def _uploads(folder: Path, leave_out: Sequence[str]) -> list[CommitOperationAdd]:
+    """Return an upload for each file of the folder that may be pushed, with any local paths in it cut short."""
     all_names = [file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.is_file()]
     names = filter_repo_objects(all_names, ignore_patterns=[*_NOT_PUSHED, *leave_out])
     files = {name: folder / name for name in names}
@@ -137,6 +139,7 @@ def _uploads(folder: Path, leave_out: Sequence[str]) -> list[CommitOperationAdd]
 
 
 def _visibility(repo_id: str, repo_type: str) -> Literal["private", "public", "new"]:
+    """Ask the Hub whether a repository is private or public. One that it does not show to this user is "new"."""
     try:
         is_private = HfApi().repo_info(repo_id, repo_type=repo_type).private
     except errors.HfHubHTTPError as error:
@@ -147,6 +150,7 @@ def _visibility(repo_id: str, repo_type: str) -> Literal["private", "public", "n
 
 
 def _already_public(repo_id: str) -> str:
+    """Return the error for a private push to a repository that is public already."""
     return (
         f"{repo_id} exists and is public, and a push does not change that. "
         "Make it private on the Hub, push under a new name, or add --no-private to publish there."
@@ -154,15 +158,22 @@ def _already_public(repo_id: str) -> str:
 
 
 def _may_write(scopes: list[dict], repo_id: str) -> bool:
-    """Of a scope that is not a named account or repository, only the push itself can tell."""
+    """Return whether some scope of a fine-grained token may allow writing to the repository or its owner."""
     targets = {repo_id.lower(), repo_id.partition("/")[0].lower()}
-    entities = [scope.get("entity", {}) for scope in scopes if "repo.write" in scope.get("permissions", [])]
-    named_kinds = ("user", "org", "model", "dataset", "space")
-    return any(each.get("type") not in named_kinds or each.get("name", repo_id).lower() in targets for each in entities)
+    for scope in scopes:
+        if "repo.write" not in scope.get("permissions", []):
+            continue
+        entity = scope.get("entity", {})
+        # Of a scope that is not a named account or repository, only the push itself can tell.
+        is_named = entity.get("type") in ("user", "org", "model", "dataset", "space") and "name" in entity
+        if not is_named or entity["name"].lower() in targets:
+            return True
+    return False
 
 
 @contextmanager
 def _explain_push_errors(repo_id: str, reassurance: str = "") -> Iterator[None]:
+    """Turn a failure in the block into a one-line `InputError` about pushing, which ends with `reassurance`."""
     try:
         yield
     except InputError:
@@ -180,20 +191,18 @@ def _explain_push_errors(repo_id: str, reassurance: str = "") -> Iterator[None]:
 
 
 def _load_problem(name: str, error: BaseException) -> str:
-    def caused_by(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(cause, kinds) for cause in causes(error))
-
+    """Return one line that says why the model `name`, a path or an id on the Hub, failed to load, and what to do."""
     path = Path(name)
     if path.is_file():
         return f"{name} is a file, not a model. Name the model's folder."
     if path.is_dir():
         if not (path / "config.json").is_file() and not (path / "modules.json").is_file():
             return f"{name} is not a saved model: it has no config.json. Name the folder that training wrote."
-        state = "is damaged" if caused_by(*_DAMAGE) else "cannot be loaded"
+        state = "is damaged" if _is_caused_by(error, *_DAMAGE) else "cannot be loaded"
         return f"The model in {name} {state} ({_summary(error)}). Copy it again, or train it again."
-    if caused_by(errors.GatedRepoError):
+    if _is_caused_by(error, errors.GatedRepoError):
         return f"The model {name} is gated. Accept its terms on the Hub. {_LOG_IN}."
-    if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError) or not _could_be_repo_id(name):
+    if _is_caused_by(error, errors.RepositoryNotFoundError, errors.HFValidationError) or not _could_be_repo_id(name):
         return f"{name} is neither a folder nor a model on the Hub. Check the name, or log in if it is private."
     # The library reports a refusal as it does a lost connection, as a file that is not in the cache.
     if _status(error) in (401, 403):
@@ -202,12 +211,18 @@ def _load_problem(name: str, error: BaseException) -> str:
         return (
             f"{name} is not a folder or a cached model, and the Hub cannot be reached. Check the name and connection."
         )
-    if caused_by(*_DAMAGE):
+    if _is_caused_by(error, *_DAMAGE):
         return f"The cached copy of {name} is damaged ({_summary(error)}). Remove it with `hf cache rm model/{name}`."
     return f"Cannot load the model {name} ({_summary(error)}). Check the name, or choose another model."
 
 
+def _is_caused_by(error: BaseException, *kinds: type[BaseException]) -> bool:
+    """Return whether an error, or any that led to it, is of one of these kinds."""
+    return any(isinstance(cause, kinds) for cause in causes(error))
+
+
 def _could_be_repo_id(name: str) -> bool:
+    """Return whether a name is a valid id for a repository on the Hub."""
     try:
         validate_repo_id(name)
     except errors.HFValidationError:
@@ -216,17 +231,20 @@ def _could_be_repo_id(name: str) -> bool:
 
 
 def _status(error: BaseException) -> int | None:
+    """Return the HTTP status of the first response behind an error or its causes, or `None` if there was none."""
     statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in causes(error))
     return next(filter(None, statuses), None)
 
 
 def _is_unreachable(error: BaseException) -> bool:
-    # By name, because which HTTP library raises depends on the release of huggingface_hub.
+    """Return whether an error came from a failed connection, a timeout or a fault of the server."""
+    # Errors are known by name, because which HTTP library raises depends on the release of huggingface_hub.
     kinds = {kind.__name__ for cause in causes(error) for kind in type(cause).__mro__}
     network = {"ConnectionError", "TransportError", "TimeoutError", "LocalEntryNotFoundError"}
     return bool(kinds & network) or (_status(error) or 0) >= 500
 
 
 def _summary(error: BaseException) -> str:
+    """Return the first sentence of an error's message, cut to 300 characters, or the error's type if it has none."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[0].split(". ")[0][:300].rstrip(".")

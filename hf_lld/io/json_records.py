@@ -1,4 +1,4 @@
-"""JSON Lines, JSON arrays, and the objects in which pandas and web services wrap a table."""
+"""Read JSON Lines, JSON arrays, and the objects in which pandas and web services wrap a table."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_json(text: str, source: str, split: str = "train") -> Columns:
-    """The columns of a JSON file, or of one `split` if it has several. A record that lacks a key has a blank there."""
+    """Return the columns of a JSON file, or of one `split` if it has several. A key that a record lacks is blank."""
     values = parse_json_values(text, source)
     splits = splits_in(values)
     values = _one_split(splits, split, source) if splits else _unwrap(values)
@@ -43,7 +43,7 @@ def read_json(text: str, source: str, split: str = "train") -> Columns:
 
 
 def splits_in(values: list[object]) -> dict[str, list[Any]]:
-    """The records of each split, if a file is one object such as `{"train": [...], "test": [...]}`."""
+    """Return each split's records if a file's JSON `values` are one object like `{"train": [...]}`, or else `{}`."""
     if len(values) != 1 or not isinstance(values[0], dict) or known_names(values[0]):
         return {}
     tables = {name: part for name, part in values[0].items() if isinstance(part, list) and part}
@@ -51,6 +51,7 @@ def splits_in(values: list[object]) -> dict[str, list[Any]]:
 
 
 def _one_split(splits: dict[str, list[Any]], split: str, source: str) -> list[Any]:
+    """Return the records of the `split` that was asked for, or of the only one that there is."""
     if len(splits) == 1:
         return next(iter(splits.values()))
     if split not in splits:
@@ -60,14 +61,14 @@ def _one_split(splits: dict[str, list[Any]], split: str, source: str) -> list[An
 
 
 def _has_uneven_lists(record: dict[str, Any]) -> bool:
-    """Whether it is neither one row nor a table of columns, as a list of texts for each class is."""
+    """Return whether an object has only lists, of several lengths, so that it is neither a row nor a table."""
     if known_names(record) or not all(isinstance(part, list) for part in record.values()):
         return False
     return len(set(map(len, record.values()))) > 1
 
 
 def _record(value: object, number: int, source: str) -> dict[Any, object]:
-    """The values of an array have no names, like the cells of a sheet without a header."""
+    """Return one JSON value as a row. A string is a text, and the values of an array become `column_1` and so on."""
     if isinstance(value, dict):
         return value
     if isinstance(value, str):
@@ -80,8 +81,10 @@ def _record(value: object, number: int, source: str) -> dict[Any, object]:
 
 
 def parse_json_values(text: str, source: str) -> list[object]:
-    """Every JSON value in `text`, whether each takes one line or many. A raw tab inside a text is accepted."""
-    decoder, values, end = json.JSONDecoder(strict=False), [], 0
+    """Return every JSON value in `text`, whether each takes one line or many. A raw tab in a string is accepted."""
+    decoder = json.JSONDecoder(strict=False)
+    values = []
+    end = 0
     try:
         while start := _VALUE_START.search(text, end):
             value, end = decoder.raw_decode(text, start.start())
@@ -96,34 +99,65 @@ def parse_json_values(text: str, source: str) -> list[object]:
 
 
 def _unwrap(values: list[object]) -> list[Any]:
-    """The records of a file, which may all lie in one array or object."""
-    if len(values) != 1 or not isinstance(whole := values[0], dict):
-        return values[0] if len(values) == 1 and isinstance(values[0], list) else values
-    parts, kinds = list(whole.values()), set(map(type, whole.values()))
-    lists = [part for part in parts if isinstance(part, list) and part]
-    tables = [part for part in lists if set(map(type, part)) == {dict} or all(map(_is_pair, part))]
+    """Return a file's records. They are its JSON values, unless one array or object holds them all."""
+    if len(values) != 1:
+        return values
+    [whole] = values
+    if isinstance(whole, list):
+        return whole
+    if isinstance(whole, dict):
+        return _records_in_object(whole)
+    return values
+
+
+def _records_in_object(whole: dict[str, Any]) -> list[Any]:
+    """Return the records of a file that is one object.
+
+    They are its one list of records, the rows of a table as pandas writes it, or its values if those are all objects.
+    Otherwise the object is the only record.
+    """
+    tables = [part for part in whole.values() if _is_list_of_records(part)]
+    # pandas' rows under "data" may look like spaCy's pairs, and an object with a text is a record itself.
     if len(tables) == 1 and "text" not in whole and not ("columns" in whole and _is_pair(tables[0][0])):
         return tables[0]
+    types = set(map(type, whole.values()))
     with suppress(ValueError, TypeError):
         if {"columns", "data"} <= whole.keys():
             frame = pd.DataFrame(whole["data"], columns=whole["columns"], dtype=object)
             return _with_keys(whole.get("index", range(len(frame))), frame.to_dict("records"))
-        by_column = kinds == {dict} and (
-            all(map(str.isdecimal, parts[0])) or known_names(whole) > known_names(parts[0])
-        )
-        if (kinds == {list} and not tables) or by_column:
+        has_a_list_a_column = types == {list} and not tables
+        has_an_object_a_column = types == {dict} and _is_keyed_by_column(whole)
+        if has_a_list_a_column or has_an_object_a_column:
             frame = pd.DataFrame(whole, dtype=object)
             return _with_keys(frame.index, frame.to_dict("records"))
-    return _with_keys(whole, parts) if kinds == {dict} else values
+    if types == {dict}:
+        return _with_keys(whole, list(whole.values()))
+    return [whole]
+
+
+def _is_list_of_records(value: object) -> bool:
+    """Return whether a value is a list of objects, or of spaCy's pairs, and is not empty."""
+    if not isinstance(value, list) or not value:
+        return False
+    return set(map(type, value)) == {dict} or all(map(_is_pair, value))
+
+
+def _is_keyed_by_column(whole: dict[str, Any]) -> bool:
+    """Return whether an object of objects is `{column: {row: value}}`, and not `{row: {column: value}}`.
+
+    It is if the inner keys are numbers, or if the outer keys have more of the usual column names.
+    """
+    first = next(iter(whole.values()))
+    return all(map(str.isdecimal, first)) or known_names(whole) > known_names(first)
 
 
 def _is_pair(value: object) -> bool:
-    """A text and its annotations, as spaCy's training data has them."""
+    """Return whether a value is a list of a text and an object of annotations, as in spaCy's training data."""
     return isinstance(value, list) and list(map(type, value)) == [str, dict]
 
 
 def _with_keys(keys: Collection[object], records: list[dict[str, object]]) -> list[object]:
-    """Keys that do more than count the records are their ids, and become a column."""
+    """Return the records with their `keys` as a first column `index`, unless the keys only count them from 0."""
     if all(str(key) == str(number) for number, key in enumerate(keys)):
         return list(records)
     name = "index"

@@ -1,4 +1,4 @@
-"""Files with a text on each line, which may carry its label."""
+"""Read files with a text on each line, which may carry its label."""
 
 import logging
 import re
@@ -16,18 +16,23 @@ _LEAST_LINES_A_LABEL = 3
 
 
 def looks_like_fasttext(text: str) -> bool:
+    """Return whether a file's first line starts or ends with a label such as `__label__spam`."""
     return bool(_FASTTEXT_START.match(text))
 
 
 def read_fasttext(text: str) -> Columns:
-    lines = _filled_lines(text)
-    found = (sorted(set(_FASTTEXT_LABEL.findall(line))) for line in lines)
-    labels = text_column([names if len(names) > 1 else "".join(names) for names in found])
-    return {"text": [_FASTTEXT_LABEL.sub("", line).strip() for line in lines], "label": labels}
+    """Return the texts and labels of a fastText file. Several labels on a line become a list, and none a blank."""
+    texts = []
+    labels: list[object] = []
+    for line in _filled_lines(text):
+        texts.append(_FASTTEXT_LABEL.sub("", line).strip())
+        names = sorted(set(_FASTTEXT_LABEL.findall(line)))
+        labels.append(names if len(names) > 1 else "".join(names))
+    return {"text": texts, "label": text_column(labels)}
 
 
 def read_lines(text: str, source: str) -> Columns:
-    """A text for each line. If every line starts with one of a few codes, as in TREC and SST, those are its labels."""
+    """Return a text for each line. If every line starts with one of a few codes, as in TREC, those are its labels."""
     lines = _filled_lines(text)
     parts = [line.strip().partition(" ") for line in lines]
     labels = [label for label, _, _ in parts]
@@ -40,4 +45,5 @@ def read_lines(text: str, source: str) -> Columns:
 
 
 def _filled_lines(text: str) -> list[str]:
+    """Return the lines of a text that are not blank."""
     return [line for line in text.split("\n") if line.strip()]

@@ -1,4 +1,4 @@
-"""Writing a table in the format that its file's extension names."""
+"""Write a table in the format that its file's extension names."""
 
 import io
 import json
@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 AnyColumns = Mapping[str, Iterable[object]]
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx", *conll.SUFFIXES)
-SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
 # Apostrophes that are already there get one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\Z)(\s*[=+@-]|[\t\r])", re.ASCII)
 # A datetime is also a date, so it goes first.
@@ -39,22 +41,26 @@ def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for
     suffix = require_table_format(path)
     with atomic_path(path) as partial:
         if suffix in (".csv", ".tsv"):
-            safe, separator = escape_formula if escape else str, "," if suffix == ".csv" else "\t"
-            texts = {safe(name): [safe(cell_text(cell)) for cell in column] for name, column in columns.items()}
-            text = pd.DataFrame(texts, dtype=object).to_csv(sep=separator, index=False, lineterminator="\r\n")
+            text = _delimited_text(columns, "," if suffix == ".csv" else "\t", escape)
             partial.write_bytes(text.encode("utf-8-sig" if for_excel and not text.isascii() else "utf-8"))
-        elif suffix in (".jsonl", ".json"):
-            text = "\n".join(_json(columns)) if suffix == ".jsonl" else "[\n" + ",\n".join(_json(columns)) + "\n]"
-            partial.write_bytes(f"{text}\n".encode())
+        elif suffix == ".jsonl":
+            lines = "\n".join(_json_records(columns))
+            partial.write_bytes(f"{lines}\n".encode())
+        elif suffix == ".json":
+            lines = ",\n".join(_json_records(columns))
+            partial.write_bytes(f"[\n{lines}\n]\n".encode())
         elif suffix in conll.SUFFIXES:
             partial.write_bytes(conll.conll_text(columns).encode())
+        elif suffix == ".parquet":
+            _write_parquet(partial, columns)
         else:
-            (_write_parquet if suffix == ".parquet" else _write_workbook)(partial, columns)
+            _write_workbook(partial, columns)
 
 
 def with_added_columns(columns: AnyColumns, added: AnyColumns) -> AnyColumns:
-    """A column that has the name of an added one is kept under another."""
-    for name in filter(columns.__contains__, added):
+    """Return the columns followed by the `added` ones. One whose name is needed gets `input_` before it."""
+    clashing = [name for name in added if name in columns]
+    for name in clashing:
         kept_as = f"input_{name}"
         while kept_as in columns:
             kept_as = f"input_{kept_as}"
@@ -64,15 +70,18 @@ def with_added_columns(columns: AnyColumns, added: AnyColumns) -> AnyColumns:
 
 
 def require_table_format(path: PathLike) -> str:
-    """The extension of a file to write. Call it before long work starts."""
-    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+    """Return the extension of a file to write, and refuse an unknown one. Call it before long work starts."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
         raise InputError(f"Cannot tell the format of {path}. End its name with one of {', '.join(FORMATS)}.")
     return suffix
 
 
 def require_room(path: PathLike, columns: AnyColumns) -> None:
     """Refuse a table that is too large for the format of the file. Call it before long work starts."""
-    for position, (name, column) in enumerate(columns.items() if str(path).lower().endswith(".xlsx") else ()):
+    if not str(path).lower().endswith(".xlsx"):
+        return
+    for position, (name, column) in enumerate(columns.items()):
         lengths = [len(cell_text(cell)) for cell in [name, *column]]
         if len(lengths) > SHEET_ROWS or position >= _SHEET_COLUMNS or max(lengths) > _CELL_CHARACTERS:
             raise InputError(
@@ -87,49 +96,74 @@ def escape_formula(text: str) -> str:
 
 
 def unescape_formula(text: str) -> str:
-    """Undo `escape_formula`."""
+    """Remove the apostrophe that `escape_formula` puts before a text that looks like a formula."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _json(columns: AnyColumns) -> list[str]:
-    # pandas' own writer rounds floats. JSON has no NaN or infinity, so a second pass makes them null.
+def _delimited_text(columns: AnyColumns, separator: str, escape: bool) -> str:
+    """Return the columns as CSV or TSV. With `escape`, no name or cell can be run as a formula."""
+    written = escape_formula if escape else str
+    texts = {written(name): [written(cell_text(cell)) for cell in column] for name, column in columns.items()}
+    return pd.DataFrame(texts, dtype=object).to_csv(sep=separator, index=False, lineterminator="\r\n")
+
+
+def _json_records(columns: AnyColumns) -> list[str]:
+    """Return each row as a JSON object on one line. pandas' own writer is not used, because it rounds floats."""
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    # JSON has no NaN or infinity, so a first pass makes them null.
     typed = [json.loads(encode(plain_values(column)), parse_constant=lambda _: None) for column in columns.values()]
     return [encode(dict(zip(columns, row, strict=True))) for row in zip(*typed, strict=True)]
 
 
 def _write_parquet(path: Path, columns: AnyColumns) -> None:
-    arrays, features, metadata = {}, {}, {}
+    """Write a Parquet file. Columns that were read from Arrow keep their features, and their table's metadata."""
+    arrays = {name: _parquet_array(name, column) for name, column in columns.items()}
+    features = {}
+    metadata: dict[bytes, bytes] = {}
     for name, column in columns.items():
         if isinstance(column, ArrowColumn):
-            features[name], metadata = column.feature, column.metadata
-        try:
-            arrays[name] = column.arrow if isinstance(column, ArrowColumn) else pa.array(plain_values(column))
-            # Some types, such as an object with no keys, fail only when they are written.
-            pq.write_table(pa.table({name: arrays[name][:0]}), pa.BufferOutputStream())
-        except (pa.ArrowException, OverflowError):
-            arrays[name] = pa.array(map(cell_text, column), type=pa.string())
+            metadata = column.metadata
+            if column.feature:
+                features[name] = column.feature
     if b"pandas" in metadata:
         metadata = {**metadata, b"pandas": _pandas_metadata(metadata[b"pandas"], columns)}
-    info = {"info": {"features": {name: feature for name, feature in features.items() if feature}}}
-    pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": json.dumps(info)}), path)
+    for_datasets = json.dumps({"info": {"features": features}})
+    pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": for_datasets}), path)
+
+
+def _parquet_array(name: str, column: Iterable[object]) -> pa.Array | pa.ChunkedArray:
+    """Return a column as an Arrow array in its own type, or as text if Parquet cannot hold that type."""
+    try:
+        array = column.arrow if isinstance(column, ArrowColumn) else pa.array(plain_values(column))
+        # Some types, such as an object with no keys, fail only when they are written.
+        pq.write_table(pa.table({name: array[:0]}), pa.BufferOutputStream())
+    except (pa.ArrowException, OverflowError):
+        return pa.array(map(cell_text, column), type=pa.string())
+    return array
 
 
 def _pandas_metadata(stored: bytes, columns: AnyColumns) -> bytes:
-    """What is still true of it. pandas cannot read a file whose types, or types of column names, are not as it says."""
+    """Return the part of a Parquet file's `stored` pandas metadata that is still true of the columns.
+
+    pandas cannot read a file whose types, or types of column names, are not as its metadata says.
+    """
     pandas = json.loads(stored)
-    kept = [
-        own for own in pandas["columns"] if isinstance(columns.get(own.get("field_name", own["name"])), ArrowColumn)
-    ]
+    kept = []
+    for description in pandas["columns"]:
+        name = description.get("field_name", description["name"])
+        if isinstance(columns.get(name), ArrowColumn):
+            kept.append(description)
     levels = pandas.get("column_indexes", [])
-    are_words = [level["pandas_type"] for level in levels] == ["unicode"]
-    return json.dumps({**pandas, "columns": kept, "column_indexes": levels if are_words else []}).encode()
+    names_are_strings = [level["pandas_type"] for level in levels] == ["unicode"]
+    return json.dumps({**pandas, "columns": kept, "column_indexes": levels if names_are_strings else []}).encode()
 
 
 def _write_workbook(path: Path, columns: AnyColumns) -> None:
+    """Write an xlsx file with one sheet. Numbers and times keep their types, and no text becomes a formula."""
     require_room(".xlsx", columns)
-    # The library would wrap a full disk in an error of its own, and leave its zip file open.
-    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as workbook:
+    # It is built in memory, since the library would wrap a full disk in an error of its own and leave its file open.
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.set_column(0, len(columns) - 1, width=19)
         formats = {kind: workbook.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
@@ -137,13 +171,18 @@ def _write_workbook(path: Path, columns: AnyColumns) -> None:
         sheet.add_write_handler(str, xlsxwriter.worksheet.Worksheet.write_string)
         for position, (name, column) in enumerate(columns.items()):
             for row, value in enumerate([name, *map(_sheet_value, plain_values(column))]):
-                shown = next((formats[kind] for kind in formats if isinstance(value, kind)), None)
-                sheet.write(row, position, value, shown)
+                time_format = next((formats[kind] for kind in formats if isinstance(value, kind)), None)
+                sheet.write(row, position, value, time_format)
     path.write_bytes(content.getbuffer())
 
 
 def _sheet_value(value: object) -> object:
-    """A sheet keeps 15 digits of a number, which would change a long id, and has no time zones or old dates."""
+    """Return a number or a time that a sheet can hold as it is, any other value as text, and a blank as `None`."""
+    # A sheet keeps 15 digits of a number, which would change a long id.
+    if isinstance(value, int | float) and abs(value) < 1e15:
+        return value
+    # It has no time zones and no old dates.
     is_time = isinstance(value, time | timedelta) or (isinstance(value, date) and value.year > 1900)
-    is_time = is_time and not getattr(value, "tzinfo", None)
-    return value if is_time or (isinstance(value, int | float) and abs(value) < 1e15) else cell_text(value) or None
+    if is_time and not getattr(value, "tzinfo", None):
+        return value
+    return cell_text(value) or None

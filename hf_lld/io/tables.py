@@ -1,10 +1,11 @@
-"""The one reader of tables: it finds the format, and keeps every value as it was typed."""
+"""Read any table. The reader finds the format, and keeps every value as it was typed."""
 
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
 
@@ -35,6 +36,9 @@ _NOT_TABLES = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain xlsx or CSV",
     rb"%PDF-|\s*<(!doctype )?html": "a PDF or a web page, not a table. Download or export the rows themselves",
 }
+_CODE_FENCE = re.compile(r"\s*```\w*[ \t]*([\r\n].*[\r\n])```\s*", re.DOTALL)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_ANY_LABEL_NAME = frozenset(chain(*LABEL_NAMES, WORD_TAG_NAMES))
 _SYSTEM_FILE = re.compile(r"\..*|__macosx|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -46,12 +50,16 @@ class Table:
     columns: Columns
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        """Return the number of rows."""
+        first_column = next(iter(self.columns.values()), ())
+        return len(first_column)
 
     def find_column(self, name: str) -> str | None:
-        """The column called `name`, in any case and spacing, if there is one."""
-        alike = (column for column in self.columns if name_key(column) == name_key(name))
-        return name if name in self.columns else next(alike, None)
+        """Return the table's own spelling of the column called `name`, in any case and spacing, or `None`."""
+        if name in self.columns:
+            return name
+        key = name_key(name)
+        return next((column for column in self.columns if name_key(column) == key), None)
 
 
 def read_table(source: PathLike, *, encoding: str | None = None, split: str = "train") -> Table:
@@ -65,47 +73,61 @@ def read_table(source: PathLike, *, encoding: str | None = None, split: str = "t
     else:
         raise InputError(f"There is no file or folder called {source!r}. Check the path.")
     if not any(columns.values()):
-        raise InputError(f"{source} {'has a header but no rows' if columns else 'is empty'}. Check the export.")
+        problem = "has a header but no rows" if columns else "is empty"
+        raise InputError(f"{source} {problem}. Check the export.")
     return Table(source, columns)
 
 
 def is_one_table(source: PathLike, encoding: str | None = None) -> bool:
-    """Whether it is a file without splits. Of files, only JSON can hold several."""
+    """Return whether `source` is a file without splits. Of files, only JSON can hold several."""
     path = Path(source).expanduser()
     if not path.is_file():
         return False
-    is_json = path.name.lower().removesuffix(".gz").endswith(".json")
-    return not (is_json and splits_in(parse_json_values(read_text(path, encoding), str(path))))
+    if not path.name.lower().removesuffix(".gz").endswith(".json"):
+        return True
+    values = parse_json_values(read_text(path, encoding), str(path))
+    return not splits_in(values)
 
 
 def is_table(data: object) -> TypeGuard["pd.DataFrame | Dataset"]:
-    """Whether it has named columns. A `DataFrame` of numbers alone is a matrix of embeddings."""
+    """Return whether `data` is a `Dataset` or a `DataFrame`. One of numbers alone is a matrix of embeddings instead."""
     if isinstance(data, pd.DataFrame):
         return not all(dtype.kind in "fiub" for dtype in data.dtypes)
     return hasattr(data, "column_names") and hasattr(data, "select_columns")
 
 
 def table_of(data: "pd.DataFrame | Dataset", wanted: Collection[str] = ()) -> Table:
-    """Its columns, apart from unwanted ones of vectors, token ids or media, which would be slow to turn into text."""
-    if isinstance(data, pd.DataFrame):
-        names = [str(name) for name in data.columns]
-        if len(set(names)) < len(names):
-            raise InputError(f"The DataFrame has two columns of one name, among {listed(names, 30)}. Rename one.")
-        light = [name for name in data if name in wanted or not _is_bulky(str(name), data[name].iloc[:20])]
-        columns = {str(name): text_column(plain_values(data[name])) for name in light}
-    elif isinstance(data, Mapping) or not hasattr(data, "__len__"):
-        raise InputError(f"Got a {type(data).__name__}. Pass one split that is not streamed, such as dataset['train'].")
-    else:
-        dataset = data.with_format("arrow")
-        first = dataset[:20].to_pydict()
-        light = [name for name in first if name in wanted or not _is_bulky(name, first[name])]
-        columns = arrow_columns(dataset.select_columns(light)[:])
+    """Return a `DataFrame` or `Dataset` as a `Table`.
+
+    Columns of vectors, token ids or media would be slow to turn into text, and are left out unless they are `wanted`.
+    """
+    columns = _frame_columns(data, wanted) if isinstance(data, pd.DataFrame) else _dataset_columns(data, wanted)
     if not any(columns.values()):
         raise InputError(f"The {type(data).__name__} has no rows. Check how it was filtered.")
     return Table(f"the {type(data).__name__}", columns)
 
 
+def _frame_columns(frame: pd.DataFrame, wanted: Collection[str]) -> Columns:
+    """Return those columns of a `DataFrame` that are `wanted` or not bulky. Two of one name are refused."""
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise InputError(f"The DataFrame has two columns of one name, among {listed(names, 30)}. Rename one.")
+    kept = [name for name in frame if name in wanted or not _is_bulky_column(str(name), frame[name].iloc[:20])]
+    return {str(name): text_column(plain_values(frame[name])) for name in kept}
+
+
+def _dataset_columns(data: "Dataset", wanted: Collection[str]) -> Columns:
+    """Return those columns of a `Dataset` that are `wanted` or not bulky. Several splits and streams are refused."""
+    if isinstance(data, Mapping) or not hasattr(data, "__len__"):
+        raise InputError(f"Got a {type(data).__name__}. Pass one split that is not streamed, such as dataset['train'].")
+    dataset = data.with_format("arrow")
+    first_rows = dataset[:20].to_pydict()
+    kept = [name for name, cells in first_rows.items() if name in wanted or not _is_bulky_column(name, cells)]
+    return arrow_columns(dataset.select_columns(kept)[:])
+
+
 def _read_file(path: Path, encoding: str | None, split: str) -> Columns:
+    """Return the columns of a file in any format, and refuse one that does not fit in memory."""
     with suppress(MemoryError):
         return _read_content(path, encoding, split)
     # It is raised out here so that the memory is free again, and nothing takes it for a model that is too large.
@@ -113,8 +135,10 @@ def _read_file(path: Path, encoding: str | None, split: str) -> Columns:
 
 
 def _read_content(path: Path, encoding: str | None, split: str) -> Columns:
-    """The content decides where it can, because extensions are often wrong."""
-    source, content, suffix = str(path), read_bytes(path), Path(path.name.lower().removesuffix(".gz")).suffix
+    """Find a file's format and return its columns. The content decides where it can, as extensions are often wrong."""
+    source = str(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    content = read_bytes(path)
     for start, what in _NOT_TABLES.items():
         if re.match(start, content, re.IGNORECASE):
             raise InputError(f"{source} is {what}.")
@@ -122,12 +146,12 @@ def _read_content(path: Path, encoding: str | None, split: str) -> Columns:
         return read_parquet(content, source)
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, source)
-    exact = decode_exactly(content, source, encoding)[0].removeprefix("\ufeff")
+    exact, _ = decode_exactly(content, source, encoding)
+    # The file may be huge, so each form of it is freed once it is no longer needed.
     del content
-    if fenced := re.fullmatch(r"\s*```\w*[ \t]*([\r\n].*[\r\n])```\s*", exact, re.DOTALL):
-        exact = fenced[1]
+    exact = _without_code_fence(exact.removeprefix("\ufeff"))
     text = with_line_feeds(exact)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         return read_json(text, source, split)
     if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
         return conll.read_conll(text, source)
@@ -137,10 +161,18 @@ def _read_content(path: Path, encoding: str | None, split: str) -> Columns:
     return read_delimited(exact, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))
 
 
+def _without_code_fence(text: str) -> str:
+    """Return what is inside a Markdown code fence that surrounds the whole text, or else the text as it is."""
+    fenced = _CODE_FENCE.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
 def _read_folder(folder: Path, encoding: str | None, split: str) -> Columns:
-    if saved := [path.parent.name for path in folder.glob("*/state.json")]:
-        if split not in saved:
-            raise InputError(f"{folder} has no split called {split!r}. Its splits are {listed(sorted(saved))}.")
+    """Return one split of a folder, which holds a saved dataset, a file for each split, or a folder for each class."""
+    saved_splits = sorted(path.parent.name for path in folder.glob("*/state.json"))
+    if saved_splits:
+        if split not in saved_splits:
+            raise InputError(f"{folder} has no split called {split!r}. Its splits are {listed(saved_splits)}.")
         folder /= split
     if (folder / "state.json").is_file() or any(folder.rglob("*.parquet")):
         return read_dataset(str(folder), split)
@@ -153,10 +185,12 @@ def _read_folder(folder: Path, encoding: str | None, split: str) -> Columns:
 
 
 def _read_class_folders(folder: Path, encoding: str | None) -> Columns:
+    """Return a row for each text file in a folder, labelled with the name of the subfolder that it lies in."""
     files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     files = [file for file in files if not any(map(_SYSTEM_FILE.fullmatch, file.parts))]
     # Beside class folders, a loose file is a README or a licence.
-    files = [file for file in files if len(file.parts) > 1] or [file for file in files if file.suffix.lower() == ".txt"]
+    in_class_folders = [file for file in files if len(file.parts) > 1]
+    files = in_class_folders or [file for file in files if file.suffix.lower() == ".txt"]
     if not files or any(file.suffix.lower() in (".csv", ".tsv", ".jsonl", ".xlsx", ".docx", ".pdf") for file in files):
         raise InputError(f"{folder} is not a folder of plain texts. Name one table, or make a folder for each class.")
     return {
@@ -166,13 +200,20 @@ def _read_class_folders(folder: Path, encoding: str | None) -> Columns:
     }
 
 
-def _is_bulky(name: str, cells: Iterable[object]) -> bool:
-    def is_bulky(cell: object) -> bool:
-        if isinstance(cell, dict):
-            return any(map(is_bulky, cell.values()))
-        if isinstance(cell, list) and len(cell) > _LONGEST_LIST_OF_NUMBERS:
-            return is_bulky(cell[0]) if isinstance(cell[0], list | tuple) else not isinstance(cell[0], str | dict)
-        return isinstance(cell, bytes)
+def _is_bulky_column(name: str, cells: Iterable[object]) -> bool:
+    """Return whether any of a column's cells holds a vector or media. A column with a name for labels never does."""
+    if name_key(name) in _ANY_LABEL_NAME or name.endswith("original_label"):
+        return False
+    return any(map(_is_bulky, plain_values(cells)))
 
-    holds_labels = name_key(name) in sum(LABEL_NAMES, WORD_TAG_NAMES) or name.endswith("original_label")
-    return not holds_labels and any(map(is_bulky, plain_values(cells)))
+
+def _is_bulky(cell: object) -> bool:
+    """Return whether a cell holds bytes or a long list of numbers, even inside an object or another long list."""
+    if isinstance(cell, dict):
+        return any(map(_is_bulky, cell.values()))
+    if isinstance(cell, list) and len(cell) > _LONGEST_LIST_OF_NUMBERS:
+        first = cell[0]
+        if isinstance(first, list | tuple):
+            return _is_bulky(first)
+        return not isinstance(first, str | dict)
+    return isinstance(cell, bytes)
