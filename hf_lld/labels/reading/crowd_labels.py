@@ -219,4 +219,4 @@ def _as_list(cell: object) -> list[object]:
     items = items_of(cell)
     if items is not None:
         return items
-    return [cell] if cell else []
+    return [] if cell in (None, "") else [cell]

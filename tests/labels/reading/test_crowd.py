@@ -198,3 +198,9 @@ def test_an_annotator_with_other_names_for_the_classes_is_refused(tmp_path):
         read(tmp_path, frame, label_column=[*NAMES, "model"])
     assert read(tmp_path, frame, label_column=[*NAMES, "model"], classes=["good", "bad"]).classes == ["bad", "good"]
     assert "spam" in read(tmp_path, WIDE.assign(rule="spam"), label_column=[*NAMES, "rule"]).classes
+
+
+@pytest.mark.parametrize("annotator", [0, 1])
+def test_a_lone_zero_among_lists_is_an_answer(annotator):
+    data = labelled_texts(["a", "b", "c"], [[1, 1], 0, None], ReadingOptions(), [[0, 1], annotator, None])
+    assert answers_of(data) == {("a", "0", "1"), ("a", "1", "1"), ("b", str(annotator), "0")}
