@@ -135,7 +135,10 @@ def read_workbook(content: bytes, source: str) -> Columns:
         require_within_limit(unpacked_size, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=True).to_python(skip_empty_area=False)
+            for name in visible
+        }
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(f"{source} is a zip file but no readable xlsx workbook. Unpack or save it again.") from error
     tops = {name: _top(rows) for name, rows in sheets.items() if any(map(_is_filled, rows))}
@@ -148,7 +151,7 @@ def read_workbook(content: bytes, source: str) -> Columns:
     rows = [list(map(_whole_number_as_int, row)) for row in sheets[best]]
     filled = [index for index, row in enumerate(rows) if _is_filled(row)]
     header_index = filled[len(tops[best].above)]
-    for (top, left), (bottom, _) in book.get_sheet_by_name(best).merged_cell_ranges or []:
+    for (top, left), (bottom, _) in book.get_sheet_by_name(best, load_merged_cells=True).merged_cell_ranges or []:
         # A merged cell below the header holds the value of all of its rows.
         if top > header_index:
             for row in rows[top + 1 : bottom + 1]:

@@ -97,7 +97,7 @@ def few_labels():
     return vectors, np.where(np.arange(1200) < 60, truth, -1), truth
 
 
-def test_the_least_certain_unlabelled_rows_are_queued_and_their_reviews_teach(few_labels, tmp_path):
+def test_the_least_certain_unlabelled_rows_are_queued(few_labels, tmp_path):
     vectors, labels, truth = few_labels
     first = audit_labels(vectors, labels)
     queue = first.review_queue
@@ -110,9 +110,18 @@ def test_the_least_certain_unlabelled_rows_are_queued_and_their_reviews_teach(fe
     first.save(tmp_path)
     filled = pd.read_csv(tmp_path / "queue.csv")[:200]
     second = audit_labels(vectors, labels, reviewed=filled.assign(reviewed_label=truth[filled.row]))
-    rest = ~second.data.is_reviewed
-    assert np.mean((second.suggested == truth)[rest]) > np.mean((first.suggested == truth)[rest]) + 0.01
     assert second.sampled_rows == np.sum(labels[filled.row] >= 0) and "themselves alone" not in str(second)
+
+
+def test_reviews_of_unlabelled_rows_teach_the_others():
+    gains = []
+    for seed in range(5):
+        vectors, truth = clusters([300] * 4, spread=2.5, seed=seed)
+        first = audit_labels(vectors, np.where(np.arange(1200) < 60, truth, -1))
+        second = first.with_reviews({row: truth[row] for row in first.review_queue.item[:200]})
+        rest = ~second.data.is_reviewed
+        gains.append(np.mean((second.suggested == truth)[rest]) - np.mean((first.suggested == truth)[rest]))
+    assert np.mean(gains) > 0.01
 
 
 @pytest.mark.parametrize("answered", [slice(None), slice(60, None)], ids=["all rows", "unlabelled rows only"])
