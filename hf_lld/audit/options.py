@@ -73,7 +73,7 @@ class Expectations:
         shares = self.share_by_name(classes)
         if shares:
             flags += ["--class-shares", ",".join(f"{name}={share:.6g}" for name, share in shares.items())]
-        elif self.errors != DEFAULT_ERRORS:
+        if self.errors != DEFAULT_ERRORS:
             flags += ["--errors", self.errors]
         if self.instructions:
             on_one_line = " ".join(self.instructions.split())
