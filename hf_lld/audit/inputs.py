@@ -1,6 +1,7 @@
 """Checking the vectors, probabilities and shares that a user brings."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,19 +63,41 @@ def checked_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Seq
 
 
 def checked_shares(expectations: Expectations, data: LabelledTexts) -> np.ndarray | None:
-    """Return the true share that the user gave for each of the data's classes, in their order, or `None` for none."""
+    """Return the true share that the user gave for each of the data's classes, in their order, or `None` for none.
+
+    A class that no label or second opinion has, such as one that a review added, needs no share and gets 0. The fit
+    can move no row into it, so its share would only make all the others look wrong.
+    """
     if expectations.class_shares is not None and data.task.marks_name:
         raise InputError(
             f"Class shares are for one class a text, and these rows have {data.task.marks_name}. Leave them out."
         )
-    classes = data.classes
+    classes = classes_with_shares(expectations, data)
     share_by_name = expectations.share_by_name(classes)
     if share_by_name is None:
         return None
-    class_ids = label_ids(list(share_by_name), classes)
-    if sorted(class_ids) != list(range(len(classes))):
+    if sorted(label_ids(list(share_by_name), classes)) != list(range(len(classes))):
         raise InputError(f"The class shares are for {listed(share_by_name)}. Give one for each of {listed(classes)}.")
-    return np.array(list(share_by_name.values()))[np.argsort(class_ids)]
+    shares = np.zeros(len(data.classes))
+    shares[label_ids(list(share_by_name), data.classes)] = list(share_by_name.values())
+    is_unused = ~_is_used_class(data)
+    if shares[is_unused].any():
+        shares[is_unused] = 0
+        shares /= shares.sum()
+    return shares
+
+
+def classes_with_shares(expectations: Expectations, data: LabelledTexts) -> list[str]:
+    """Name the classes that the user's shares are for: those in use before any review if they are as many, or all."""
+    if expectations.class_shares is None:
+        return data.classes
+    used = list(compress(data.classes, _is_used_class(data)))
+    return used if expectations.share_count(used) == len(used) else data.classes
+
+
+def _is_used_class(data: LabelledTexts) -> np.ndarray:
+    """Mark the classes that some given label or second opinion has."""
+    return np.isin(np.arange(len(data.classes)), np.append(data.annotations.label, data.opinions))
 
 
 def _checked_matrix(values: ArrayLike, rows: int, name: str, columns: str) -> np.ndarray:

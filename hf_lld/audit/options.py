@@ -67,6 +67,12 @@ class Expectations:
             raise InputError(f"The class shares add up to {total:g}. Give shares of 1, percentages or counts.")
         return {name: share / total for name, share in shares.items()}
 
+    def share_count(self, classes: Sequence[str]) -> int:
+        """Count the class shares that were given. `equal` gives one for each of the `classes`."""
+        if self.class_shares is None:
+            return 0
+        return len(_names_and_shares(self.class_shares, classes))
+
     def flags(self, classes: Sequence[str]) -> list[str]:
         """Return the command-line flags that state these expectations for data with these `classes`."""
         flags = []

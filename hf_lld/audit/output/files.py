@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hf_lld.audit.inputs import classes_with_shares
 from hf_lld.audit.output.annotators import annotator_columns
 from hf_lld.audit.output.next_steps import next_steps
 from hf_lld.audit.output.report import render_report
@@ -44,7 +45,7 @@ def save_audit(
     if source is None and origin is not None and origin.is_stored:
         source = origin.table.source
         flags = origin.options.flags()
-    flags = [*flags, *audit.expectations.flags(audit.classes)]
+    flags = [*flags, *audit.expectations.flags(classes_with_shares(audit.expectations, audit.data))]
     steps = next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
     page = render_report(audit, summary, source, steps)
     with atomic_files(folder, last="summary.json", outdated=_earlier_optional_files(Path(folder))) as staging:
