@@ -168,6 +168,7 @@ def _solve_ridge(inputs: sparse.csr_array, targets: np.ndarray, penalty: float, 
     """
 
     def times_normal_matrix(columns: np.ndarray) -> np.ndarray:
+        """Multiply by the inputs' penalised Gram matrix, without ever forming it."""
         return inputs.T @ (inputs @ columns) + penalty * columns
 
     residual = inputs.T @ targets
@@ -250,4 +251,5 @@ def _centred_targets(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _squared_error(scores: np.ndarray, targets: np.ndarray) -> float:
+    """Return the sum of the squared differences between the scores and the targets."""
     return float(np.square(scores - targets).sum(dtype=np.float64))

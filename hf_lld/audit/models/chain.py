@@ -100,6 +100,7 @@ class Chains:
         ones = np.ones(len(transitions), potentials.dtype)
 
         def advance(here: slice, incoming: np.ndarray) -> None:
+            """Fill in the words at one position, from the weight with which the words before lead to each tag."""
             reached = potentials[here] * incoming
             normalisers[here] = reached @ ones
             forward[here] = reached / normalisers[here, None]

@@ -71,6 +71,7 @@ class Likelihood:
         units = np.append(np.full(weight_count, 3.0), np.full(len(self.least), 0.25)) / np.sqrt(self.support + 1)
 
         def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+            """Return the penalised cost and its gradient, at parameters that are measured in `units`."""
             weights, rates = np.split(point * units, [weight_count])
             cost, weight_gradient, rate_gradient = self.cost(weights, rates, entropy_weight)
             prior_gradient = weights / WEIGHT_SCALE**2

@@ -236,6 +236,7 @@ class _Likelihood:
         units = self._units()
 
         def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+            """Return the penalised cost and its gradient, at parameters that are measured in `units`."""
             cost, gradient = self._cost_and_gradient(self._split(point * units))
             return cost, np.concatenate(gradient) * units
 

@@ -92,6 +92,7 @@ def _label_sources(
     has_label = data.task.any_item(classes >= 0)
 
     def source_of(row: int) -> str:
+        """Return the first source that applies to a row. One that this audit leaves alone keeps its earlier source."""
         if data.is_reviewed[row]:
             return LabelSource.REVIEWED
         if not has_label[row] or (row in restored and _was_cleaned(sources_before[row])):

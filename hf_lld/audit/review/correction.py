@@ -313,6 +313,7 @@ def _tune_process(kernels: np.ndarray, means: np.ndarray, targets: np.ndarray) -
     observations = min(classes - 1, MAX_OBSERVATIONS_PER_ROW)
 
     def cost_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log marginal likelihood plus the priors' penalties, and its gradient."""
         log_variances, mean_weights = np.split(parameters, [len(kernels)])
         variances = np.exp(log_variances)
         cholesky, is_lower = linalg.cho_factor(_weighted_sum(variances, kernels) + np.eye(rows))
@@ -353,6 +354,7 @@ def _fit_calibration(scores: np.ndarray, right_classes: np.ndarray) -> np.ndarra
     """
 
     def cost(weights: np.ndarray) -> float:
+        """Return the cross-entropy of the right classes plus the prior's penalty."""
         log_probabilities = log_softmax(_weighted_sum(weights, scores), axis=1)
         log_likelihood = log_probabilities[np.arange(len(right_classes)), right_classes].sum()
         z_scores = (weights - CALIBRATION_MEAN) / CALIBRATION_SCALE
