@@ -288,7 +288,8 @@ def with_test(audit: LabelAudit, test: LabelledTexts, own_evidence: Sequence[Evi
 
 def _joint_fit(audit: LabelAudit, both: LabelledTexts, evidence: Sequence[Evidence]) -> FittedAudit:
     """Fit the training and the test rows together. The user's shares cannot serve if the test set adds a class."""
-    shares = audit.expectations.class_shares if both.classes == audit.classes else None
+    adds_class = both.classes != audit.classes or not np.isin(both.annotations.label, audit.given).all()
+    shares = None if adds_class else audit.expectations.class_shares
     return fit_audit(both, evidence, replace(audit.expectations, class_shares=shares))
 
 

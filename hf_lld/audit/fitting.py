@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hf_lld.audit.checks.row_checks import RowChecks
 from hf_lld.audit.estimators.annotators import fit_annotators
 from hf_lld.audit.estimators.class_order import InUsersOrder, order_by_texts, reordered
 from hf_lld.audit.estimators.classes import as_fits, fit_classes
@@ -33,6 +34,7 @@ class FittedAudit:
         evidence: What it was given beside the labels.
         expectations: What the user said of the errors.
         copies: Which rows have the same text.
+        row_checks: What finds the stray rows and the duplicates.
         fits: The cautious estimator, and the one that believes the pattern.
         pattern: What that one would change, if there is a pattern.
         strata: Each row's `Stratum`. It does not depend on later reviews, so neither does the queue.
@@ -42,6 +44,7 @@ class FittedAudit:
     evidence: Sequence[Evidence]
     expectations: Expectations
     copies: Copies
+    row_checks: RowChecks
     fits: Fits
     pattern: Pattern | None
     strata: np.ndarray
@@ -67,7 +70,9 @@ def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: E
         pattern = find_pattern(fits, data, copies.groups, policy)
     if pattern is not None and priors is not None:
         pattern = judged_by_shares(pattern, data, priors, policy)
-    return FittedAudit(evidence, expectations, copies, fits, pattern, _strata(data, fits, pattern), policy.checks)
+    row_checks = RowChecks.of(data, evidence, copies.exact)
+    strata = _strata(data, fits, pattern)
+    return FittedAudit(evidence, expectations, copies, row_checks, fits, pattern, strata, policy.checks)
 
 
 def _strata(data: LabelledTexts, fits: Fits, pattern: Pattern | None) -> np.ndarray:

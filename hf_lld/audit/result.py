@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hf_lld.audit.checks.duplicates import duplicate_groups
-from hf_lld.audit.checks.outliers import Outliers, find_outliers
+from hf_lld.audit.checks.outliers import Outliers
+from hf_lld.audit.checks.row_checks import RowChecks
 from hf_lld.audit.estimators.estimator import Estimate
 from hf_lld.audit.evidence.evidence import Evidence, vectors_in
 from hf_lld.audit.options import Expectations
@@ -40,6 +40,7 @@ class AuditResult:
         decision: The policy's checks.
         source_names: The names of the sources that were consulted.
         copies: Each row's group of exact copies.
+        row_checks: What finds the stray rows and the duplicates.
         test: The findings on each row of a test set. Its queue and its figures for the whole have no meaning.
         train_rows: For those rows, the training row that each row copies, or -1.
     """
@@ -62,6 +63,7 @@ class AuditResult:
     decision: list[Check]
     source_names: list[str]
     copies: np.ndarray
+    row_checks: RowChecks
     test: "AuditResult | None" = None
     train_rows: np.ndarray | None = None
 
@@ -103,12 +105,6 @@ class AuditResult:
         return vectors.encoder.name if vectors and vectors.encoder else None
 
     @property
-    def vectors(self) -> np.ndarray | None:
-        """A vector for each row, if there are any."""
-        vectors = vectors_in(self.evidence)
-        return None if vectors is None else vectors.of_texts
-
-    @property
     def pattern_status(self) -> Status:
         return Status.NONE if self.pattern is None else self.pattern.verdict.status
 
@@ -129,16 +125,13 @@ class AuditResult:
             return None
         return self.measured.error_rate()
 
-    @cached_property
+    @property
     def outliers(self) -> Outliers:
-        return find_outliers(list(self.data.columns.values()), self.vectors, self.copies)
+        return self.row_checks.outliers
 
-    @cached_property
+    @property
     def duplicate_of(self) -> np.ndarray:
-        """The first row of which each is a copy or a near-copy, or -1."""
-        rows, columns = np.arange(len(self)), list(self.data.columns.values())
-        firsts = duplicate_groups(columns, self.vectors) if columns or self.vectors is not None else rows
-        return np.where(firsts == rows, -1, firsts)
+        return self.row_checks.duplicate_of
 
     @property
     def flagged(self) -> np.ndarray:

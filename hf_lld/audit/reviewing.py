@@ -74,6 +74,7 @@ def apply_reviews(fitted: FittedAudit, data: LabelledTexts) -> AuditResult:
         decision=[*fitted.checks, *policy.checks],
         source_names=[source.name for source in estimator.sources],
         copies=fitted.copies.exact,
+        row_checks=fitted.row_checks,
     )
 
 

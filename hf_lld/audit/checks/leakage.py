@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hf_lld.audit.checks.duplicates import joined, similar_texts
+from hf_lld.audit.checks.row_checks import RowChecks
 from hf_lld.audit.result import AuditResult
 from hf_lld.labels.annotations import Annotations, Reviews
 from hf_lld.labels.classes import unknown_labels
@@ -59,6 +60,7 @@ def tested(both: AuditResult, test: LabelledTexts, training: LabelledTexts) -> A
     """
     rows = np.arange(len(training), len(both))
     items = slice(both.data.task.items - test.task.items, None)
+    evidence = [each.select(both.data, rows) for each in both.evidence]
     return replace(
         both,
         data=test,
@@ -68,7 +70,8 @@ def tested(both: AuditResult, test: LabelledTexts, training: LabelledTexts) -> A
         scores=both.scores[rows] / 2,
         item_scores=both.item_scores[items] / 2,
         copies=both.copies[rows],
-        evidence=[each.select(both.data, rows) for each in both.evidence],
+        evidence=evidence,
+        row_checks=RowChecks.of(test, evidence, both.copies[rows]),
         train_rows=copied_rows(test, training),
     )
 
