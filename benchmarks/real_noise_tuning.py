@@ -40,7 +40,7 @@ def split_rows(dataset):
         return rows[:1_500], rows[1_500 : 1_500 + VALIDATION_ROWS], rows[-TEST_ROWS:]
     rows = read(f"noisy/{dataset}/train.csv").sample(frac=1, random_state=0)
     test = read(f"noisy/{dataset}/test.csv").sample(frac=1, random_state=0)[:TEST_ROWS]
-    return rows[:TRAINING_ROWS], rows.assign(label=rows.gold)[-VALIDATION_ROWS:], test.assign(label=test.gold)
+    return rows[:TRAINING_ROWS], rows.assign(label=rows.gold)[-VALIDATION_ROWS:], test
 
 
 def run(dataset, seed, method):
