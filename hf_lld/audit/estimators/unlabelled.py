@@ -96,5 +96,8 @@ def _predicted(
     known_classes = probabilities[known].argmax(axis=1)
     known = known[np.bincount(known_classes, minlength=classes)[known_classes] > 1]
     fitted = known[np.argsort(groups[known])][: MAX_FITTED_CELLS // classes]
-    weights, bias = fit_stack(scores[:, fitted], probabilities[fitted], np.array(prior_means), WEIGHT_SCALE, BIAS_SCALE)
+    # The first few rows may by chance give a source a weight below 0, which would turn all its suggestions upside down.
+    weights, bias = fit_stack(
+        scores[:, fitted], probabilities[fitted], np.array(prior_means), WEIGHT_SCALE, BIAS_SCALE, least_weight=0
+    )
     return softmax(np.tensordot(weights, scores, axes=1) + bias, axis=1)

@@ -1,7 +1,7 @@
 """Stacking: a softmax over several weighted arrays of scores."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
 
 WEAK_PRIOR = 5.0
@@ -13,6 +13,7 @@ def fit_stack(
     means: np.ndarray | float = 0,
     scales: np.ndarray | float = WEAK_PRIOR,
     bias_scale: float = WEAK_PRIOR,
+    least_weight: float = -np.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit a softmax over a weighted sum of arrays of scores, by maximum likelihood under Gaussian priors.
 
@@ -22,6 +23,7 @@ def fit_stack(
         means: The mean of the prior on each array's weight.
         scales: The standard deviation of that prior.
         bias_scale: The standard deviation of the prior on each class's bias, whose mean is 0.
+        least_weight: A lower bound on every array's weight.
 
     Returns:
         A weight for each array, and a bias for each class.
@@ -43,6 +45,9 @@ def fit_stack(
         gradient = np.append(flat_scores @ logit_gradient.ravel(), logit_gradient.sum(axis=1))
         return cost, z_scores + gradient * prior_scales
 
-    found = minimize(cost_and_gradient, np.zeros(arrays + classes), jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    least = np.append(np.full(arrays, least_weight), np.full(classes, -np.inf))
+    bounds = Bounds((least - prior_means) / prior_scales)
+    start = np.zeros(arrays + classes)
+    found = minimize(cost_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7})
     weights, bias = np.split((prior_means + found.x * prior_scales).astype(np.float32), [arrays])
     return weights, bias
