@@ -53,7 +53,8 @@ def _tags(dataset, seed):
 def _entities(dataset, seed):
     sentences, given, truth = entity_set(dataset)
     vectors = embed_words(sentences, DEFAULT_ENCODER)
-    audit = audit_labels(sentences, given, embeddings=vectors)
+    # Rules made these labels, which is what `guess` is for.
+    audit = audit_labels(sentences, given, embeddings=vectors, errors="guess")
     task, wrong = audit.data.task, np.concatenate(given) != np.concatenate(truth)
     # The encoder sees no capitals, so cleanlab's classifier also gets the audit's features of spelling.
     features = np.hstack([centred_unit_vectors(vectors, np.arange(task.items)), Spellings.of(task).shapes / 2])
