@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
 
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table, where
@@ -32,10 +33,11 @@ def step_overhead(trainer: LLDTrainer, steps: int) -> Run:
     trainer._ensure_fitted()
     optimizer = trainer.create_optimizer()
     trainer.current_gradient_accumulation_steps = 1
-    seconds = {None: [], trainer._lld_term: []}
+    fit = trainer._fit
+    seconds = {None: [], fit.pair_term: []}
     for step, batch in zip(range(steps + 2), trainer.get_train_dataloader(), strict=False):
         for term in list(seconds)[:: -1 if step % 2 else 1]:
-            trainer._lld_term = term
+            trainer._last_fit = replace(fit, pair_term=term)
             started = time.process_time()
             trainer.training_step(trainer.model, dict(batch))
             optimizer.step()
@@ -59,7 +61,7 @@ def fitting_cost(trainer: LLDTrainer) -> Run:
     trainer._ensure_fitted()
     seconds = time.process_time() - started
     # Tracing slows the fit down, so memory gets a second one.
-    trainer._fitted_on = None
+    trainer._last_fit = None
     tracemalloc.start()
     trainer._ensure_fitted()
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,8 +1,11 @@
-"""What `hf-lld train` says of its classifier, on the model card and on the screen."""
+"""What `hf-lld train` says of its classifier, on the model card and on the screen.
+
+Every function here takes `metrics`, which is the content of `metrics.json`.
+"""
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
@@ -10,113 +13,50 @@ from hf_lld.audit.api import LabelAudit
 from hf_lld.classification.families import family_of
 from hf_lld.classification.recipe import METHODS
 from hf_lld.classification.scores import ClassScores
+from hf_lld.trainers.kinds.choosing import KINDS_BY_TASK_NAME
+from hf_lld.trainers.kinds.kind import LabelKind
 from hf_lld.version import __version__
 from hf_lld.wording import counted, markdown_text
 
-_SCORES = ("Precision", "Recall", "F1")
 CLASSES_ON_SCREEN = 20
 
 
-class Wording(NamedTuple):
-    """For a kind of label: its first score, the heading of its table, and how to use the model."""
-
-    metric: str
-    metric_title: str
-    header: tuple[str, ...]
-    pipeline: str = "text-classification"
-    arguments: str = "truncation=True"
-
-
-WORDINGS = {
-    "single_label": Wording("accuracy", "accuracy", ("Class", *_SCORES, "Rows")),
-    "multi_label": Wording("micro_f1", "micro-F1", ("Tag", *_SCORES, "Rows"), arguments="truncation=True, top_k=None"),
-    "tokens": Wording(
-        "entity_f1", "entity F1", ("Type", *_SCORES, "Entities"), "token-classification", 'aggregation_strategy="first"'
-    ),
-}
-
-
 def scores_summary(metrics: dict[str, Any]) -> str:
-    """Plain text, from the content of `metrics.json`. Of many classes it shows the weakest."""
-    lines, by_class = _overall_lines(metrics), _classes(metrics)
+    """Return the scores as plain text for the screen. Of many classes, only the weakest are shown."""
+    lines = _overall_lines(metrics)
+    by_class = _scores_by_class(metrics)
     if len(by_class) > CLASSES_ON_SCREEN:
         lines.append(f"The {CLASSES_ON_SCREEN} weakest of {len(by_class):,} classes (all are in metrics.json):")
-        by_class = sorted(by_class, key=lambda line: line["f1"])[:CLASSES_ON_SCREEN]
+        by_class = sorted(by_class, key=lambda scores: scores["f1"])[:CLASSES_ON_SCREEN]
     if by_class:
-        table = [_wording(metrics).header, *map(_cells, by_class)]
+        table = [_table_header(metrics), *map(_table_cells, by_class)]
         width = max(len(name) for name, *_ in table)
         lines += [f"  {name:{width}}" + "".join(f"{cell:>11}" for cell in cells) for name, *cells in table]
     return "\n".join(lines)
 
 
 def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit | None) -> str:
-    """Markdown with Hub metadata, from the content of `metrics.json`."""
-    model, family = metrics["model"], family_of(metrics["model"])
-    trust = ", trust_remote_code=True" if family.built_from_texts else ""
-    wording = _wording(metrics)
-    title = wording.metric_title[0].upper() + wording.metric_title[1:]
-    first_score = ("f1" if wording.metric.endswith("f1") else "accuracy", title, f"test_{wording.metric}")
-    results = [
-        EvalResult(
-            wording.pipeline, "custom", f"Test set for {data_name}", kind, round(metrics[key], 4), metric_name=name
-        )
-        for kind, name, key in [first_score, ("f1", "Macro-F1", "test_macro_f1")]
-        if key in metrics
-    ]
-    metadata = ModelCardData(
-        library_name="transformers",
-        pipeline_tag=wording.pipeline,
-        base_model=None if family.built_from_texts or Path(model).is_dir() else model,
-        tags=["hf_lld", "noisy-labels", metrics["method"]],
-        model_name=f"Classifier for {data_name}",
-        eval_results=results or None,
-    )
-    scores = [f"- {line}." for line in _overall_lines(metrics)] or ["No rows were held out, so nothing was measured."]
-    if by_class := _classes(metrics):
-        scores += ["", f"| {' | '.join(wording.header)} |", "|---" * len(wording.header) + "|"]
-        scores += [f"| {' | '.join(map(markdown_text, _cells(line)))} |" for line in by_class]
-    first, *others = map(markdown_text, metrics["text_columns"])
-    example, columns = '"Your text"', ""
-    if others:
-        example = '{"text": "Your first text", "text_pair": "Your second text"}'
-        columns = f"`text` is the column {first}, and `text_pair` is {', then on a new line '.join(others)}.\n"
-    if wording.metric == "micro_f1":
-        columns += "A tag applies if its score is above 0.5.\n"
+    """Return the model card, as Markdown with the Hub's metadata."""
+    model = metrics["model"]
+    findings = "" if audit is None else _findings(metrics, audit)
     settings = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in metrics["settings"].items())
-    findings = ""
-    if audit is not None:
-        findings = (
-            f"Training corrected {counted(metrics['corrected_train_rows'], 'row')}, by an audit of the training rows "
-            f"alone. The audit of all rows: {markdown_text(audit)}"
-        )
-        pattern = metrics["train_pattern"]
-        if pattern["note"]:
-            findings += f"\n\nIn training, a pattern of errors in {counted(pattern['rows'], 'row')} was proposed. "
-            findings += pattern["note"]
     limit = metrics["settings"]["max_length"]
     unread = f" Text beyond {limit} tokens is not read." if limit else ""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
     return f"""---
-{metadata.to_yaml()}
+{_hub_metadata(metrics, data_name).to_yaml()}
 ---
 
 # Classifier for {markdown_text(data_name)}
 
-{markdown_text(family.title(model))}, trained with hf_lld on labels that may be partly wrong.
+{markdown_text(family_of(model).title(model))}, trained with hf_lld on labels that may be partly wrong.
 {METHODS[metrics["method"]].description}
 
-```python
-from transformers import pipeline
-
-classify = pipeline("{wording.pipeline}", model="this folder or repository"{trust})
-classify({example}, {wording.arguments})
-```
-
-{columns}Labels: {", ".join(map(markdown_text, metrics["labels"]))}.
+{_usage(metrics)}
 
 ## Results
 
-{chr(10).join(scores)}
+{_results(metrics)}
 
 ## Training data
 
@@ -142,12 +82,84 @@ were right, unless the pattern was found and confirmed.{unread}
 """
 
 
-def _wording(metrics: dict[str, Any]) -> Wording:
-    return WORDINGS[metrics.get("task", "single_label")]
+def _hub_metadata(metrics: dict[str, Any], data_name: str) -> ModelCardData:
+    """Return the card's metadata, with the test scores if there are any."""
+    kind = _kind(metrics)
+    model = metrics["model"]
+    main_title = kind.wording.metric[0].upper() + kind.wording.metric[1:]
+    results = [
+        EvalResult(
+            task_type=kind.wording.pipeline,
+            dataset_type="custom",
+            dataset_name=f"Test set for {data_name}",
+            metric_type="f1" if name.endswith("f1") else "accuracy",
+            metric_value=round(metrics[f"test_{name}"], 4),
+            metric_name=title,
+        )
+        for name, title in {kind.metric: main_title, "macro_f1": "Macro-F1"}.items()
+        if f"test_{name}" in metrics
+    ]
+    is_on_hub = not family_of(model).built_from_texts and not Path(model).is_dir()
+    return ModelCardData(
+        library_name="transformers",
+        pipeline_tag=kind.wording.pipeline,
+        base_model=model if is_on_hub else None,
+        tags=["hf_lld", "noisy-labels", metrics["method"]],
+        model_name=f"Classifier for {data_name}",
+        eval_results=results or None,
+    )
+
+
+def _usage(metrics: dict[str, Any]) -> str:
+    """Return the card's code for running the model, with what its inputs and its labels are."""
+    wording = _kind(metrics).wording
+    trust = ", trust_remote_code=True" if family_of(metrics["model"]).built_from_texts else ""
+    first, *others = map(markdown_text, metrics["text_columns"])
+    example = '"Your text"'
+    columns = ""
+    if others:
+        example = '{"text": "Your first text", "text_pair": "Your second text"}'
+        columns = f"`text` is the column {first}, and `text_pair` is {', then on a new line '.join(others)}.\n"
+    return f"""```python
+from transformers import pipeline
+
+classify = pipeline("{wording.pipeline}", model="this folder or repository"{trust})
+classify({example}, {wording.pipeline_arguments})
+```
+
+{columns}{wording.reading_note}Labels: {", ".join(map(markdown_text, metrics["labels"]))}."""
+
+
+def _results(metrics: dict[str, Any]) -> str:
+    """Return the card's scores: a list of the overall ones, and a table by class."""
+    lines = [f"- {line}." for line in _overall_lines(metrics)] or ["No rows were held out, so nothing was measured."]
+    by_class = _scores_by_class(metrics)
+    if by_class:
+        header = _table_header(metrics)
+        lines += ["", f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
+        lines += [f"| {' | '.join(map(markdown_text, _table_cells(scores)))} |" for scores in by_class]
+    return "\n".join(lines)
+
+
+def _findings(metrics: dict[str, Any], audit: LabelAudit) -> str:
+    """Return the card's account of what training corrected, and of what the audit of all rows found."""
+    findings = (
+        f"Training corrected {counted(metrics['corrected_train_rows'], 'row')}, by an audit of the training rows "
+        f"alone. The audit of all rows: {markdown_text(audit)}"
+    )
+    pattern = metrics["train_pattern"]
+    if pattern["note"]:
+        findings += f"\n\nIn training, a pattern of errors in {counted(pattern['rows'], 'row')} was proposed. "
+        findings += pattern["note"]
+    return findings
 
 
 def _overall_lines(metrics: dict[str, Any]) -> list[str]:
-    lines, (metric, title, *_) = [], _wording(metrics)
+    """Return a line of scores for the validation rows, for the test rows, and for those that copy no training row."""
+    kind = _kind(metrics)
+    metric = kind.metric
+    title = kind.wording.metric
+    lines = []
     if metrics["validation_rows"]:
         trust = "trusted" if metrics.get("validation_is_trusted") else "given, possibly wrong,"
         lines.append(
@@ -172,11 +184,23 @@ def _overall_lines(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _classes(metrics: dict[str, Any]) -> list[ClassScores]:
-    """Of the test rows, or else of the validation rows."""
+def _kind(metrics: dict[str, Any]) -> LabelKind:
+    """Return the kind of label that the classifier was trained on."""
+    return KINDS_BY_TASK_NAME[metrics["task"]]
+
+
+def _scores_by_class(metrics: dict[str, Any]) -> list[ClassScores]:
+    """Return each class's scores on the test rows, or else on the validation rows."""
     return metrics.get("test_classes") or metrics.get("validation_classes") or []
 
 
-def _cells(line: ClassScores) -> tuple[str, ...]:
-    shares = (f"{share:.1%}" for share in (line["precision"], line["recall"], line["f1"]))
-    return " ".join(line["label"].split()), *shares, f"{line['rows']:,}"
+def _table_header(metrics: dict[str, Any]) -> tuple[str, ...]:
+    """Return the headings of the table of scores by class."""
+    wording = _kind(metrics).wording
+    return wording.class_heading, "Precision", "Recall", "F1", wording.count_heading
+
+
+def _table_cells(scores: ClassScores) -> tuple[str, ...]:
+    """Return one class's row of the table of scores."""
+    shares = (f"{share:.1%}" for share in (scores["precision"], scores["recall"], scores["f1"]))
+    return " ".join(scores["label"].split()), *shares, f"{scores['rows']:,}"

@@ -30,13 +30,15 @@ _DELIMITED = re.compile(r".*\.(csv|tsv|tab)(\.gz)?", re.IGNORECASE)
 
 
 def require_fitting_output(data: LabelledTexts, output: str) -> None:
+    """Refuse, before the audit, an output file whose format cannot hold the cleaned table."""
     if output.lower().endswith(conll.SUFFIXES) and not isinstance(data.task, WordTask):
         raise InputError(f"{output} would be a CoNLL file, which needs a tag for each word. Write JSON Lines or CSV.")
     assert data.origin is not None and data.origin.labels is not None
     table = data.origin.table
     require_room(output, table.columns)
     if data.is_reviewed.any():
-        # A reviewer may have added a class or a tag that the table has no way to write.
+        # A reviewer may have added a class or a tag that the table has no way to write. Working out the
+        # changed cells raises if so.
         labels = data.origin.labels
         changed_cells(table, labels, corrected_answers(data, data.labels, labels.answers(table).by_row(table)))
 
@@ -55,13 +57,11 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False
     else:
         write_like_input(output, columns, table.source)
 
-    is_changed = audit.data.task.any_item(classes != audit.given) & ~filling.rows
-    if isinstance(audit.data.task, WordTask) and audit.data.task.spans:
-        is_changed |= np.array([row.is_moved_by_review for row in audit.data.task.spans]) & audit.data.is_labelled
-    junk = int(audit.data.dropped.sum())
-    outcomes = [f"{counted(int(is_changed[edits.kept].sum()), 'label')} changed"]
+    is_changed = _changed_rows(audit.data, classes) & ~filling.rows
+    junk = int(np.count_nonzero(audit.data.dropped))
+    outcomes = [f"{counted(int(np.count_nonzero(is_changed[edits.kept])), 'label')} changed"]
     if fill:
-        outcomes.append(f"{filling.rows.sum():,} filled in")
+        outcomes.append(f"{np.count_nonzero(filling.rows):,} filled in")
     if drop:
         outcomes.append(f"{counted(len(audit) - len(edits.kept) - junk, 'doubtful row')} dropped")
     if junk:
@@ -70,8 +70,17 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False
     return f"{written} {filling.notice}".rstrip()
 
 
+def _changed_rows(data: LabelledTexts, classes: np.ndarray) -> np.ndarray:
+    """Say whether each row's label differs from the given one, once its items have these `classes`."""
+    is_changed = data.task.any_item(classes != data.given)
+    if isinstance(data.task, WordTask) and data.task.spans:
+        # A review may move the end of a span within a word, which changes no word's tag.
+        is_changed |= np.array([row.is_moved_by_review for row in data.task.spans]) & data.is_labelled
+    return is_changed
+
+
 def _write_conll(output: str, columns: AnyColumns, data: LabelledTexts, classes: np.ndarray, kept: np.ndarray) -> None:
-    """`columns` are the cleaned table's, which has the `kept` rows, and `classes` has each word's tag."""
+    """Write the cleaned table as a CoNLL file. `columns` have only the `kept` rows, and `classes` every word's tag."""
     origin = data.origin
     assert origin is not None
     table = origin.table
@@ -92,28 +101,31 @@ def _write_conll(output: str, columns: AnyColumns, data: LabelledTexts, classes:
 
 
 def write_like_input(output: str, columns: AnyColumns, source: str) -> None:
-    """Write a table whose cells came from `source`."""
+    """Write a table whose cells came from `source`. A CSV or TSV file follows that file's conventions."""
     if not _DELIMITED.fullmatch(output):
         write_table(output, columns)
-    else:
-        # A cell that came from a CSV file goes back as it was. Any other must not turn into a formula there.
-        escape = not _DELIMITED.fullmatch(source)
-        write_table(output, columns, escape=escape, for_excel=not _is_bare_utf8(source))
-        cells = (cell_text(cell) for column in columns.values() for cell in column)
-        if escape and any(escape_formula(cell) != cell for cell in cells):
-            logger.warning(f"Texts that start like a formula got an apostrophe in {output}. No other format adds one.")
+        return
+    # A cell that came from a CSV file goes back as it was. Any other must not turn into a formula there.
+    escape = not _DELIMITED.fullmatch(source)
+    # A source in any other encoding probably came from a spreadsheet, which needs a byte-order mark to show accents.
+    write_table(output, columns, escape=escape, for_excel=not _is_bare_utf8(source))
+    cells = (cell_text(cell) for column in columns.values() for cell in column)
+    if escape and any(escape_formula(cell) != cell for cell in cells):
+        logger.warning(f"Texts that start like a formula got an apostrophe in {output}. No other format adds one.")
 
 
 def _is_spaced_conll(source: str) -> bool:
+    """Say whether a file is CoNLL with spaces, and not tabs, between its columns."""
     text = _content(source).decode(errors="replace")
     return "\t" not in text and (source.lower().endswith(conll.SUFFIXES) or conll.looks_like_conll(text))
 
 
 def _is_bare_utf8(source: str) -> bool:
-    """A file in any other form probably came from a spreadsheet, which needs a byte-order mark to show accents."""
+    """Say whether a file is UTF-8 without a byte-order mark."""
     content = _content(source)
     return not content.startswith(codecs.BOM_UTF8) and content.decode(errors="replace").encode() == content
 
 
 def _content(source: str) -> bytes:
+    """Return a file's bytes, or none if the source is not a local file."""
     return read_bytes(source) if Path(source).is_file() else b""

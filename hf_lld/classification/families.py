@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
-from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, AutoConfig, PreTrainedModel, Trainer
+from transformers import AutoConfig, PreTrainedModel, Trainer
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from hf_lld.classification.kinds import Kind
 from hf_lld.classification.models import Classifier, load_classifier
 from hf_lld.classification.recipe import TEXTCNN, Recipe
 from hf_lld.errors import InputError
@@ -16,13 +15,14 @@ from hf_lld.io.hub import explain_load_errors
 from hf_lld.patched_trainer import PatchedTrainer
 from hf_lld.textcnn.building import build_textcnn
 from hf_lld.textcnn.settings import KIM_OPTIMIZER, KIM_TRAINING_ARGUMENTS
+from hf_lld.trainers.kinds.kind import LabelKind
 
 SMALL_MODEL_PARAMETERS = 50_000_000
 SMALL_DATA_ROWS = 2_000
 
 
 class LengthGroupedOrder(torch.utils.data.Sampler):
-    """The order of a trainer's rows, by their `length` column.
+    """Shuffles a trainer's rows so that those of a batch are alike in their `length` column.
 
     The stock `group_by_length` shuffles with the generator that dropout also draws from. After the first epoch,
     processes then disagree on the order, and a resumed run gets another one. It also shuffles evaluation rows.
@@ -36,7 +36,9 @@ class LengthGroupedOrder(torch.utils.data.Sampler):
         return len(self.lengths)
 
     def __iter__(self) -> Iterator[int]:
-        args, epoch = self.trainer.args, int(self.trainer.state.epoch or 0)
+        """Yield this epoch's order, which depends only on the seed and the epoch."""
+        args = self.trainer.args
+        epoch = int(self.trainer.state.epoch or 0)
         generator = torch.Generator().manual_seed((args.seed + 1_000_003 * epoch) % 2**32)
         joint_batch_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         return iter(get_length_grouped_indices(self.lengths, joint_batch_size, generator=generator))
@@ -55,23 +57,27 @@ class Family:
     has_attention: ClassVar[bool] = True
 
     def title(self, model: str) -> str:
+        """Return the model's name for the card, without the path to a folder."""
         return Path(model).name if Path(model).is_dir() else model
 
-    def check(self, recipe: Recipe, kind: Kind) -> None:
-        """Refuse what would fail after the audit."""
+    def check(self, recipe: Recipe, kind: LabelKind) -> None:
+        """Refuse a model or a setting that would fail after the audit."""
         if recipe.word_vectors:
             raise InputError(f"--word-vectors is for --model {TEXTCNN}; a transformer brings its own.")
         with explain_load_errors(recipe.model):
             config = AutoConfig.from_pretrained(recipe.model)
-        if kind.problem_type is None and type(config) not in MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING:
+        if not kind.fits_model(config):
             raise InputError(f"{recipe.model} cannot tag words. Choose another model, or leave --model out.")
         (_, tokenizer), _ = load_classifier(recipe.model, kind.model_class, ignore_mismatched_sizes=True)
         added = tokenizer.num_special_tokens_to_add(pair=True)
         if recipe.max_length is not None and recipe.max_length <= added:
             raise InputError(f"--max-length must be above {added}, the number of tokens that the tokenizer may add.")
 
-    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
-        return load_classifier(
+    def new_classifier(
+        self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: LabelKind
+    ) -> Classifier:
+        """Load the pretrained model with a head for the `classes`."""
+        classifier, _ = load_classifier(
             recipe.model,
             kind.model_class,
             id2label=dict(enumerate(classes)),
@@ -80,13 +86,15 @@ class Family:
             ignore_mismatched_sizes=True,
             # Small updates vanish in weights that were published in half precision.
             dtype=torch.float32,
-        )[0]
+        )
+        return classifier
 
     def batch_size(self, rows: int) -> int:
+        """Return the default batch size for so many training rows."""
         return 16 if rows < SMALL_DATA_ROWS else 32
 
     def arguments(self, model: PreTrainedModel) -> dict[str, Any]:
-        """Training arguments, which a recipe may replace."""
+        """Return the default training arguments, which a recipe may replace."""
         return {
             "num_train_epochs": 3,
             "learning_rate": 5e-5 if model.num_parameters() < SMALL_MODEL_PARAMETERS else 2e-5,
@@ -96,12 +104,16 @@ class Family:
         }
 
     def adapt(self, trainer: PatchedTrainer) -> None:
-        """Set what training arguments cannot."""
+        """Set up what training arguments cannot: here, the order of the rows."""
         trainer.train_sampler = LengthGroupedOrder(trainer)
 
 
 class TextCNNFamily(Family):
-    """It spends little on padding, and batches of like length cost it accuracy where length hints at the class."""
+    """Kim's TextCNN, which is built anew from the training texts.
+
+    Its rows are not grouped by length. Padding costs it little, and grouping costs accuracy where length hints at the
+    class.
+    """
 
     checks_per_epoch = 4
     built_from_texts = True
@@ -110,28 +122,39 @@ class TextCNNFamily(Family):
     has_attention = False
 
     def title(self, model: str) -> str:
+        """Return the model's name for the card."""
         return "Kim's TextCNN"
 
-    def check(self, recipe: Recipe, kind: Kind) -> None:
-        if marks := kind.task.marks_name:
-            raise InputError(f"TextCNN gives a text one class, and these rows have {marks}. Leave --model out.")
+    def check(self, recipe: Recipe, kind: LabelKind) -> None:
+        """Refuse any labels but classes."""
+        if not kind.has_one_class:
+            raise InputError(
+                f"TextCNN gives a text one class, and these rows have {kind.wording.labels}. Leave --model out."
+            )
 
-    def new_classifier(self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: Kind) -> Classifier:
+    def new_classifier(
+        self, recipe: Recipe, texts: Sequence[str], classes: Sequence[str], kind: LabelKind
+    ) -> Classifier:
+        """Build a TextCNN whose vocabulary is that of the texts."""
         return build_textcnn(texts, classes, word_vectors=recipe.word_vectors, preprocessing=recipe.preprocessing)
 
     def batch_size(self, rows: int) -> int:
+        """Return Kim's batch size."""
         return KIM_TRAINING_ARGUMENTS["per_device_train_batch_size"]
 
     def arguments(self, model: PreTrainedModel) -> dict[str, Any]:
+        """Return Kim's training arguments, which a recipe may replace."""
         return {**KIM_TRAINING_ARGUMENTS, "num_train_epochs": 10, "per_device_eval_batch_size": 256}
 
     def adapt(self, trainer: PatchedTrainer) -> None:
-        args, (optimizer, settings) = trainer.args, KIM_OPTIMIZER
+        """Give the trainer Kim's optimizer, and sparse gradients where they work."""
+        args = trainer.args
+        optimizer, settings = KIM_OPTIMIZER
         trainer.optimizer_cls_and_kwargs = (optimizer, {**settings, "lr": args.learning_rate})
-        # This spares three passes over the whole table in each step.
+        # This saves three passes over the whole table in each step.
         trainer.model.embeddings.sparse = args.world_size == 1 and args.device.type == "cpu" and not args.max_grad_norm
 
 
 def family_of(model: str) -> Family:
-    """The family of a recipe's model."""
+    """Return the family of a recipe's model."""
     return TextCNNFamily() if model == TEXTCNN else Family()

@@ -1,26 +1,69 @@
 """A trainer, set up the same way for every method."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
-from transformers import EvalPrediction, PreTrainedModel, TrainingArguments, set_seed
+from transformers import EvalPrediction, PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
 
 from hf_lld.audit.api import LabelAudit, audit_again, with_validation
 from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
-from hf_lld.classification.kinds import Kind, kind_of
+from hf_lld.classification.models import Classifier
 from hf_lld.classification.recipe import METHODS, Recipe
-from hf_lld.classification.scores import overall_scores
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.trainers.base import NoisyLabelTrainer
+from hf_lld.trainers.kinds.choosing import kind_of
+from hf_lld.trainers.kinds.kind import LabelKind
 
 MOST_EPOCHS = 20
 SHORT_ROW_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The rows that choose the checkpoint, and how an evaluation of them is scored.
+
+    Attributes:
+        rows: The rows, shortest first, so that their batches need little padding.
+        tokenizer: The model's tokenizer.
+        audit: If their labels may be wrong, an audit that has judged them.
+        audit_rows: The position of each of them in that audit.
+    """
+
+    rows: LabelledTexts
+    tokenizer: PreTrainedTokenizerBase
+    audit: LabelAudit | None = None
+    audit_rows: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls, data: LabelledTexts, split: Split, tokenizer: PreTrainedTokenizerBase, audit: LabelAudit | None
+    ) -> Self:
+        """Take the split's validation rows. `audit` is of all of `data`, and has no say on trusted rows."""
+        rows = split.validation_rows(data)
+        by_length = np.argsort([len(text) for text in rows.texts], kind="stable")
+        if split.trusted is not None:
+            return cls(rows.select(by_length), tokenizer)
+        return cls(rows.select(by_length), tokenizer, audit, split.validation[by_length])
+
+    def predicted_cells(self, logits: torch.Tensor | tuple[torch.Tensor, ...], _labels: torch.Tensor) -> torch.Tensor:
+        """Reduce a batch's logits to predicted classes, so that an evaluation need not keep them all."""
+        return kind_of(self.rows).predicted_cells(logits[0] if isinstance(logits, tuple) else logits)
+
+    def metrics(self, evaluation: EvalPrediction) -> dict[str, float]:
+        """Score an evaluation against the given labels, and as `expected_` scores against the audit's."""
+        kind = kind_of(self.rows)
+        predicted = kind.predicted_items(evaluation.predictions, self.tokenizer, self.rows)
+        metrics = kind.scores(self.rows.task, self.rows.labels, predicted)
+        if self.audit is not None and self.audit_rows is not None:
+            expected = kind.expected_scores(self.audit, self.audit_rows, predicted)
+            metrics |= {f"expected_{name}": value for name, value in expected.items()}
+        return metrics
 
 
 def build_trainer(
@@ -32,7 +75,7 @@ def build_trainer(
     trainer_class: type[NoisyLabelTrainer] | None = None,
     **arguments: object,
 ) -> NoisyLabelTrainer:
-    """A trainer that checks the validation rows several times an epoch, and ends on the best checkpoint.
+    """Build a trainer that checks the validation rows several times an epoch, and ends on the best checkpoint.
 
     Args:
         recipe: The model and the method.
@@ -47,49 +90,20 @@ def build_trainer(
     family = family_of(recipe.model)
     kind = kind_of(data)
     train = data.select(split.train)
-    model, tokenizer = family.new_classifier(recipe, train.texts, data.classes, kind)
-    tokenizer.model_max_length = min(recipe.max_length or tokenizer.model_max_length, tokenizer.model_max_length)
-    model.config.text_columns = list(data.columns)
+    model, tokenizer = _new_classifier(recipe, train)
     kind.report_cut_rows(tokenizer, data, "row")
-
-    validation = split.validation_rows(data)
-    by_length = np.argsort([len(text) for text in validation.texts], kind="stable")
-    validation = validation.select(by_length)
-    believed = None
-    if audit is not None and split.trusted is None:
-        believed = audit.suggested if data.task.marks_name else audit.probabilities
-        believed = believed[data.task.items_of(split.validation[by_length])]
-
-    def compute_metrics(evaluation: EvalPrediction) -> dict[str, float]:
-        predicted = kind.item_classes(evaluation.predictions, tokenizer, validation)
-        metrics = overall_scores(validation.task, validation.labels, predicted, kind.metric)
-        if believed is not None:
-            expected = overall_scores(validation.task, believed, predicted, kind.metric)
-            metrics |= {f"expected_{name}": value for name, value in expected.items()}
-        return metrics
-
-    def kept_of(logits: torch.Tensor | tuple[torch.Tensor, ...], _labels: torch.Tensor) -> torch.Tensor:
-        return kind.chosen(logits[0] if isinstance(logits, tuple) else logits)
+    validation = Validation.of(data, split, tokenizer, audit)
 
     options = {}
     if audit is not None:
         options["audit"] = training_audit(audit, split)
-        if data.second_opinion:
-            # A row that has only an opinion goes in under its suggestion.
-            filled = np.where(train.given >= 0, train.given, options["audit"].suggested)
-            train = replace(train, annotations=Annotations.of_one_annotator(filled))
+        train = _with_opinions_as_labels(train, options["audit"])
     train_dataset = kind.dataset(tokenizer, train)
 
-    settings = _settings(recipe, kind, model, len(train)) | {"output_dir": str(output_dir)}
-    if len(validation):
-        metric = checkpoint_metric(recipe, kind)
-        settings["eval_strategy"] = "steps"
-        settings["load_best_model_at_end"] = True
-        settings["metric_for_best_model"] = metric if believed is None else f"expected_{metric}"
     trainer_class = trainer_class or METHODS[recipe.method].trainer
-    config = trainer_class.config_class(**{**settings, **recipe.settings, **arguments})
-    steps_per_epoch = math.ceil(len(train) / (config.train_batch_size * config.world_size))
-    config.eval_steps = config.save_steps = config.logging_steps = math.ceil(steps_per_epoch / family.checks_per_epoch)
+    settings = _settings(recipe, kind, model, len(train)) | _checkpoint_settings(recipe, validation)
+    config = trainer_class.config_class(**{"output_dir": str(output_dir), **settings, **recipe.settings, **arguments})
+    _schedule_checks(config, len(train), family.checks_per_epoch)
     # The LLD term needs all the pairs of a batch at once.
     if family.has_attention and not getattr(config, "guidance_weight", 0):
         _split_batches(config, max(train_dataset["length"][:]))
@@ -97,12 +111,12 @@ def build_trainer(
     trainer = trainer_class(
         model=model,
         args=config,
-        data_collator=type(kind).collator(tokenizer),
+        data_collator=kind.collator(tokenizer),
         train_dataset=train_dataset,
-        eval_dataset=kind.dataset(tokenizer, validation) if len(validation) else None,
+        eval_dataset=kind.dataset(tokenizer, validation.rows) if len(validation.rows) else None,
         processing_class=tokenizer,
-        compute_metrics=compute_metrics,
-        preprocess_logits_for_metrics=kept_of,
+        compute_metrics=validation.metrics,
+        preprocess_logits_for_metrics=validation.predicted_cells,
         **options,
     )
     trainer._announces = False
@@ -111,13 +125,30 @@ def build_trainer(
     return trainer
 
 
+def _new_classifier(recipe: Recipe, train: LabelledTexts) -> Classifier:
+    """Make an untrained classifier for the rows, which knows their text columns and the recipe's limit on tokens."""
+    model, tokenizer = family_of(recipe.model).new_classifier(recipe, train.texts, train.classes, kind_of(train))
+    if recipe.max_length:
+        tokenizer.model_max_length = min(recipe.max_length, tokenizer.model_max_length)
+    model.config.text_columns = list(train.columns)
+    return model, tokenizer
+
+
+def _with_opinions_as_labels(train: LabelledTexts, audit: LabelAudit) -> LabelledTexts:
+    """Label each row that has only a second opinion with its audit's suggestion, so that it is trained on."""
+    if not train.second_opinion:
+        return train
+    labels = np.where(train.given >= 0, train.given, audit.suggested)
+    return replace(train, annotations=Annotations.of_one_annotator(labels))
+
+
 def training_audit(audit: LabelAudit, split: Split) -> LabelAudit:
     """Audit the training rows alone, so that held-out labels stay held out. Trusted rows may settle its pattern."""
     audit = audit_again(audit, split.train)
     return audit if split.trusted is None else with_validation(audit, split.trusted)
 
 
-def _settings(recipe: Recipe, kind: Kind, model: PreTrainedModel, rows: int) -> dict[str, Any]:
+def _settings(recipe: Recipe, kind: LabelKind, model: PreTrainedModel, rows: int) -> dict[str, Any]:
     """Return the training arguments for so many `rows`: the recipe's, and else those of the family and the kind."""
     usual = family_of(recipe.model).arguments(model)
     batch_size = batch_size_for(recipe, rows)
@@ -135,6 +166,27 @@ def _settings(recipe: Recipe, kind: Kind, model: PreTrainedModel, rows: int) -> 
     }
 
 
+def _checkpoint_settings(recipe: Recipe, validation: Validation) -> dict[str, Any]:
+    """Return the training arguments that make a run end on its best checkpoint, if there are rows to choose it by."""
+    if not len(validation.rows):
+        return {}
+    metric = checkpoint_metric(recipe, kind_of(validation.rows))
+    return {
+        "eval_strategy": "steps",
+        "load_best_model_at_end": True,
+        "metric_for_best_model": metric if validation.audit is None else f"expected_{metric}",
+    }
+
+
+def _schedule_checks(config: TrainingArguments, rows: int, checks_per_epoch: int) -> None:
+    """Set the config to evaluate, save and log so many times in each epoch over the `rows`."""
+    steps_per_epoch = math.ceil(rows / (config.train_batch_size * config.world_size))
+    interval = math.ceil(steps_per_epoch / checks_per_epoch)
+    config.eval_steps = interval
+    config.save_steps = interval
+    config.logging_steps = interval
+
+
 def _split_batches(config: TrainingArguments, longest: int) -> None:
     """Accumulate each batch in parts if its rows may be long, so that it needs no more memory than one of short rows.
 
@@ -144,17 +196,18 @@ def _split_batches(config: TrainingArguments, longest: int) -> None:
     if config.device.type == "cpu":
         growth **= 2
     batch_size = config.per_device_train_batch_size
-    parts = next((parts for parts in range(math.ceil(growth), batch_size) if batch_size % parts == 0), batch_size)
+    even_splits = [parts for parts in range(math.ceil(growth), batch_size) if batch_size % parts == 0]
+    parts = min(even_splits, default=batch_size)
     config.gradient_accumulation_steps = parts
     config.per_device_train_batch_size = batch_size // parts
     config.per_device_eval_batch_size = max(config.per_device_eval_batch_size // parts, 1)
 
 
 def batch_size_for(recipe: Recipe, rows: int) -> int:
-    """The recipe's, or else the default for its model and that many training rows."""
+    """Return the recipe's batch size, or else the default for its model and that many training rows."""
     return recipe.batch_size or family_of(recipe.model).batch_size(rows)
 
 
-def checkpoint_metric(recipe: Recipe, kind: Kind) -> str:
-    """The recipe's default stands for each kind's own first score."""
+def checkpoint_metric(recipe: Recipe, kind: LabelKind) -> str:
+    """Name the score that picks the checkpoint. The recipe's default stands for each kind's own main score."""
     return kind.metric if recipe.metric == Recipe.metric else recipe.metric

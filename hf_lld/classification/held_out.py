@@ -15,6 +15,7 @@ from hf_lld.labels.copies import group_texts, normalise
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.held_out import read_test_set
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.trainers.kinds.choosing import kind_of
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -36,27 +37,32 @@ class Split(NamedTuple):
         return data.select(self.validation) if self.trusted is None else self.trusted
 
 
+class TestRows(NamedTuple):
+    """The labelled rows of a test set, and how many of them have a text that is also in the training data."""
+
+    rows: LabelledTexts
+    repeated: int
+
+
 def split_rows(data: LabelledTexts, validation_share: float, seed: int, near_copies: bool = True) -> Split:
-    """Each class gives its share, rounded down, so a rare one stays whole. So does a rare tag or type.
+    """Hold out a share of each class for validation. It is rounded down, so a rare class, tag or type stays whole.
 
     Reviewed rows and texts that occur more than once are always trained on: the first are too precious, and the
-    second would leak. Without `near_copies` only equal texts count, which gives the split of earlier releases.
+    second would leak. Without `near_copies` only equal texts count, as in unfinished runs of release 0.1.
     """
     if not 0 <= validation_share <= 0.5:
         raise InputError(f"--validation-share must be from 0 to 0.5; got {validation_share}.")
-    labels, is_labelled = data.labels, (data.is_labelled | data.is_reviewed) & ~data.dropped
-    labelled = np.flatnonzero(is_labelled)
-    share = min(validation_share, MAX_VALIDATION_ROWS / len(labelled))
+    is_labelled = (data.is_labelled | data.is_reviewed) & ~data.dropped
+    share = min(validation_share, MAX_VALIDATION_ROWS / np.count_nonzero(is_labelled))
     groups = duplicate_groups(list(data.columns.values())) if near_copies else group_texts(data.texts)[1]
-    eligible = (np.bincount(groups)[groups] == 1) & ~data.is_reviewed & ~data.dropped
-    if data.task.marks_name:
-        marks = data.task.marks(labels)
-        eligible[data.task.row_of(marks.first[share * np.bincount(marks.kind)[marks.kind] < 1])] = False
-        labels = np.where(is_labelled, 0, -1)
-    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(eligible))
+    is_unique = np.bincount(groups)[groups] == 1
+    strata, must_train = kind_of(data).validation_strata(data, share)
+    eligible = np.flatnonzero(is_unique & ~data.is_reviewed & ~data.dropped & ~must_train)
+    shuffled = np.random.default_rng(seed).permutation(eligible)
+    shuffled = shuffled[is_labelled[shuffled]]
     held_out = [
-        shuffled[labels[shuffled] == label][: int(share * size)]
-        for label, size in enumerate(np.bincount(labels[labelled]))
+        shuffled[strata[shuffled] == stratum][: int(share * size)]
+        for stratum, size in enumerate(np.bincount(strata[is_labelled]))
     ]
     validation = np.sort(np.concatenate(held_out))
     if len(validation) < MIN_VALIDATION_ROWS:
@@ -65,12 +71,32 @@ def split_rows(data: LabelledTexts, validation_share: float, seed: int, near_cop
     return Split(np.setdiff1d(answered, validation), validation)
 
 
+def with_trusted_rows(split: Split, source: str, training: LabelledTexts, options: ReadingOptions) -> Split:
+    """Return the split with the rows of `--validation` to choose the checkpoint."""
+    trusted = read_validation_rows(source, training, options)
+    count_repeats(trusted, training, "validation")
+    return split._replace(trusted=trusted)
+
+
+def checked_test_rows(
+    source: str, split_name: str | None, training: LabelledTexts, split: Split, options: ReadingOptions
+) -> TestRows:
+    """Read the rows of `--test`, and refuse them if they are the validation rows."""
+    rows = read_test_rows(source, training, options, split_name)
+    if split.trusted is not None and rows.texts == split.trusted.texts:
+        raise InputError(
+            "--validation and --test have the same rows, so the score would flatter the model. Split them."
+        )
+    return TestRows(rows, count_repeats(rows, training))
+
+
 def read_test_rows(
     source: str, training: LabelledTexts, options: ReadingOptions, split: str | None = None
 ) -> LabelledTexts:
-    """The labelled rows of a test set. Labels that training never saw follow its classes, and so count as misses."""
+    """Read the labelled rows of a test set. Labels that training never saw become further classes, and so misses."""
     test = read_test_set(source, training, options, split)
-    if unknown := unknown_labels(test.classes, training.classes):
+    unknown = unknown_labels(test.classes, training.classes)
+    if unknown:
         logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
     return _labelled_rows(test, [*training.classes, *(name for name in test.classes if name in unknown)])
 

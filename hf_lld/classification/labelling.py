@@ -61,7 +61,7 @@ def label_texts(
     """Send texts to a language model, and return the class that it names for each, or `None`. Answers are cached.
 
     Args:
-        texts: One text a row, or a whole `Dataset` or `DataFrame`, with `text_column` and `label_column` if need be.
+        texts: One text a row, or a whole `Dataset` or `DataFrame`.
         labels: One label a row. They name the classes and guide `max_rows`, and are never sent.
         llm: The model's name on the server.
         classes: The classes to choose from. By default, those of the labels.
@@ -71,7 +71,10 @@ def label_texts(
         api_key_env: The name of an environment variable that holds the key, in place of `api_key`.
         max_tokens: The limit on a reply, with its reasoning. A reply that reaches it is not read.
         reasoning_effort: How long a reasoning model should think, in the server's words, such as `"low"`.
-        max_rows: Ask only about so many: the unlabelled rows, and then those that an audit with `encoder` doubts most.
+        max_rows: Ask only about so many: the unlabelled rows, and then those that an audit doubts most.
+        encoder: The sentence encoder of that audit.
+        text_column: A table's column of texts, or several.
+        label_column: A table's column of labels.
         concurrency: How many requests run side by side.
         timeout: The seconds after which a request is tried again.
 
@@ -104,7 +107,7 @@ def label_table(
     max_rows: int | None,
     encoder: str | None,
 ) -> list[ModelLabel]:
-    """The model's label for each row of the table."""
+    """Ask the model about the table's rows, and return a label for each. Only the main process asks, or gets any."""
     if max_rows is not None and max_rows < 1:
         raise InputError(f"--max-rows must be at least 1; got {max_rows}.")
     data = _rows(table, options)
@@ -131,7 +134,7 @@ def label_table(
 
 
 def prompt_for(texts: Mapping[str, str], classes: Sequence[str], instructions: str | None) -> str:
-    """One row's prompt. Its texts stand unchanged, between tags that none of them can close.
+    """Write one row's prompt. Its texts stand unchanged, between tags that none of them can close.
 
     Answers are cached by their prompt, so a change to its wording makes users pay for them again.
     """
@@ -152,7 +155,7 @@ def prompt_for(texts: Mapping[str, str], classes: Sequence[str], instructions: s
 
 
 def _labels_in(replies: Mapping[int, Reply], classes: Sequence[str]) -> dict[int, ModelLabel]:
-    """The label of each row whose reply states a class. The other replies are counted in a notice."""
+    """Return the label of each row whose reply states a class. The other replies are counted in a notice."""
     names = named_classes((reply.text for reply in replies.values()), classes)
     unclear = [reply.text for reply in replies.values() if reply.text not in names]
     examples = listed(dict.fromkeys(unclear), 3)
@@ -173,7 +176,7 @@ def _labels_in(replies: Mapping[int, Reply], classes: Sequence[str]) -> dict[int
 
 
 def _confidence(reply: Reply, name: str, classes: Sequence[str], reader: ReplyReader) -> float | None:
-    """The probability of the tokens by which a reply states its class."""
+    """Return the probability of the tokens by which a reply states the class `name`, if the server gave it."""
     if not reply.tokens:
         return None
     span = reader.span_of(reply.text, name)
@@ -188,7 +191,7 @@ def _confidence(reply: Reply, name: str, classes: Sequence[str], reader: ReplyRe
 
 
 def _rows(table: Table, options: ReadingOptions) -> LabelledTexts:
-    """The table's rows, with their labels if they have any among the classes."""
+    """Read the table's rows, with their labels if it has any. Without labels, the options must name the classes."""
     named = [require_field(table, name, "label") for name in options.label_column]
     try:
         data = table_rows(table, options, need_labels=True)
@@ -207,7 +210,10 @@ def _rows(table: Table, options: ReadingOptions) -> LabelledTexts:
 
 
 def _doubts(data: LabelledTexts, expectations: Expectations, encoder: str | None, most: int) -> np.ndarray:
-    """How much each row needs an answer. Unlabelled rows lead, in a fixed random order, since a file may be sorted."""
+    """Score how much each row needs an answer, of which `most` can be asked for.
+
+    Unlabelled rows lead, in a fixed random order, since a file may be sorted. The others follow by an audit's doubt.
+    """
     doubts = np.random.default_rng(0).random(len(data))
     is_unlabelled = ~data.is_labelled
     if np.count_nonzero(is_unlabelled) < most and len(data.classes) > 1:

@@ -34,51 +34,60 @@ class OutputFolder:
     """
 
     def __init__(self, path: PathLike, run: Mapping[str, object], resume: bool) -> None:
-        self.path, self._resume = Path(path), resume
+        self.path = Path(path)
+        self._resume = resume
         self.checkpoints = self.path / "checkpoints"
         self._record = self.checkpoints / "run.json"
         self._run = {"format_version": FORMAT_VERSION, **run}
         # The system frees this lock when its process ends, however that happens.
         self._lock = FileLock(self.checkpoints / "run.lock", timeout=0)
-        self._made: list[Path] = []
+        self._made_folders: list[Path] = []
 
     def __enter__(self) -> Self:
+        """Claim the folder for this run. If the main process cannot, every process raises its error."""
         problem = None
         try:
             if is_main_process():
                 self._claim()
         except InputError as error:
             problem = error
-        if problem := gather_from_all(problem)[0]:
+        # Every process must stop, or the others would wait for the main one.
+        problem = gather_from_all(problem)[0]
+        if problem:
             self.__exit__()
             raise problem
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Release the folder. If training never began, also remove what claiming it made."""
         if not self._lock.is_locked:
             return
         self._lock.release()
         if not self._record.exists():
             Path(self._lock.lock_file).unlink(missing_ok=True)
-            for folder in (self.checkpoints, *self._made):
+            for folder in (self.checkpoints, *self._made_folders):
                 with suppress(OSError):
                     folder.rmdir()
 
     def begin(self) -> None:
+        """Record the run, which makes the folder one that can be resumed."""
         write_json(self._record, self._run)
 
     def last_checkpoint(self) -> str | None:
-        """The latest checkpoint that is whole, as is the best one that it knows of."""
-        steps = [
-            found[1] for item in contents(self.checkpoints) if (found := re.fullmatch(r"checkpoint-(\d+)", item.name))
-        ]
-        for folder in (self.checkpoints / f"checkpoint-{step}" for step in sorted(steps, key=int, reverse=True)):
-            if (state := _state_if_whole(folder)) is not None:
-                best_step = state.get("best_global_step")
-                if best_step is None or _state_if_whole(self.checkpoints / f"checkpoint-{best_step}") is not None:
-                    return str(folder)
-            logger.warning(f"{folder} is unfinished or damaged, so training goes on from before it.")
+        """Return the latest checkpoint that can be resumed from, and warn of any later one."""
+        names = [item.name for item in contents(self.checkpoints) if re.fullmatch(r"checkpoint-\d+", item.name)]
+        for name in sorted(names, key=lambda name: int(name.removeprefix("checkpoint-")), reverse=True):
+            if self._can_resume_from(self.checkpoints / name):
+                return str(self.checkpoints / name)
+            logger.warning(f"{self.checkpoints / name} is unfinished or damaged, so training goes on from before it.")
         return None
+
+    def _can_resume_from(self, checkpoint: Path) -> bool:
+        """Say whether a checkpoint is whole, and so is the best one that it knows of, which the run may end on."""
+        if not _is_whole(checkpoint):
+            return False
+        best_step = _trainer_state(checkpoint).get("best_global_step")
+        return best_step is None or _is_whole(self.checkpoints / f"checkpoint-{best_step}")
 
     @contextmanager
     def results(self) -> Iterator[Path]:
@@ -90,9 +99,10 @@ class OutputFolder:
         shutil.rmtree(self.checkpoints)
 
     def _claim(self) -> None:
+        """Lock the folder, and refuse it unless it is empty or holds this same run, unfinished, to resume."""
         if not self.checkpoints.is_dir():
             require_unused_folder(self.path)
-        self._made = [folder for folder in self.checkpoints.parents if not folder.exists()]
+        self._made_folders = [folder for folder in self.checkpoints.parents if not folder.exists()]
         self.checkpoints.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
@@ -100,7 +110,8 @@ class OutputFolder:
             raise InputError(f"Another run is using {self.path}. Wait for it, or choose a new folder.") from None
         if not self._record.is_file():
             # A run that was killed before it wrote its record leaves only its lock.
-            if {*contents(self.path), *contents(self.checkpoints)} - {self.checkpoints, Path(self._lock.lock_file)}:
+            found = {*contents(self.path), *contents(self.checkpoints)}
+            if found - {self.checkpoints, Path(self._lock.lock_file)}:
                 require_unused_folder(self.path)
         elif not self._resume:
             require_unused_folder(self.path, "Pass --resume to finish the run in it, or choose a new folder.")
@@ -108,13 +119,15 @@ class OutputFolder:
             self._require_same_run()
 
     def _require_same_run(self) -> None:
+        """Refuse to resume a run that began with other data or settings, or whose record cannot be read."""
         try:
             earlier = ADDED_LATER | json.loads(self._record.read_text(encoding="utf-8"))
             version = int(earlier["format_version"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._record} is damaged, so the run cannot resume. Choose a new folder.") from None
         require_known_format(version, FORMAT_VERSION, str(self._record))
-        if changed := [name for name in earlier if name != "format_version" and earlier[name] != self._run.get(name)]:
+        changed = [name for name in earlier if name != "format_version" and earlier[name] != self._run.get(name)]
+        if changed:
             raise InputError(
                 f"The run in {self.path} began with a different {', '.join(changed).replace('_', ' ')}. "
                 "Repeat its command with --resume, or choose a new folder."
@@ -122,21 +135,30 @@ class OutputFolder:
 
 
 def unfinished_run(path: PathLike) -> dict[str, Any]:
-    """The record of the run in a folder, or nothing. Entering the folder tells what is wrong with a damaged one."""
+    """Return the record of the run in a folder, or an empty one. Entering the folder explains a damaged record."""
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(Path(path, "checkpoints", "run.json").read_bytes()))
     return {}
 
 
-def _state_if_whole(checkpoint: Path) -> dict[str, Any] | None:
-    """The Trainer writes its state last. The other files hold their own length, so a cut shows without reading them."""
-    weights, archives = list(checkpoint.glob("*.safetensors")), list(checkpoint.glob("*.pt*"))
+def _is_whole(checkpoint: Path) -> bool:
+    """Say whether a checkpoint has all the files that resuming needs, and none was cut short.
+
+    The Trainer writes its state last. The other files hold their own length, so a cut shows without reading them.
+    """
+    weights = list(checkpoint.glob("*.safetensors"))
+    archives = list(checkpoint.glob("*.pt*"))
     try:
         for file in weights:
             with safe_open(file, framework="numpy"):
                 pass
-        state = json.loads((checkpoint / "trainer_state.json").read_text(encoding="utf-8"))
+        _trainer_state(checkpoint)
     except (OSError, ValueError, SafetensorError):
-        return None
-    has_all = weights and {"optimizer.pt", "scheduler.pt"} <= {file.name for file in archives}
-    return state if has_all and all(map(zipfile.is_zipfile, archives)) else None
+        return False
+    has_all = bool(weights) and {"optimizer.pt", "scheduler.pt"} <= {file.name for file in archives}
+    return has_all and all(map(zipfile.is_zipfile, archives))
+
+
+def _trainer_state(checkpoint: Path) -> dict[str, Any]:
+    """Read what the Trainer recorded of its progress in a checkpoint."""
+    return json.loads((checkpoint / "trainer_state.json").read_text(encoding="utf-8"))

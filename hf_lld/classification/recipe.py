@@ -8,10 +8,11 @@ from hf_lld.audit.options import AUTO
 from hf_lld.errors import InputError
 from hf_lld.wording import LLD_PAPER
 
-TEXTCNN = "textcnn"
-METRICS = ("accuracy", "macro_f1")
 if TYPE_CHECKING:
     from hf_lld.trainers.base import NoisyLabelTrainer
+
+TEXTCNN = "textcnn"
+METRICS = ("accuracy", "macro_f1")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Method:
 
     @property
     def trainer(self) -> type["NoisyLabelTrainer"]:
+        """The trainer's class, which is imported only now."""
         return resolve_name(self.trainer_path)
 
 
@@ -78,7 +80,8 @@ class Recipe:
         if self.method not in METHODS:
             raise InputError(f"The method must be one of {', '.join(METHODS)}; got {self.method!r}.")
         for name in ("epochs", "batch_size", "learning_rate", "max_length"):
-            if (value := getattr(self, name)) is not None and not 0 < value < float("inf"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < float("inf"):
                 raise InputError(f"--{name.replace('_', '-')} must be above 0; got {value}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed must be from 0 to {2**32 - 1}; got {self.seed}.")

@@ -1,15 +1,18 @@
-"""How well predicted classes match the true ones, overall and class by class."""
+"""The scores that `metrics.json` reports for some rows: overall, and class by class."""
 
 from typing import TypedDict
 
 import numpy as np
 
-from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.metrics.intervals import wilson_interval
+from hf_lld.trainers.kinds.choosing import kind_of
+from hf_lld.trainers.kinds.scores import count_matches
 
 
 class ClassScores(TypedDict):
+    """The scores of one class, tag or type of entity. `rows` counts how often it is true."""
+
     label: str
     precision: float
     recall: float
@@ -17,55 +20,28 @@ class ClassScores(TypedDict):
     rows: int
 
 
-def overall_scores(task: Task, truth: np.ndarray, predicted: np.ndarray, f1_name: str) -> dict[str, float]:
-    """Accuracy is the share of wholly right rows. Macro-F1 is over the classes that are true or predicted in some row.
-
-    Args:
-        task: Tags and whole entities also get precision, recall and micro-F1.
-        truth: Each item's class id. Or `(rows, classes)` probabilities, which give the scores of the expected counts.
-        predicted: Each item's class id.
-        f1_name: What micro-F1 is called.
-    """
-    hits, true, chosen = _counts(task, truth, predicted)
-    occurs = true + chosen > 0
-    macro_f1 = float((2 * hits[occurs] / (true + chosen)[occurs]).sum() / max(occurs.sum(), 1))
-    if not task.marks_name:
-        return {"accuracy": float(hits.sum() / len(predicted)), "macro_f1": macro_f1}
+def reported_scores(data: LabelledTexts, predicted: np.ndarray) -> dict[str, object]:
+    """Score a predicted class for each item of some rows against their labels."""
+    right_rows = int(np.count_nonzero(~data.task.any_item(data.labels != predicted)))
     return {
-        f1_name: float(2 * hits.sum() / max(true.sum() + chosen.sum(), 1)),
-        "macro_f1": macro_f1,
-        "precision": float(hits.sum() / max(chosen.sum(), 1)),
-        "recall": float(hits.sum() / max(true.sum(), 1)),
-        "accuracy": float(1 - task.any_item(truth != predicted).mean()),
+        "rows": len(data),
+        **kind_of(data).scores(data.task, data.labels, predicted),
+        "accuracy_interval": list(wilson_interval(right_rows, len(data))),
+        "classes": _scores_by_class(data, predicted),
     }
 
 
-def reported_scores(rows: LabelledTexts, predicted: np.ndarray, f1_name: str) -> dict[str, object]:
-    """What `metrics.json` says of some rows. A class that is never predicted has a precision of 0."""
-    task, truth = rows.task, rows.labels
-    counts = (each.tolist() for each in _counts(task, truth, predicted))
-    by_class = [
+def _scores_by_class(data: LabelledTexts, predicted: np.ndarray) -> list[ClassScores]:
+    """Score each class that is true or predicted somewhere. One that is never predicted has a precision of 0."""
+    counts = (each.tolist() for each in count_matches(data.task, data.labels, predicted))
+    return [
         ClassScores(
             label=name,
-            precision=hits / max(chosen, 1),
+            precision=hits / max(found, 1),
             recall=hits / max(true, 1),
-            f1=2 * hits / (true + chosen),
+            f1=2 * hits / (true + found),
             rows=true,
         )
-        for name, hits, true, chosen in zip(task.kinds(rows.classes), *counts, strict=False)
-        if true + chosen
+        for name, hits, true, found in zip(data.task.kinds(data.classes), *counts, strict=False)
+        if true or found
     ]
-    interval = list(wilson_interval(np.sum(~task.any_item(truth != predicted)), task.rows))
-    overall = overall_scores(task, truth, predicted, f1_name)
-    return {"rows": task.rows, **overall, "accuracy_interval": interval, "classes": by_class}
-
-
-def _counts(task: Task, truth: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
-    """For each class, tag or type of entity: the true positives, how many are true, and how many predicted."""
-    if truth.ndim == 2:
-        right, classes = truth[np.arange(len(truth)), predicted], truth.shape[1]
-        return [np.bincount(predicted, right, classes), truth.sum(axis=0), np.bincount(predicted, minlength=classes)]
-    true, chosen = task.marks(truth), task.marks(predicted)
-    kinds = np.append(true.kind, chosen.kind).max(initial=0) + 1
-    hits = true.kind[true.found_in(chosen) == true.kind]
-    return [np.bincount(each, minlength=kinds) for each in (hits, true.kind, chosen.kind)]

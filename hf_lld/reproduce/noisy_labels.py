@@ -18,12 +18,15 @@ from hf_lld.audit.api import LabelAudit, run_audit
 from hf_lld.audit.options import DEFAULT_ENCODER
 from hf_lld.classification.fine_tuning import batch_size_for, build_trainer
 from hf_lld.classification.held_out import Split
-from hf_lld.classification.models import classify, load_trained_classifier, model_texts, tokenized
+from hf_lld.classification.models import load_trained_classifier
 from hf_lld.classification.recipe import Recipe
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import Batch
 from hf_lld.reproduce.runs import Run
-from hf_lld.trainers.base import Loss, NoisyLabelTrainer, Step
+from hf_lld.trainers.base import NoisyLabelTrainer, Step
+from hf_lld.trainers.kinds.inference import classify
+from hf_lld.trainers.kinds.tokenizing import model_texts, tokenized
+from hf_lld.trainers.own_code import Loss
 
 # Its input embeddings stand in for the paper's word2vec, which is not on the Hub in a form that we read.
 STAND_IN_WORD_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"

@@ -1,8 +1,6 @@
 """Settings of the consensus method."""
 
-from dataclasses import dataclass, fields
-
-from transformers import TrainingArguments
+from dataclasses import dataclass
 
 from hf_lld.audit.options import AUTO, Expectations
 from hf_lld.errors import InputError
@@ -26,7 +24,7 @@ class ConsensusConfig(LLDConfig):
     class_shares: dict | str | None = setting(
         None, "The classes' true shares, if known: 'equal', a dict by class, or numbers in the order of the class ids."
     )
-    second_opinion: str | None = setting(None, "A column of the training set with a fallible witness's answers.")
+    second_opinion: str | None = setting(None, "A column of the training set with a second opinion on each row.")
     final_audit_weight: float = setting(
         0.5,
         "The audit's share in each row's target at the last step. It falls from 1, and the rest comes from the "
@@ -41,12 +39,6 @@ class ConsensusConfig(LLDConfig):
             self.encoder = None
         if not 0 <= self.final_audit_weight <= 1:
             raise InputError(f"final_audit_weight must be from 0 to 1; got {self.final_audit_weight}.")
+        # Building these checks them.
         Expectations(self.errors, self.class_shares, self.instructions)
         super().__post_init__()
-
-
-def method_settings(args: TrainingArguments) -> dict[str, object]:
-    """The settings in `args` that our configs add to `TrainingArguments`."""
-    stock = {field.name for field in fields(TrainingArguments)}
-    ours = [field.name for field in fields(ConsensusConfig) if field.name not in stock]
-    return {name: getattr(args, name) for name in ours if hasattr(args, name)}

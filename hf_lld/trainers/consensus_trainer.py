@@ -1,13 +1,8 @@
 """Training on what the audit believes."""
 
-import json
 import logging
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import count
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import datasets
@@ -24,15 +19,20 @@ from hf_lld.audit.policy import Finding
 from hf_lld.audit.validation import MOST_ROWS
 from hf_lld.errors import InputError
 from hf_lld.labels.reviews.files import Reviewed
+from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import IGNORED, Batch
-from hf_lld.trainers.audited_rows import ClassRows, TagRows, audited_rows
-from hf_lld.trainers.audited_words import WordRows
-from hf_lld.trainers.base import RETURN_LOGITS, ROWS_PER_READ, NoisyLabelTrainer, Step
-from hf_lld.trainers.batches import TokenRows, random_state_restored, to_device, with_labels
+from hf_lld.trainers.audit_folder import latest_encoder, save_in_free_folder
+from hf_lld.trainers.base import ROWS_PER_READ, Fit, NoisyLabelTrainer, Step
+from hf_lld.trainers.batches import only_rows, random_state_restored, to_device
 from hf_lld.trainers.consensus_config import ConsensusConfig
-from hf_lld.trainers.head_start import fit_layer, last_layer_inputs
-from hf_lld.trainers.targets import TargetLookup, mixed_targets, one_hot
-from hf_lld.trainers.tasks import MultiLabel, SingleLabel, TokenLabels, has_stock_loss
+from hf_lld.trainers.head_start import ProbeBatch, fit_layer, probe_last_layer
+from hf_lld.trainers.kinds.kind import LabelKind
+from hf_lld.trainers.own_code import RETURN_LOGITS, has_stock_loss
+from hf_lld.trainers.pair_term import fit_pair_term
+from hf_lld.trainers.rows.columns import with_opinions
+from hf_lld.trainers.rows.reading import is_stream
+from hf_lld.trainers.rows.tokenized import TokenizedRows
+from hf_lld.trainers.targets import AuditTargets, TargetLookup, mixed_targets, one_hot
 from hf_lld.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -40,9 +40,33 @@ logger = logging.getLogger(__name__)
 HEAD_START_BATCH_SIZE = 8
 HEAD_START_ROWS = 640
 HEAD_START_ROWS_PER_CLASS = 20
-ROWS: dict[type[SingleLabel], type[ClassRows]] = {SingleLabel: ClassRows, MultiLabel: TagRows, TokenLabels: WordRows}
-# The Trainer pushes all of `output_dir` to the Hub, but for names that start with "_". An audit holds the user's texts.
-AUDIT_FOLDER = "_audit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConsensusFit(Fit):
+    """A `Fit` with what the audit says of the training set.
+
+    Attributes:
+        audit: The audit that is trained on.
+        lookup: Finds its targets for a batch.
+        noise_matrix: Its noise matrix over the model's outputs, on the device.
+        row_count: How many training rows were read.
+        lacks_a_class: Whether the model has a class that no training row has.
+        keeps_loss: Whether the model or a `compute_loss_func` has a loss that ours must not replace.
+    """
+
+    audit: LabelAudit
+    lookup: TargetLookup
+    noise_matrix: torch.Tensor
+    row_count: int
+    lacks_a_class: bool
+    keeps_loss: bool
+
+    @property
+    def has_outside_evidence(self) -> bool:
+        """Whether the audit knows more of a row than its one label: from reviews, a second opinion or annotators."""
+        audit = self.audit
+        return bool(audit.sampled_rows or audit.data.second_opinion or audit.estimate.finding == Finding.CROWD)
 
 
 class ConsensusTrainer(NoisyLabelTrainer):
@@ -64,13 +88,13 @@ class ConsensusTrainer(NoisyLabelTrainer):
             0 in `train_dataset`; a label is a class id or a name from the model's `id2label`, or a list of those.
         audit: A finished audit of `train_dataset`, row for row, to use in place of a new one. With annotators,
             `train_dataset` may have a row for each text or for each answer.
-        second_opinion: A column of `train_dataset`, or a list, with a fallible witness's class id or name for each row.
+        second_opinion: A column of `train_dataset`, or a list, with another model's or rule's class id or name
+            for each row.
 
     Attributes:
         audit: The [`LabelAudit`] of the training rows, once training has begun.
 
     Example:
-
     ```python
     from hf_lld import ConsensusTrainer as Trainer
 
@@ -98,107 +122,197 @@ class ConsensusTrainer(NoisyLabelTrainer):
         for name, value in {"reviewed": reviewed, "second_opinion": self._second_opinion}.items():
             if value is not None and audit is not None:
                 raise InputError(f"Give {name} or audit, not both. To use both, pass {name} to audit_labels.")
-        self.audit = self._given_audit = audit
+        self._given_audit = audit
         self._reviewed = reviewed
         self._warned: set[str] = set()
-        self._head_is_started = self._resumes = False
+        self._head_is_started = False
+        self._resumes = False
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
-        self._head_is_started, self._resumes = False, bool(resume_from_checkpoint)
+        """Audit the training set, and then train as `Trainer.train` does."""
+        self._head_is_started = False
+        self._resumes = bool(resume_from_checkpoint)
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
-    def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
-        labels, id2label = np.maximum(labels, -1), self._model_setting("id2label") or {}
-        rows = ROWS[type(self._task)](self.train_dataset, token_ids, labels, id2label, self._tokenizer)
-        audit = self._given_audit or self._audit(rows)
-        if audit.awaits_evidence and self._trusts_eval_dataset:
-            audit = self._with_eval_dataset(audit, rows)
-        self.audit = audit
-        audited, starts = rows.targets(audit), self._task.starts(token_ids, labels)
-        if any((labels[starts[row] : starts[row + 1]] < 0).all() for row in np.flatnonzero(audited.is_reviewed)):
-            self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
-        dropped = audit.data.dropped[audited_rows(audit, len(token_ids))]
-        self._lookup, self._audited_rows = TargetLookup(token_ids, labels, starts, audited, dropped), len(token_ids)
-        used = np.union1d(labels[labels >= 0], audited.corrected[labels >= 0])
-        self._lacks_a_class = type(self._task) is SingleLabel and len(used) < len(rows.names)
-        self._noise_matrix = torch.from_numpy(audited.noise_matrix).float().to(self.args.device)
-        # The model sees one label of a row, and so cannot judge it as reviews or other witnesses do.
-        self._anneals = not (audit.sampled_rows or audit.data.second_opinion or audit.estimate.finding == Finding.CROWD)
-        # A model of the user's own may weigh its classes, or have a second head, so its loss must stay.
-        self._keeps_loss = self.compute_loss_func is not None or not has_stock_loss(self.model)
-        is_reviewed = audited.is_reviewed.repeat(np.diff(starts))
-        labels = np.where(dropped.repeat(np.diff(starts)), -1, labels)
-        self._hold_pair_term(token_ids, np.where(is_reviewed, audited.corrected, labels))
-        if self._announces and self.is_world_process_zero():
-            announce(audit, self.args.output_dir, self._reviewed)
+    @property
+    def audit(self) -> LabelAudit | None:
+        """The audit of the training rows. Until training begins, this is the one that was passed in, if any."""
+        return self._given_audit if self._last_fit is None else self._fit.audit
 
-    def _audit(self, rows: ClassRows) -> LabelAudit:
-        data, has_texts = rows.data(self._reviewed)
+    # The audit.
+
+    @property
+    def _fit(self) -> ConsensusFit:
+        """The latest fit, for code that runs only after `_ensure_fitted`."""
+        assert isinstance(self._last_fit, ConsensusFit)
+        return self._last_fit
+
+    def _fit_method(self, fit: Fit, rows: TokenizedRows) -> ConsensusFit:
+        """Audit the training rows, and work out what each is trained towards."""
+        audit = self._given_audit or self._new_audit(fit.kind, rows)
+        if audit.awaits_evidence and self._trusts_eval_dataset:
+            validation = self._validation_rows(fit.kind, rows.names)
+            if validation is not None:
+                audit = with_validation(audit, fit.kind.in_classes_of(audit, validation))
+
+        targets = fit.kind.targets(rows, audit)
+        if any((rows.labels_of(row) < 0).all() for row in np.flatnonzero(targets.is_reviewed).tolist()):
+            self._warn_once("Reviewed rows without a label in train_dataset inform the audit, but are not trained on.")
+        pair_term = fit_pair_term(rows.token_ids, _reviewed_labels(rows, targets), self.args, rows.tokenizer)
+        if self._announces and self.is_world_process_zero():
+            self._announce(audit, fit.kind)
+        return ConsensusFit(
+            **vars(replace(fit, pair_term=pair_term)),
+            audit=audit,
+            lookup=TargetLookup.of(rows, targets),
+            noise_matrix=torch.from_numpy(targets.noise_matrix).float().to(self.args.device),
+            row_count=len(rows),
+            lacks_a_class=fit.kind.lacks_a_class(rows, targets),
+            # A model of the user's own may weigh its classes, or have a second head, so its loss must stay.
+            keeps_loss=self.compute_loss_func is not None or not has_stock_loss(self.model),
+        )
+
+    def _new_audit(self, kind: LabelKind, rows: TokenizedRows) -> LabelAudit:
+        """Audit the training rows, with the reviews, the second opinion and the settings that the script gave."""
+        data, has_texts = kind.audit_input(rows, self._reviewed)
         if self._second_opinion is not None:
-            data = rows.with_opinions(data, self._second_opinion)
-        if self.args.encoder and not has_texts:
-            logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
+            data = with_opinions(data, rows, self._second_opinion)
         expectations = Expectations(self.args.errors, self.args.class_shares, self.args.instructions)
-        began_with = _latest_encoder(Path(self.args.output_dir)) if self._resumes else None
-        encoder = chosen_encoder(self.args.encoder, data, expectations.instructions, began_with) if has_texts else None
+        encoder = None
+        if has_texts:
+            began_with = latest_encoder(self.args.output_dir) if self._resumes else None
+            encoder = chosen_encoder(self.args.encoder, data, expectations.instructions, began_with)
+        elif self.args.encoder:
+            logger.warning("Auditing token ids without the encoder. Pass processing_class=tokenizer to use it.")
         return run_audit(data, expectations, encoder=encoder, device=str(self.args.device))
 
-    def _with_eval_dataset(self, audit: LabelAudit, training: ClassRows) -> LabelAudit:
-        """Let the script's validation rows settle the audit's pattern, if it has any that can be read."""
+    def _validation_rows(self, kind: LabelKind, names: list[str]) -> LabelledTexts | None:
+        """Read the rows of `eval_dataset` that may settle a pattern, if it has labelled ones in the classes `names`."""
         dataset = validation_set(self.eval_dataset)
         if dataset is None:
-            return audit
+            return None
+        # Of a stream, only the start is read.
+        count = MOST_ROWS if is_stream(dataset) else len(dataset)
         try:
-            token_ids, labels = self._read_columns(dataset) or self._collated_rows(dataset)
+            columns = self._read_arrow_columns(dataset, kind)
+            if columns is None:
+                batches = self._batches_of(dataset, ROWS_PER_READ, count, limit=count)
+                columns = kind.read_batches(batches, self._pad_token_id())
         except InputError as error:
             logger.warning(f"eval_dataset cannot check the pattern of errors, since it cannot be read. {error}")
-            return audit
-        if not (labels >= 0).any() or labels.max() >= len(training.names):
-            return audit
-        id2label = dict(enumerate(training.names))
-        validation, _ = type(training)(dataset, token_ids, np.maximum(labels, -1), id2label, self._tokenizer).data(None)
-        return with_validation(audit, training.in_classes_of(audit, validation))
+            return None
+        token_ids, labels = columns
+        if not (labels >= 0).any() or labels.max() >= len(names):
+            return None
+        return kind.audit_input(self._tokenized_rows(dataset, kind, token_ids, labels, names), reviewed=None).data
 
-    def _collated_rows(self, dataset: datasets.Dataset) -> tuple[TokenRows, np.ndarray]:
-        """Read the tokens and labels of a validation set through the collator. Of a stream, only the start is read."""
-        count = MOST_ROWS if isinstance(dataset, torch.utils.data.IterableDataset) else len(dataset)
-        return self._task.read(self._batches_of(dataset, ROWS_PER_READ, count, limit=count), self._pad_token_id)
+    def _announce(self, audit: LabelAudit, kind: LabelKind) -> None:
+        """Save the audit, and say in one line what training will do with it."""
+        folder = save_in_free_folder(audit, self.args.output_dir, self._reviewed)
+        unit = audit.data.task.judged_unit.removesuffix("s")
+        changes = counted(int(np.count_nonzero(kind.corrected_rows(audit))), unit)
+        junk = audit.summary["dropped_rows"]
+        if junk:
+            changes += f" and leaves out {counted(junk, 'row')} of junk"
+        findings = " ".join([audit.summary["headline"], *pattern_notes(audit, audit.summary)])
+        # This is a warning because Python shows nothing milder unless a script sets up logging.
+        logger.warning(f"hf_lld: {findings} Training corrects {changes}; see {folder / 'report.html'}")
+
+    # The head start.
+
+    def _begin(self, loader: torch.utils.data.DataLoader) -> None:
+        """Get ready for the first step, and give the model its head start if that suits it."""
+        super()._begin(loader)
+        if self._wants_head_start():
+            self._start_head()
+            self._head_is_started = True
+
+    def _wants_head_start(self) -> bool:
+        """Say whether the model's last layer should be fitted to the audit now."""
+        if not self.args.head_start or self.state.global_step > 0 or self._head_is_started:
+            return False
+        # A body that starts at random changes fast, and a head fitted to it would only hold it back.
+        is_pretrained = bool(getattr(self.model, "name_or_path", ""))
+        is_sharded = self.is_deepspeed_enabled or self.is_fsdp_enabled or self.args.fsdp
+        # Fitted to some of its classes, a head that knows the others would never predict them again.
+        return is_pretrained and not is_sharded and not self._fit.lacks_a_class
+
+    def _start_head(self) -> None:
+        """Fit the model's last layer to the audit's targets for a sample of rows, alike on every process."""
+        with random_state_restored():
+            # Dropout is on, so that the layer does not lean on differences that dropout will drown.
+            probe = probe_last_layer(self.model.train(), self._probe_batches())
+        if probe is not None:
+            fit_layer(probe.layer, probe.features, probe.targets, self._fit.kind.loss)
+            broadcast([probe.layer.weight.data, probe.layer.bias.data])
+
+    def _probe_batches(self) -> Iterator[ProbeBatch]:
+        """Yield a sample of the labelled training rows, with the audit's targets, or else their own labels."""
+        fit = self._fit
+        limit = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(fit.audit.classes))
+        batch_size = min(HEAD_START_BATCH_SIZE, self.args.train_batch_size)
+        for whole_batch in self._batches_of(self.train_dataset, batch_size, fit.row_count, limit):
+            labels = self._training_labels(whole_batch)
+            is_labelled = fit.kind.is_labelled(labels)
+            if not is_labelled.any():
+                continue
+            batch = only_rows(whole_batch, is_labelled)
+            labels = labels[is_labelled]
+            posteriors, _ = fit.lookup.find(fit.rows_of(batch, labels))
+            targets = posteriors.where(posteriors.any(dim=-1, keepdim=True), one_hot(labels, posteriors.shape[-1]))
+            has_target = fit.kind.labelled_outputs(labels)
+            inputs = self._prepare_input({name: value for name, value in batch.items() if name != "labels"})
+            yield ProbeBatch(inputs, has_target, targets[has_target])
+
+    # A step.
 
     def _training_labels(self, batch: Batch) -> torch.Tensor:
-        """A row that is junk has none."""
+        """Return the labels of a training batch on the host. A row that a review found to be junk has none."""
         labels = super()._training_labels(batch)
-        if self._lookup.junk:
-            step, labels = self._step_of({**batch, "labels": labels}), labels.clone()
-            labels[self._lookup.is_junk(step.token_ids, step.labels, step.own_cells)] = IGNORED
+        if not self._fit.lookup.junk:
+            return labels
+        is_junk = self._fit.lookup.is_junk(self._fit.rows_of(batch, labels))
+        labels = labels.clone()
+        labels[is_junk] = IGNORED
         return labels
 
-    def _with_posteriors(self, step: Step) -> Step:
-        posteriors, corrected = self._lookup(step.token_ids, step.labels, step.own_cells)
+    def _step_for(self, batch: Batch, labels: torch.Tensor) -> Step:
+        """Look up the audit's targets for a batch. A loss of the script's own is handed the corrected labels."""
+        rows = self._fit.rows_of(batch, labels)
+        posteriors, corrected = self._fit.lookup.find(rows)
         if not posteriors.flatten(start_dim=1).any(dim=1).all():
             self._warn_once(
                 "Some training rows were not in the audit, as happens with random augmentation or a very long "
                 "stream. The model alone judges their labels."
             )
-        # A user's loss takes class ids.
-        if self._keeps_loss or self._overrides("compute_loss") or self._overrides("training_step"):
-            step = replace(step, batch_labels=corrected)
-        return replace(step, posteriors=posteriors)
+        has_own_loss = self._fit.keeps_loss or self._overrides("compute_loss") or self._overrides("training_step")
+        return Step(rows.token_ids, labels, batch_labels=corrected if has_own_loss else labels, posteriors=posteriors)
 
     def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
-        if self._keeps_loss:
+        """Return the loss against a mixture of the audit's targets and the model's, or else the script's own loss."""
+        fit = self._fit
+        if fit.keeps_loss:
             return stock_loss
-        if self._task.class_logits(logits).shape != step.posteriors.shape:
+        class_logits = fit.kind.class_logits(logits)
+        if class_logits.shape != step.posteriors.shape:
             raise InputError(
                 f"The model gives logits of shape {tuple(logits.shape)} for labels of shape {tuple(step.labels.shape)}"
                 f", and needs one for each class in its config.id2label, or else in the labels. {RETURN_LOGITS}"
             )
-        progress = self.state.global_step / max(self.state.max_steps, 1) if self._anneals else 0
-        audit_weight = 1 - (1 - self.args.final_audit_weight) * progress
-        posteriors, labels, noise_matrix = to_device((step.posteriors, step.labels, self._noise_matrix), logits.device)
-        targets = mixed_targets(posteriors, labels, self._task.class_logits(logits), noise_matrix, audit_weight)
-        return self._task.loss(logits, targets, self.args.label_smoothing_factor)
+        posteriors, labels, noise_matrix = to_device((step.posteriors, step.labels, fit.noise_matrix), logits.device)
+        targets = mixed_targets(posteriors, labels, class_logits, noise_matrix, self._audit_weight())
+        return fit.kind.loss(logits, targets, self.args.label_smoothing_factor)
+
+    def _audit_weight(self) -> float:
+        """Return the audit's share of the targets at this step. It falls linearly from 1 to `final_audit_weight`."""
+        # The model sees only one label of a row, and so cannot judge it as well as outside evidence does.
+        if self._fit.has_outside_evidence:
+            return 1.0
+        progress = self.state.global_step / max(self.state.max_steps, 1)
+        return 1 - (1 - self.args.final_audit_weight) * progress
 
     def _check_step(self) -> None:
+        """Refuse to go on if a subclass's own step has trained without the corrected labels."""
         super()._check_step()
         if self._step is None:
             raise InputError(
@@ -206,50 +320,23 @@ class ConsensusTrainer(NoisyLabelTrainer):
                 "For the corrected ones, begin it with model.train() and inputs = self._prepare_inputs(inputs)."
             )
 
+    # Messages and the card.
+
     def _warn_once(self, message: str) -> None:
+        """Log a warning, unless this trainer has already given it."""
         if message not in self._warned:
             self._warned.add(message)
             logger.warning(message)
 
-    def _begin(self, loader: torch.utils.data.DataLoader) -> None:
-        super()._begin(loader)
-        # A body that starts at random changes fast, and a head fitted to it would only hold it back.
-        is_pretrained = bool(getattr(self.model, "name_or_path", ""))
-        is_sharded = self.is_deepspeed_enabled or self.is_fsdp_enabled or self.args.fsdp
-        is_fresh = self.state.global_step == 0 and not self._head_is_started
-        # Fitted to some of its classes, a head that knows the others would never predict them again.
-        if self.args.head_start and is_pretrained and is_fresh and not is_sharded and not self._lacks_a_class:
-            self._start_head()
-            self._head_is_started = True
-
-    def _start_head(self) -> None:
-        assert self.audit is not None
-        limit, targets = max(HEAD_START_ROWS, HEAD_START_ROWS_PER_CLASS * len(self.audit.classes)), []
-
-        def labelled_inputs() -> Iterator[tuple[Batch, torch.Tensor]]:
-            batch_size = min(HEAD_START_BATCH_SIZE, self.args.train_batch_size)
-            for batch in self._batches_of(self.train_dataset, batch_size, self._audited_rows, limit):
-                labels = self._training_labels(batch)
-                if (labelled := self._task.is_labelled(labels)).any():
-                    step = self._step_of(batch := with_labels(batch, labels, labelled))
-                    posteriors, _ = self._lookup(step.token_ids, step.labels, step.own_cells)
-                    outputs = self._task.labelled_outputs(step.labels)
-                    given = one_hot(step.labels, posteriors.shape[-1])
-                    targets.append(posteriors.where(posteriors.any(dim=-1, keepdim=True), given)[outputs])
-                    yield self._prepare_input({name: batch[name] for name in batch if name != "labels"}), outputs
-
-        with random_state_restored():
-            # With dropout on, so that the layer does not lean on differences that dropout will drown.
-            found = last_layer_inputs(self.model.train(), labelled_inputs())
-        if found is not None:
-            layer, features = found
-            fit_layer(layer, features, torch.cat(targets).to(features.device), self._task.loss)
-            broadcast([layer.weight.data, layer.bias.data])
-
     def _used_settings(self) -> dict[str, object]:
-        return super()._used_settings() | ({} if self.audit is None else {"encoder": self.audit.encoder})
+        """Return the method's settings, with the encoder that the audit really used."""
+        settings = super()._used_settings()
+        if self.audit is not None:
+            settings["encoder"] = self.audit.encoder
+        return settings
 
     def _method_section(self) -> str:
+        """Return the model card's section on the method, followed by the audit's findings."""
         section = super()._method_section()
         return section if self.audit is None else f"{section}\n{self.audit}\n"
 
@@ -262,48 +349,7 @@ def validation_set(eval_dataset: object) -> datasets.Dataset | None:
     return eval_dataset[names[0]] if names else None
 
 
-def announce(audit: LabelAudit, output_dir: str, reviewed: object) -> None:
-    """Save the audit, and say in one line what training will do with it."""
-    for folder in _free_folders(Path(output_dir), reviewed):
-        is_new = not folder.exists()
-        try:
-            audit.save(folder)
-            break
-        except PermissionError:
-            # On Windows, a file that is open in Excel cannot be replaced.
-            if is_new:
-                raise
-    changed = counted(int(corrected_rows(audit).sum()), audit.data.task.judged_unit[:-1])
-    if junk := audit.summary["dropped_rows"]:
-        changed += f" and leaves out {counted(junk, 'row')} of junk"
-    findings = " ".join([audit.summary["headline"], *pattern_notes(audit, audit.summary)])
-    # A warning, since Python shows nothing milder unless a script sets up logging.
-    logger.warning(f"hf_lld: {findings} Training corrects {changed}; see {folder / 'report.html'}")
-
-
-def corrected_rows(audit: LabelAudit) -> np.ndarray:
-    """Whether training on the audit aims each row at another label than the given one."""
-    corrected = audit.suggested if audit.data.task.marks_name else audit.probabilities.argmax(axis=-1)
-    return audit.data.task.any_item((audit.given >= 0) & (corrected != audit.given))
-
-
-def _latest_encoder(output_dir: Path) -> object:
-    """That of the last audit that was saved there, if any."""
-    with suppress(OSError, ValueError, KeyError):
-        summary = max(output_dir.glob(f"{AUDIT_FOLDER}*/summary.json"), key=os.path.getmtime)
-        return json.loads(summary.read_bytes())["encoder"]
-    return None
-
-
-def _free_folders(output_dir: Path, reviewed: object) -> Iterator[Path]:
-    """An earlier audit is replaced, unless someone has worked in its folder."""
-    sources = reviewed if isinstance(reviewed, list | tuple) else [reviewed]
-    in_use = {Path(source).resolve().parent for source in sources if isinstance(source, str | os.PathLike)}
-    folders = (output_dir / (AUDIT_FOLDER if number == 1 else f"{AUDIT_FOLDER}-{number}") for number in count(1))
-    return (folder for folder in folders if folder.resolve() not in in_use and not _was_edited(folder))
-
-
-def _was_edited(folder: Path) -> bool:
-    """An audit writes its summary last."""
-    times = {file.name: file.stat().st_mtime_ns for file in folder.glob("[!.]*")}
-    return any(time > times.get("summary.json", 0) for time in times.values())
+def _reviewed_labels(rows: TokenizedRows, targets: AuditTargets) -> np.ndarray:
+    """Return the rows' labels with only the reviews applied: a reviewed row has its new label, and junk has none."""
+    labels = np.where(rows.for_cells(targets.is_junk), -1, rows.labels)
+    return np.where(rows.for_cells(targets.is_reviewed), targets.corrected, labels)

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 
 def setting(default: T, help: str) -> T:
+    """Declare a field of a config, with the help text that `HfArgumentParser` shows."""
     return field(default=default, metadata={"help": help})
 
 
@@ -52,12 +53,13 @@ class LLDConfig(TrainingArguments):
             raise InputError(f"guidance_smoothing must be above 0; got {self.guidance_smoothing}.")
         if self.guidance_word_vectors and self.guidance_encoder:
             raise InputError("guidance_word_vectors and guidance_encoder are two sources of similarity. Give one.")
+        # Building it checks the remaining settings.
         pair_loss_for(self)
         super().__post_init__()
 
 
 def pair_loss_for(config: LLDConfig) -> PairLoss:
-    """The pair term that a config describes. Building it checks those settings."""
+    """Build the pair loss that a config describes, which also checks those settings."""
     threshold = threshold_for_noise_rate(config.noise_rate)
     if config.guidance_threshold is not None:
         threshold = config.guidance_threshold

@@ -1,10 +1,11 @@
 """The LLD paper's training method."""
 
-import numpy as np
+from dataclasses import replace
 
-from hf_lld.trainers.base import NoisyLabelTrainer
-from hf_lld.trainers.batches import TokenRows
+from hf_lld.trainers.base import Fit, NoisyLabelTrainer
 from hf_lld.trainers.lld_config import LLDConfig
+from hf_lld.trainers.pair_term import fit_pair_term
+from hf_lld.trainers.rows.tokenized import TokenizedRows
 
 
 class LLDTrainer(NoisyLabelTrainer):
@@ -16,7 +17,6 @@ class LLDTrainer(NoisyLabelTrainer):
     Logs gain `cross_entropy` and `pair_loss`, whose sum is `loss`. The evaluation loss is the plain one.
 
     Example:
-
     ```python
     from hf_lld import LLDTrainer as Trainer
 
@@ -26,5 +26,6 @@ class LLDTrainer(NoisyLabelTrainer):
 
     config_class = LLDConfig
 
-    def _fit(self, token_ids: TokenRows, labels: np.ndarray) -> None:
-        self._hold_pair_term(token_ids, labels)
+    def _fit_method(self, fit: Fit, rows: TokenizedRows) -> Fit:
+        """Fit the pair term to the labels as given."""
+        return replace(fit, pair_term=fit_pair_term(rows.token_ids, rows.labels, self.args, rows.tokenizer))

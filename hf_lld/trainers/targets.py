@@ -1,81 +1,119 @@
-"""What each row of a batch is trained towards, given an audit."""
+"""What each row of a batch is trained towards, given an audit.
 
+A cell is one entry of a row's labels: its class, one of its tags, or the tag of one of its tokens.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
 from hf_lld.trainers.batches import TokenRows
+from hf_lld.trainers.rows.tokenized import TokenizedRows
 
 
 class AuditTargets(NamedTuple):
     """What an audit says of a training set.
 
     Attributes:
-        probabilities: Of each class, for each cell of the labels.
-        corrected: A class for each cell.
-        noise_matrix: `noise_matrix[true, given]`.
-        is_reviewed: Marks the reviewed rows.
+        probabilities: The probability of each class, for each cell.
+        corrected: The class to train on, for each cell.
+        noise_matrix: `noise_matrix[true, given]` is how often each true class gets each label.
+        is_reviewed: Whether each row was reviewed.
+        is_junk: Whether a review found each row to be junk.
     """
 
     probabilities: np.ndarray
     corrected: np.ndarray
     noise_matrix: np.ndarray
     is_reviewed: np.ndarray
+    is_junk: np.ndarray
 
 
+class BatchRows(NamedTuple):
+    """The rows of a batch, on the host.
+
+    Attributes:
+        token_ids: Each row's tokens.
+        labels: The given class ids.
+        is_unpadded: A mask of the cells of `labels` that are not padding.
+    """
+
+    token_ids: TokenRows
+    labels: torch.Tensor
+    is_unpadded: np.ndarray
+
+    def row_keys(self) -> Iterator[int]:
+        """Yield the key by which each row is looked up."""
+        labels = np.maximum(self.labels.long().numpy().reshape(len(self.labels), -1), -1)
+        masks = self.is_unpadded.reshape(labels.shape)
+        for token_ids, cells, is_unpadded in zip(self.token_ids, labels, masks, strict=True):
+            yield _row_key(token_ids, cells[is_unpadded])
+
+
+@dataclass(frozen=True)
 class TargetLookup:
-    """What the audit says of the rows of a batch.
+    """Finds what the audit says of the rows of a batch.
 
     A row is known by its tokens and labels, which every dataset and collator passes on. An id column they may not.
 
-    Args:
-        token_ids: Each training row's tokens.
-        labels: Their own cells of the labels, one row after another, with -1 for no label.
-        starts: Where each row begins among those, and then their end.
-        audited: Of the same cells.
-        dropped: Marks the rows that a review found to be junk.
+    Attributes:
+        targets: What the audit says of the training set.
+        first_cell_of: The position of each row's first cell in `targets`, by the row's key.
+        junk: The keys of the rows that are junk.
     """
 
-    def __init__(
-        self, token_ids: TokenRows, labels: np.ndarray, starts: np.ndarray, audited: AuditTargets, dropped: np.ndarray
-    ) -> None:
-        self.audited = audited
-        # Among copies, a reviewed one comes last and speaks for all.
-        keys = [_key(row, labels[starts[at] : starts[at + 1]]) for at, row in enumerate(token_ids)]
-        self.start_of = {keys[row]: starts[row] for row in np.argsort(audited.is_reviewed, kind="stable").tolist()}
-        # Exact copies cannot be told apart, so they go only if all do.
-        self.junk = set(compress(keys, dropped)) - set(compress(keys, ~dropped))
+    targets: AuditTargets
+    first_cell_of: dict[int, int]
+    junk: set[int]
 
-    def is_junk(self, token_ids: TokenRows, labels: torch.Tensor, own_cells: np.ndarray) -> list[bool]:
-        given = np.maximum(labels.long().numpy().reshape(len(labels), -1), -1)
-        rows = zip(token_ids, given, own_cells.reshape(given.shape), strict=True)
-        return [_key(tokens, cells[own]) in self.junk for tokens, cells, own in rows]
+    @classmethod
+    def of(cls, rows: TokenizedRows, targets: AuditTargets) -> Self:
+        """Index the targets of the training rows."""
+        keys = [_row_key(token_ids, rows.labels_of(row)) for row, token_ids in enumerate(rows.token_ids)]
+        # Copies share a key. A reviewed one comes last, so that it decides for all of them.
+        reviewed_last = np.argsort(targets.is_reviewed, kind="stable").tolist()
+        first_cell_of = {keys[row]: rows.starts[row] for row in reviewed_last}
+        # Copies cannot be told apart, so they are left out only if all of them are junk.
+        junk = set(compress(keys, targets.is_junk)) - set(compress(keys, ~targets.is_junk))
+        return cls(targets, first_cell_of, junk)
 
-    def __call__(
-        self, token_ids: TokenRows, labels: torch.Tensor, own_cells: np.ndarray
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """A probability for each class of each cell, and the corrected labels, on the host.
+    def is_junk(self, batch: BatchRows) -> list[bool]:
+        """Say whether a review found each row to be junk."""
+        return [key in self.junk for key in batch.row_keys()]
 
-        A cell without a label has all zeros, and so has every cell of a row that the audit has not seen.
+    def find(self, batch: BatchRows) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the audit's probability of each class for each cell, and the corrected labels.
+
+        The probabilities are all zeros for a cell without a label, and for a row that the audit has not seen.
         """
-        given = labels.long().numpy().reshape(len(labels), -1)
-        posteriors = one_hot(torch.from_numpy(given), len(self.audited.noise_matrix)).numpy()
+        given = batch.labels.long().numpy().reshape(len(batch.labels), -1)
+        is_unpadded = batch.is_unpadded.reshape(given.shape)
+        posteriors = one_hot(torch.from_numpy(given), len(self.targets.noise_matrix)).numpy()
         corrected = given.copy()
-        for row, own in enumerate(own_cells.reshape(given.shape)):
-            if (start := self.start_of.get(_key(token_ids[row], np.maximum(given[row, own], -1)))) is None:
+        for row, key in enumerate(batch.row_keys()):
+            if key not in self.first_cell_of:
                 posteriors[row] = 0
                 continue
-            cells = start + np.flatnonzero(given[row, own] >= 0)
-            posteriors[row, own & (given[row] >= 0)] = self.audited.probabilities[cells]
-            corrected[row, own & (given[row] >= 0)] = self.audited.corrected[cells]
-        corrected_labels = torch.from_numpy(corrected).view_as(labels).to(labels)
-        return torch.from_numpy(posteriors).view(*labels.shape, -1), corrected_labels
+            is_labelled = given[row] >= 0
+            in_batch = is_unpadded[row] & is_labelled
+            in_targets = self.first_cell_of[key] + np.flatnonzero(is_labelled[is_unpadded[row]])
+            posteriors[row, in_batch] = self.targets.probabilities[in_targets]
+            corrected[row, in_batch] = self.targets.corrected[in_targets]
+        corrected_labels = torch.from_numpy(corrected).view_as(batch.labels).to(batch.labels)
+        return torch.from_numpy(posteriors).view(*batch.labels.shape, -1), corrected_labels
+
+
+def _row_key(token_ids: np.ndarray, labels: np.ndarray) -> int:
+    """Hash a row's tokens and labels."""
+    return hash((token_ids.tobytes(), labels.tobytes()))
 
 
 def one_hot(labels: torch.Tensor, classes: int) -> torch.Tensor:
-    """All zeros where there is no label."""
+    """Encode class ids as one-hot vectors. A negative id, which is no label, gives all zeros."""
     return (labels[..., None] == torch.arange(classes, device=labels.device)).float()
 
 
@@ -86,22 +124,20 @@ def mixed_targets(
     noise_matrix: torch.Tensor,
     audit_weight: float,
 ) -> torch.Tensor:
-    """Mix the audit's judgement of each label with the model's own. One that the audit is sure of stays so.
+    """Mix the audit's judgement of each label with the model's own, and return a probability for each class.
+
+    Where the audit is certain, its judgement is the target. Where it has none, the model's is.
 
     Args:
-        posteriors: From `TargetLookup`.
+        posteriors: The audit's probabilities, from `TargetLookup.find`.
         labels: The given class ids. Where there is none, the targets are all zeros.
-        logits: The model's, in the shape of the posteriors.
-        noise_matrix: `noise_matrix[true, given]`: how often each true class gets each label.
-        audit_weight: The audit's share.
+        logits: The model's logits, in the shape of the posteriors.
+        noise_matrix: `noise_matrix[true, given]` is how often each true class gets each label.
+        audit_weight: The audit's share of the mixture.
     """
-    # Forward correction: cross-entropy to this has the gradient of the given label's likelihood.
+    # Forward correction: cross-entropy to this target has the gradient of the given label's likelihood.
     likelihood = noise_matrix.T[labels.long().clamp(min=0)]
-    own = (logits.detach() + likelihood.log()).softmax(dim=-1) * (labels[..., None] >= 0)
-    weight = audit_weight * posteriors.any(dim=-1, keepdim=True)
-    is_settled = (posteriors == 1).any(dim=-1, keepdim=True)
-    return torch.where(is_settled, posteriors, weight * posteriors + (1 - weight) * own)
-
-
-def _key(token_ids: np.ndarray, label: np.ndarray) -> int:
-    return hash((token_ids.tobytes(), label.tobytes()))
+    by_model = (logits.detach() + likelihood.log()).softmax(dim=-1).masked_fill(labels[..., None] < 0, 0)
+    weight = torch.where(posteriors.any(dim=-1, keepdim=True), audit_weight, 0.0)
+    is_certain = (posteriors == 1).any(dim=-1, keepdim=True)
+    return torch.where(is_certain, posteriors, weight * posteriors + (1 - weight) * by_model)

@@ -7,7 +7,7 @@ import pytest
 
 from hf_lld import ConsensusConfig, ConsensusTrainer
 from hf_lld.audit import encoders
-from hf_lld.classification.training import ProgressBar
+from hf_lld.classification.progress import ProgressBar
 from tests.cli.commands import run, write_csv
 from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer, topic_texts
 

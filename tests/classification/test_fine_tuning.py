@@ -6,9 +6,9 @@ from sklearn.metrics import f1_score
 from hf_lld.audit.api import run_audit
 from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.held_out import Split
-from hf_lld.classification.models import classify
 from hf_lld.classification.recipe import Recipe
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.trainers.kinds.inference import classify
 from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hf_lld import audit_labels
 from hf_lld.audit.api import audit_again
-from hf_lld.classification.training import compare_audits
+from hf_lld.classification.run_metrics import compare_audits
 from hf_lld.trainers.consensus_trainer import ConsensusTrainer
 from tests.cli.commands import run, write_csv
 from tests.tiny import flipped, topic_texts
@@ -15,8 +15,10 @@ from tests.tiny import flipped, topic_texts
 def test_metrics_and_the_card_count_the_labels_that_training_corrected(tmp_path, monkeypatch):
     texts, truth = topic_texts(200)
     write_csv(tmp_path / "in.csv", ["text", "label"], zip(texts, flipped(truth, 0.2), strict=True))
-    audits, fit = [], ConsensusTrainer._fit
-    monkeypatch.setattr(ConsensusTrainer, "_fit", lambda self, *rest: (fit(self, *rest), audits.append(self.audit)))
+    audits, train = [], ConsensusTrainer.train
+    monkeypatch.setattr(
+        ConsensusTrainer, "train", lambda self, **rest: (train(self, **rest), audits.append(self.audit))
+    )
     flags = ["--model", "textcnn", "--encoder", "none", "--epochs", 0.1, "--validation-share", 0.3]
     assert run("train", tmp_path / "in.csv", "--output-dir", tmp_path / "out", *flags) == 0
     metrics = json.loads((tmp_path / "out/metrics.json").read_bytes())

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import torch
 from safetensors.torch import load_file
 
-from hf_lld.classification.training import ProgressBar
+from hf_lld.classification.progress import ProgressBar
 from tests.cli.commands import run
 
 STORED = Path(__file__).parents[1] / "stored_format_1"

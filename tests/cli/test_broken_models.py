@@ -52,7 +52,7 @@ def test_a_model_whose_body_would_be_random_is_refused(files, tmp_path, capsys, 
     model.save_pretrained(folder, state_dict=weights)
     tiny_tokenizer().save_pretrained(folder)
     monkeypatch.setenv("HF_LLD_EXACT_VECTORS", str(int(use == "exact encoder")))
-    monkeypatch.setattr("hf_lld.classification.training._train", pytest.fail)
+    monkeypatch.setattr("hf_lld.classification.training._audit", pytest.fail)
     commands = {"model": training(files, tmp_path / "out", "--model", folder)}
     commands["predict"] = predicting(folder, files, tmp_path)
     auditing = "audit", files / "test.csv", "--encoder", folder, "--output-dir", tmp_path / "out"

@@ -10,7 +10,7 @@ import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file
 
-from hf_lld.classification.training import ProgressBar
+from hf_lld.classification.progress import ProgressBar
 from hf_lld.cli.main import exit_status
 from tests.cli.commands import AUDIT_FILES, run, training, write_csv
 from tests.insertion import tiny

@@ -133,13 +133,14 @@ def test_a_run_of_an_earlier_release_resumes_with_its_own_split(files, tmp_path,
     write_csv(tmp_path / "train.csv", ["text", "label"], rows)
     held_out = []
 
-    def interrupted(recipe, data, split, folder):
-        held_out.append(len(split.validation))
+    def interrupted(trainer, metric, folder):
+        held_out.append(len(trainer.eval_dataset or ()))
         folder.begin()
         raise KeyboardInterrupt
 
     monkeypatch.setattr("hf_lld.classification.training._train", interrupted)
     command = ["train", tmp_path / "train.csv", "--model", files / "base", "--output-dir", tmp_path / "run", "--resume"]
+    command += ["--encoder", "none"]
     assert run(*command) == run(*command) == 130
     record = json.loads((tmp_path / "run/checkpoints/run.json").read_text())
     del record["splits_by_near_copies"]

@@ -6,7 +6,7 @@ import pytest
 from transformers import TrainingArguments
 
 from hf_lld.classification.fine_tuning import _split_batches
-from hf_lld.classification.models import count_cut_rows
+from hf_lld.trainers.kinds.tokenizing import count_cut_rows
 from tests.cli.commands import read_csv, run, write_csv
 from tests.tiny import tiny_bert, tiny_tokenizer, topic_texts
 from tests.trainers.test_evidence import HELD_TEXTS, HELD_TRUTH, LABELS, TEXTS, TRUTH

@@ -4,7 +4,7 @@ from accelerate import cpu_offload
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from hf_lld.trainers.head_start import PENALTY, fit_layer, last_layer_inputs
+from hf_lld.trainers.head_start import PENALTY, ProbeBatch, fit_layer, probe_last_layer
 from tests.tiny import tiny_bert
 
 
@@ -63,12 +63,13 @@ class Dispatched(torch.nn.Module):
 def test_a_head_on_another_device_than_the_body_is_fitted():
     model, inputs = Dispatched(), torch.randn(40, 4, generator=torch.Generator().manual_seed(0))
     labels = (inputs[:, 0] > 0).long()
-    layer, features = last_layer_inputs(model, [({"inputs": inputs}, torch.ones(40, dtype=bool))])
-    fit_layer(layer, features, torch.eye(2)[labels], torch.nn.functional.cross_entropy)
+    batch = ProbeBatch({"inputs": inputs}, torch.ones(40, dtype=bool), torch.eye(2)[labels])
+    layer, features, targets = probe_last_layer(model, [batch])
+    fit_layer(layer, features, targets, torch.nn.functional.cross_entropy)
     assert (layer(inputs).argmax(dim=1) == labels).float().mean() > 0.8
 
 
 def test_an_offloaded_head_is_left_alone():
-    batch = {"input_ids": torch.tensor([[2, 5, 3]])}, torch.ones(1, dtype=bool)
-    assert last_layer_inputs(tiny_bert(), [batch]) is not None
-    assert last_layer_inputs(cpu_offload(tiny_bert(), "cpu"), [batch]) is None
+    batch = ProbeBatch({"input_ids": torch.tensor([[2, 5, 3]])}, torch.ones(1, dtype=bool), torch.eye(2)[:1])
+    assert probe_last_layer(tiny_bert(), [batch]) is not None
+    assert probe_last_layer(cpu_offload(tiny_bert(), "cpu"), [batch]) is None

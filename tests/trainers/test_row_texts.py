@@ -3,8 +3,8 @@ import pytest
 from datasets import Dataset
 from tokenizers import processors
 
-from hf_lld.trainers.audited_rows import original_texts, token_columns
 from hf_lld.trainers.batches import decode
+from hf_lld.trainers.rows.texts import original_texts, token_columns
 from tests.tiny import tiny_tokenizer, topic_texts
 
 FIRST, SECOND = topic_texts(60)[0], topic_texts(60, seed=1)[0]
