@@ -57,6 +57,15 @@ class PatchedTrainer(Trainer):
             return None
         return super()._get_grad_norm(model, grad_norm=grad_norm)
 
+    def whole_state_dict(self) -> dict[str, torch.Tensor] | None:
+        """Gather the model's weights on the main process, however they are sharded. All must call this together.
+
+        `save_model` saves none under ZeRO-3 or FSDP unless the launcher's settings happen to allow it.
+        """
+        if self.is_deepspeed_enabled and self.accelerator.state.deepspeed_plugin.zero_stage == 3:
+            return self.model_wrapped._zero3_consolidated_16bit_state_dict()
+        return self.accelerator.get_state_dict(self.model_wrapped if self.is_fsdp_enabled else self.model)
+
     def _save(self, *args: Any, **kwargs: Any) -> None:
         if not isinstance(self.model, PreTrainedModel):
             return super()._save(*args, **kwargs)

@@ -8,6 +8,8 @@ from hypothesis import settings
 # Tiny models gain nothing from threads, and parallel test workers would fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+# Accelerate imports DeepSpeed wherever it is installed, which would print a warning on finding no GPU.
+os.environ.setdefault("DS_ACCELERATOR", "cpu")
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -55,6 +55,7 @@ class Family:
     reveals: ClassVar[str] = ""
     gains_from_bf16: ClassVar[bool] = True
     has_attention: ClassVar[bool] = True
+    can_be_sharded: ClassVar[bool] = True
 
     def title(self, model: str) -> str:
         """Return the model's name for the card, without the path to a folder."""
@@ -120,6 +121,8 @@ class TextCNNFamily(Family):
     reveals = "TextCNN's vocabulary lists every word of your training texts."
     gains_from_bf16 = False
     has_attention = False
+    # Its optimizer and its limit on the weights' norm need whole tensors.
+    can_be_sharded = False
 
     def title(self, model: str) -> str:
         """Return the model's name for the card."""

@@ -13,6 +13,7 @@ from hf_lld.classification.families import family_of
 from hf_lld.classification.held_out import Split
 from hf_lld.classification.models import Classifier
 from hf_lld.classification.recipe import METHODS, Recipe
+from hf_lld.distributed import launch_arguments
 from hf_lld.io.storage import PathLike
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.texts import LabelledTexts
@@ -156,7 +157,7 @@ def _settings(recipe: Recipe, kind: LabelKind, model: PreTrainedModel, rows: int
     return {
         "seed": recipe.seed,
         "dataloader_pin_memory": torch.cuda.is_available(),
-        "use_cpu": not torch.accelerator.is_available(),
+        **launch_arguments(),
         "save_total_limit": 2,
         "report_to": "none",
         **usual,

@@ -4,6 +4,7 @@ from typing import Any
 
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.io.hub import explain_load_errors, require_body_weights
 from hf_lld.wording import listed
@@ -29,7 +30,7 @@ def load_trained_classifier(name: str, model_class: Any = AutoModelForSequenceCl
 
 def load_classifier(name: str, model_class: Any, **options: object) -> tuple[Classifier, set[str]]:
     """Load a model and a tokenizer that is ready to pad and truncate. Also name the weights that were not stored."""
-    with explain_load_errors(name):
+    with explain_load_errors(name), loading_whole_models():
         model, report = model_class.from_pretrained(name, output_loading_info=True, **options)
     untrained = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
     require_body_weights(name, (key for key in untrained if key.startswith(f"{model.base_model_prefix}.")))

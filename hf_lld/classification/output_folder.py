@@ -4,16 +4,15 @@ import json
 import logging
 import re
 import shutil
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError, safe_open
 
-from hf_lld.distributed import gather_from_all, is_main_process
+from hf_lld.classification.checkpoints import can_resume_from
+from hf_lld.distributed import gather_from_all, is_main_process, wait_for_all
 from hf_lld.errors import InputError
 from hf_lld.io.storage import PathLike, atomic_files, contents, require_known_format, require_unused_folder, write_json
 
@@ -77,23 +76,26 @@ class OutputFolder:
         """Return the latest checkpoint that can be resumed from, and warn of any later one."""
         names = [item.name for item in contents(self.checkpoints) if re.fullmatch(r"checkpoint-\d+", item.name)]
         for name in sorted(names, key=lambda name: int(name.removeprefix("checkpoint-")), reverse=True):
-            if self._can_resume_from(self.checkpoints / name):
+            if can_resume_from(self.checkpoints / name):
                 return str(self.checkpoints / name)
             logger.warning(f"{self.checkpoints / name} is unfinished or damaged, so training goes on from before it.")
         return None
 
-    def _can_resume_from(self, checkpoint: Path) -> bool:
-        """Say whether a checkpoint is whole, and so is the best one that it knows of, which the run may end on."""
-        if not _is_whole(checkpoint):
-            return False
-        best_step = _trainer_state(checkpoint).get("best_global_step")
-        return best_step is None or _is_whole(self.checkpoints / f"checkpoint-{best_step}")
-
     @contextmanager
     def results(self) -> Iterator[Path]:
-        """Yield a folder to fill. Its content is then moved into place, and the checkpoints are removed."""
+        """Yield a folder to fill, the same on every process, which must all call this together.
+
+        Only if the block finishes on all of them is its content moved into place, and are the checkpoints removed.
+        """
+        if not is_main_process():
+            # The main process has made the folder, and sends its name.
+            yield gather_from_all(self.path)[0]
+            wait_for_all()
+            return
         with atomic_files(self.path, last="config.json") as staging:
+            gather_from_all(staging)
             yield staging
+            wait_for_all()
         self._record.unlink()
         self._lock.release()
         shutil.rmtree(self.checkpoints)
@@ -139,26 +141,3 @@ def unfinished_run(path: PathLike) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(Path(path, "checkpoints", "run.json").read_bytes()))
     return {}
-
-
-def _is_whole(checkpoint: Path) -> bool:
-    """Say whether a checkpoint has all the files that resuming needs, and none was cut short.
-
-    The Trainer writes its state last. The other files hold their own length, so a cut shows without reading them.
-    """
-    weights = list(checkpoint.glob("*.safetensors"))
-    archives = list(checkpoint.glob("*.pt*"))
-    try:
-        for file in weights:
-            with safe_open(file, framework="numpy"):
-                pass
-        _trainer_state(checkpoint)
-    except (OSError, ValueError, SafetensorError):
-        return False
-    has_all = bool(weights) and {"optimizer.pt", "scheduler.pt"} <= {file.name for file in archives}
-    return has_all and all(map(zipfile.is_zipfile, archives))
-
-
-def _trainer_state(checkpoint: Path) -> dict[str, Any]:
-    """Read what the Trainer recorded of its progress in a checkpoint."""
-    return json.loads((checkpoint / "trainer_state.json").read_text(encoding="utf-8"))

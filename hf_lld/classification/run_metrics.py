@@ -108,8 +108,8 @@ def held_out_metrics(
     if len(validation):
         metrics |= _prefixed("validation", reported_scores(validation, _predicted_items(classifier, validation)))
     if test is not None:
-        metrics |= _test_metrics(test, _predicted_items(classifier, test.rows), data)
         kind_of(data).report_cut_rows(tokenizer, test.rows, "test row")
+        metrics |= _test_metrics(test, _predicted_items(classifier, test.rows), data)
     return metrics
 
 

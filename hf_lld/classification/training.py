@@ -6,11 +6,11 @@ import json
 import logging
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import parse_flag_from_env
 from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.api import LabelAudit, run_audit
@@ -21,17 +21,28 @@ from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
 from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.held_out import Split, checked_test_rows, split_rows, with_trusted_rows
+from hf_lld.classification.models import Classifier, load_trained_classifier
 from hf_lld.classification.output_folder import OutputFolder, unfinished_run
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import METHODS, Recipe
 from hf_lld.classification.run_metrics import compare_audits, held_out_metrics, training_metrics
-from hf_lld.distributed import is_main_process, rank_and_world_size, wait_for_all
+from hf_lld.distributed import (
+    is_main_process,
+    launch_arguments,
+    process_device,
+    rank_and_world_size,
+    sharding,
+    stop_sharding,
+    uses_cpu,
+    wait_for_all,
+)
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_json, write_text
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.tables import read_labelled
 from hf_lld.labels.reviews.files import Reviewed
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.patched_trainer import PatchedTrainer
 from hf_lld.trainers.kinds.choosing import kind_of
 from hf_lld.trainers.kinds.inference import DIVERGED
 from hf_lld.wording import counted
@@ -72,6 +83,7 @@ def train_from_file(
     chosen = _with_models_chosen(recipe, data, earlier)
     if chosen.model != recipe.model:
         flags = ["--model", chosen.model, *flags]
+    _shard_only_if_able(chosen)
     _check_before_audit(chosen, data)
     record = _run_record(chosen, data, split, validation_share, near_copies)
     with OutputFolder(output_dir, record, resume) as folder:
@@ -81,16 +93,14 @@ def train_from_file(
         corrections = {} if audit is None else compare_audits(audit, trainer.audit, split.train)
         _train(trainer, kind_of(data).metric, folder)
 
-        # The model is scored in full precision, as `predict` will run it.
-        model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
         metrics = training_metrics(trainer, chosen, data, split) | corrections
-        metrics |= held_out_metrics((model, trainer.processing_class), data, split, test_rows)
-        wait_for_all()
-        if is_main_process():
-            with folder.results() as results:
-                write_text(results / "README.md", classifier_card(metrics, os.path.basename(source), audit))
-                model.save_pretrained(results)
-                trainer.processing_class.save_pretrained(results)
+        with folder.results() as results:
+            _save_model(trainer, results)
+            # Scoring the saved model shows that it loads, before the checkpoints go. It is also whole on each process.
+            metrics |= held_out_metrics(_load_saved_model(results, data, output_dir), data, split, test_rows)
+            if is_main_process():
+                card = classifier_card(metrics, os.path.basename(source), audit)
+                write_text(results / "README.md", card)
                 write_json(results / "metrics.json", metrics)
                 if audit is not None:
                     save_audit(audit, audit.summary, results, final_folder=output_dir, training_flags=flags)
@@ -123,11 +133,19 @@ def _with_models_chosen(recipe: Recipe, data: LabelledTexts, earlier: dict[str, 
     return dataclasses.replace(recipe, model=model, max_length=max_length, settings=settings)
 
 
+def _shard_only_if_able(recipe: Recipe) -> None:
+    """Turn off the launcher's sharding for a model that cannot be trained that way."""
+    family = family_of(recipe.model)
+    if sharding() and not family.can_be_sharded:
+        logger.info(f"{family.title(recipe.model)} is not sharded. Each process trains a whole copy.")
+        stop_sharding()
+
+
 def _check_before_audit(recipe: Recipe, data: LabelledTexts) -> None:
     """Refuse a model or a setting now that would otherwise fail only after the slow audit."""
     family_of(recipe.model).check(recipe, kind_of(data))
     # Building the config checks the method's settings.
-    METHODS[recipe.method].trainer.config_class(output_dir=os.devnull, **recipe.settings)
+    METHODS[recipe.method].trainer.config_class(output_dir=os.devnull, **launch_arguments(), **recipe.settings)
 
 
 def _run_record(
@@ -143,6 +161,8 @@ def _run_record(
         "validation_set": None if split.trusted is None else _fingerprint(split.trusted),
         # With another joint batch, a saved step would mean another point in the epoch.
         "number_of_processes": world_size,
+        # Each library reads only its own checkpoints.
+        "sharding": sharding(),
     }
 
 
@@ -187,12 +207,34 @@ def _train(trainer: Trainer, metric: str, folder: OutputFolder) -> None:
     if is_main_process():
         folder.begin()
     trainer.train(resume_from_checkpoint=folder.last_checkpoint())
-    if not all(weight.isfinite().all() for weight in trainer.model.parameters()):
+
+
+def _save_model(trainer: PatchedTrainer, folder: Path) -> None:
+    """Save the trained model whole, with its tokenizer. Every process must call this, and returns once it is saved."""
+    weights = trainer.whole_state_dict()
+    if is_main_process():
+        model = trainer.accelerator.unwrap_model(trainer.model, keep_torch_compile=False)
+        model.save_pretrained(folder, state_dict=weights)
+        trainer.processing_class.save_pretrained(folder)
+    wait_for_all()
+
+
+def _load_saved_model(folder: Path, data: LabelledTexts, output_dir: str) -> Classifier:
+    """Load the model that was just saved as `predict` will, and refuse one that is damaged or has diverged."""
+    try:
+        model, tokenizer = load_trained_classifier(str(folder), kind_of(data).model_class)
+    except InputError as error:
+        raise InputError(
+            f"The trained model was saved, but does not load. Its checkpoints are still in {output_dir}, "
+            f"so --resume can try again. {error}"
+        ) from error
+    if not all(weight.isfinite().all() for weight in model.parameters()):
         raise InputError(f"The model's weights are not numbers. {DIVERGED}")
+    return model.to(process_device()), tokenizer
 
 
 def uses_bf16(recipe: Recipe) -> bool:
     """Say whether to train in bfloat16: on a GPU that has it, unless a launcher has chosen the precision."""
-    is_ours_to_choose = "ACCELERATE_MIXED_PRECISION" not in os.environ and not parse_flag_from_env("ACCELERATE_USE_CPU")
+    is_ours_to_choose = "ACCELERATE_MIXED_PRECISION" not in os.environ and not uses_cpu()
     has_it = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     return is_ours_to_choose and has_it and family_of(recipe.model).gains_from_bf16

@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 
 from hf_lld.cli.options import add_push_options, check_push, push
-from hf_lld.distributed import is_main_process
+from hf_lld.distributed import is_main_process, stop_sharding
 from hf_lld.errors import InputError
 from hf_lld.io.storage import require_unused_folder
 
@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
         frozen_models["order_model"] = None
     config = InsertGNNConfig.from_preset(arguments.preset, **frozen_models)
     name = Path(arguments.corpus).resolve().name
+    # The network is far too small to gain from sharding, and is calibrated and saved as a whole.
+    stop_sharding()
     result = train_and_save(train, validation, arguments.output_dir, config, schedule, name)
     if not is_main_process():
         return

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from hf_lld.distributed import gather_from_all
+from hf_lld.distributed import gather_from_all, loading_whole_models, process_device
 from hf_lld.errors import InputError
 from hf_lld.features.cache import cached_features, count_missing
 from hf_lld.features.encoder_files import EncoderFiles, undeclared_prompt
@@ -48,12 +48,12 @@ class TextEncoder:
 
     Args:
         name: A Hub id or a folder that sentence-transformers can load.
-        device: Where it runs. By default, on the accelerator if there is one.
+        device: Where it runs. By default, on this process's accelerator if there is one.
         stable: Give the vectors that models are trained on: always exact, and without a prompt for a task.
     """
 
     def __init__(self, name: str, device: str | None = None, *, stable: bool = False) -> None:
-        self.name, self.device, self.stable = name, device or default_device(), stable
+        self.name, self.device, self.stable = name, device or process_device(), stable
         self._device_type = self.device.partition(":")[0]
         self._loaded: dict[str, SentenceTransformer] = {}
 
@@ -99,7 +99,7 @@ class TextEncoder:
 
         if precision not in self._loaded:
             self._files.require_modules()
-            with explain_load_errors(self.name):
+            with explain_load_errors(self.name), loading_whole_models():
                 model = SentenceTransformer(self._files.name, device=self.device)
             require_body_weights(self.name, _random_weights(model))
             self._loaded[precision] = model.half() if precision == FLOAT16 else model
@@ -175,14 +175,6 @@ def _random_weights(model: "SentenceTransformer") -> list[str]:
     return [name for name, weight in network.named_parameters() if not getattr(weight, "_is_hf_initialized", False)]
 
 
-def default_device() -> str:
-    import torch
-
-    if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
-        return "cpu"
-    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-
-
 def embed_words(sentences: Sequence[Sequence[str]], encoder: str, device: str | None = None) -> np.ndarray:
     """Encode through the feature cache, as a float16 array of shape `(words, width)`."""
     return WordEncoder(encoder, device).cached_words(sentences)
@@ -237,13 +229,15 @@ class WordEncoder(TextEncoder):
         budget = TOKEN_BUDGETS.get(self._device_type, USUAL_TOKEN_BUDGET)
         batches = list(of_equal_length([window.ids for window in windows], budget))
 
+        # The current GPU is the first in any new thread, so the model is loaded here and the inputs follow it.
+        network = None if self.precision == INT8 else self.model(self.precision).transformers_model.eval()
+
         def run(numbers: list[int]) -> np.ndarray:
             token_ids = np.array([windows[number].ids for number in numbers])
-            if self.precision == INT8:
+            if network is None:
                 return self.int8_model.token_states(token_ids)
             with torch.inference_mode():
-                network = self.model(self.precision).transformers_model.eval()
-                return network(input_ids=torch.from_numpy(token_ids).to(self.device))[0].float().cpu().numpy()
+                return network(input_ids=torch.from_numpy(token_ids).to(network.device))[0].float().cpu().numpy()
 
         with ThreadPoolExecutor(torch.get_num_threads() if self.precision == INT8 else 1) as threads:
             for numbers, states in zip(batches, threads.map(run, batches), strict=True):

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from hf_lld.distributed import loading_whole_models, process_device
 from hf_lld.features.cache import cached_features, count_missing, model_identity
-from hf_lld.features.encoder import TOKEN_BUDGETS, USUAL_TOKEN_BUDGET, default_device, token_batches
+from hf_lld.features.encoder import TOKEN_BUDGETS, USUAL_TOKEN_BUDGET, token_batches
 from hf_lld.io.hub import explain_load_errors, require_body_weights
 from hf_lld.wording import counted
 
@@ -51,11 +52,11 @@ def decoder_states(texts: Mapping[str, Sequence[str]], question: str, name: str,
 def _load(name: str, device: str | None) -> tuple[Any, Any]:
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    with explain_load_errors(name):
+    with explain_load_errors(name), loading_whole_models():
         # T5 overflows in float16.
         model, report = AutoModelForSeq2SeqLM.from_pretrained(name, dtype="float32", output_loading_info=True)
         require_body_weights(name, report["missing_keys"])
-        return model.to(device or default_device()), AutoTokenizer.from_pretrained(name)
+        return model.to(device or process_device()), AutoTokenizer.from_pretrained(name)
 
 
 def _states(prompts: Sequence[list[str]], model: Any, tokenizer: Any) -> np.ndarray:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_lld.distributed import process_device
 from hf_lld.features.cache import cached_features, model_identity
 from hf_lld.features.encoder import TextEncoder
 from hf_lld.insertion.registration import InsertGNNConfig, InsertionProcessor
@@ -133,7 +134,7 @@ def _vectors(kind: str, model: str, questions: Sequence[Question]) -> np.ndarray
 
 def first_token_vectors(inputs: Sequence[tuple[str, ...]], name: str) -> list[np.ndarray]:
     """The `[CLS]` output, of shape `(1, width)`, for each text or pair of texts."""
-    device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    device = process_device()
 
     @cache
     def loaded() -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:

@@ -13,6 +13,7 @@ from transformers import AutoModel, TrainerCallback, TrainerControl, TrainerStat
 from hf_lld.classification.fine_tuning import batch_size_for
 from hf_lld.classification.held_out import Split
 from hf_lld.classification.recipe import Recipe
+from hf_lld.distributed import process_device
 from hf_lld.io.hub import explain_load_errors
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.reproduce.noisy_labels import quiet_trainer
@@ -57,7 +58,7 @@ def encoding_seconds(name: str, texts: Sequence[str]) -> float:
     """One pass of a frozen model over `texts`, if none of them is cached."""
     with explain_load_errors(name):
         model = AutoModel.from_pretrained(name, dtype=torch.float32)
-    model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    model.to(process_device())
     tokens = torch.ones(TIMED_TOKENS // 32, 32, dtype=torch.long, device=model.device)
     times = []
     for _ in range(2):

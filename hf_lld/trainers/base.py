@@ -13,7 +13,7 @@ from accelerate.data_loader import DataLoaderShard
 from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 from transformers.trainer_utils import TrainOutput
 
-from hf_lld.distributed import sharing_work
+from hf_lld.distributed import loading_whole_models, sharing_work
 from hf_lld.errors import InputError
 from hf_lld.patched_trainer import IGNORED, Batch, PatchedTrainer
 from hf_lld.trainers.arguments import as_config, method_settings
@@ -163,7 +163,7 @@ class NoisyLabelTrainer(PatchedTrainer):
             return
         if self.train_dataset is None:
             raise InputError(f"{type(self).__name__} needs a train_dataset to train.")
-        with random_state_restored(), sharing_work():
+        with random_state_restored(), sharing_work(), loading_whole_models():
             kind, rows = self._read_training_rows()
             self._last_fit = self._fit_method(Fit(self.train_dataset, settings, kind, self._pad_token_id()), rows)
 

@@ -227,7 +227,7 @@ def test_a_published_model_in_eight_bits_by_its_short_name(hub_model):
 
 def test_a_trainer_encodes_on_its_own_device_and_insertion_exactly(bert, tmp_path, monkeypatch):
     # As on a machine with a GPU that the user has not asked for.
-    monkeypatch.setattr("hf_lld.features.encoder.default_device", lambda: "cuda")
+    monkeypatch.setattr("hf_lld.features.encoder.process_device", lambda: "cuda")
     config = ConsensusConfig(
         str(tmp_path / "out"), use_cpu=True, max_steps=1, encoder=bert, guidance_weight=1, guidance_encoder=bert
     )

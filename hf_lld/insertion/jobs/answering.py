@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, log_expit, log_softmax, softmax
 
+from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
 from hf_lld.insertion.jobs.answers import Answer, Candidate, GappedAnswer
@@ -118,7 +119,7 @@ class Inserter:
 
 def load_model(name: str) -> InsertGNNForSentenceInsertion:
     """Load a shipped model, a folder or a Hub repository, and refuse anything but a whole InsertGNN."""
-    with explain_load_errors(name):
+    with explain_load_errors(name), loading_whole_models():
         model, report = InsertGNNForSentenceInsertion.from_pretrained(name, output_loading_info=True)
     if report["missing_keys"]:
         raise InputError(f"{name} is not a whole InsertGNN. Use fast, accurate, large, or what train-insertion wrote.")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
 
-from hf_lld.distributed import is_main_process, wait_for_all
+from hf_lld.distributed import is_main_process, launch_arguments, wait_for_all
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
 from hf_lld.insertion.jobs.scoring import (
@@ -155,7 +155,7 @@ def _training_arguments(schedule: Schedule, question_count: int, folder: str) ->
         save_strategy="no",
         disable_tqdm=True,
         ddp_find_unused_parameters=False,
-        use_cpu=not torch.accelerator.is_available(),
+        **launch_arguments(),
     )
     steps_per_epoch = math.ceil(question_count / (arguments.train_batch_size * arguments.world_size))
     arguments.num_train_epochs = schedule.epochs or max(MIN_EPOCHS, math.ceil(DEFAULT_STEPS / steps_per_epoch))

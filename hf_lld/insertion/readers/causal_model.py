@@ -13,6 +13,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, PreTrainedModel
 
+from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.insertion.network.evidence import STATE_DEPTHS
 from hf_lld.insertion.readers.inference import inference_precision, tokens_per_pass, within_budget
@@ -118,7 +119,7 @@ class CausalModel:
     @staticmethod
     def load(name: str) -> PreTrainedModel:
         """Load a Hub id or a folder, and refuse a model that is not causal."""
-        with explain_load_errors(name):
+        with explain_load_errors(name), loading_whole_models():
             model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
         with torch.inference_mode():
             first, second = model(torch.tensor([[1, 2], [1, 3]]), use_cache=False).logits[:, 0]

@@ -7,6 +7,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
 
+from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.insertion.network.configuration_insertgnn import InsertGNNConfig
 from hf_lld.insertion.readers.inference import (
@@ -39,7 +40,7 @@ class OrderReader:
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()
         try:
-            with explain_load_errors(name):
+            with explain_load_errors(name), loading_whole_models():
                 settings = AutoConfig.from_pretrained(name)
                 if getattr(settings, "hidden_act", None) == "gelu_new":
                     settings.hidden_act = "gelu_pytorch_tanh"  # The same function, in one kernel.

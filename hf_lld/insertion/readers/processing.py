@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from hf_lld.distributed import divided, process_device
 from hf_lld.features.cache import cached_features, model_identity
 from hf_lld.features.encoder import TextEncoder
 from hf_lld.insertion.network.configuration_insertgnn import InsertGNNConfig
@@ -41,7 +42,7 @@ class InsertionProcessor:
 
     Args:
         config: The model's configuration.
-        device: Where the frozen models run. By default, on the accelerator if there is one.
+        device: Where the frozen models run. By default, on this process's accelerator if there is one.
         cache: Whether to keep features on disk, so that they are computed once and survive an interruption.
         dtype: The precision of the language models' matrix products. By default float16 on CUDA, and else float32,
             but bfloat16 for the order model on a CPU that has instructions for it.
@@ -63,7 +64,7 @@ class InsertionProcessor:
         dtype: torch.dtype | None = None,
     ) -> None:
         self.config, self.cache = config, cache
-        self.device = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        self.device = torch.device(device or process_device())
         self.dtype = dtype or (torch.float16 if self.device.type == "cuda" else torch.float32)
         # torch has no public test for these instructions in all the versions that we support.
         has_bfloat16 = self.device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
@@ -92,7 +93,7 @@ class InsertionProcessor:
         """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
         texts = [[plain_text(text) for text in (*question.parts, question.sentence)] for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
-        vectors = self._encode.cached(distinct) if self.cache else self._encode(distinct)
+        vectors = self._encode.cached(distinct) if self.cache else divided(distinct, self._encoded)
         vector_of = {"": np.zeros_like(vectors[0]), **dict(zip(distinct, vectors, strict=True))}
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 
@@ -115,17 +116,17 @@ class InsertionProcessor:
 
     def read(self, questions: Sequence[Question]) -> list[np.ndarray]:
         """For each question, a row for each slot that is read: evidence, hidden state, and the order model's state."""
-        size = self.questions_at_once
         if self.config.format_version == 1:  # It sees no paragraph breaks.
             questions = [replace(question, parts=tuple(map(plain_text, question.parts))) for question in questions]
         if not self.cache:
-            return [rows for n in range(0, len(questions), size) for rows in self._read(questions[n : n + size])]
+            return divided(questions, self._read_in_parts)
         keys = list(map(self._cache_key, questions))
         by_key = dict(zip(keys, questions, strict=True))
 
         def compute(missing: list[str]) -> list[np.ndarray]:
             return self._read([by_key[key] for key in missing])
 
+        size = self.questions_at_once
         return cached_features(keys, compute, recipe=self._recipe(), chunk_size=size, description="Reading questions")
 
     @cached_property
@@ -150,6 +151,17 @@ class InsertionProcessor:
             if self.order_dtype != self.dtype:
                 recipe["order precision"] = str(self.order_dtype)
         return recipe if self.dtype == torch.float32 else {**recipe, "precision": str(self.dtype)}
+
+    def _encoded(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Return a vector for each text, without the cache."""
+        return list(self._encode(texts))
+
+    def _read_in_parts(self, questions: Sequence[Question]) -> list[np.ndarray]:
+        """Read any number of questions without the cache, as many at once as suit the device."""
+        size = self.questions_at_once
+        return [
+            rows for start in range(0, len(questions), size) for rows in self._read(questions[start : start + size])
+        ]
 
     def _read(self, questions: Sequence[Question]) -> list[np.ndarray]:
         summaries = [

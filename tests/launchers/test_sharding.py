@@ -1,0 +1,64 @@
+"""FSDP2 and DeepSpeed on two CPU processes. Each is launched once, since a launch takes longer than its runs."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from hf_lld.features.encoder import TextEncoder
+from tests.cli.commands import NAMES, read_csv
+from tests.cli.conftest import files  # noqa: F401
+from tests.launchers import sharded_run
+from tests.launching import launch_two_processes
+from tests.tiny import topic_texts
+
+FSDP = ["--use_fsdp", "--fsdp_version", "2", "--fsdp_reshard_after_forward", "true"]
+FSDP += ["--fsdp_auto_wrap_policy", "TRANSFORMER_BASED_WRAP", "--fsdp_transformer_layer_cls_to_wrap", "BertLayer"]
+# The launcher's flags, the distributed type that they give, and whether they shard the weights.
+LAUNCHES = {
+    "fsdp2": ([*FSDP, "--fsdp_state_dict_type", "SHARDED_STATE_DICT"], "FSDP", True),
+    "zero2": (["--use_deepspeed", "--zero_stage", "2"], "DEEPSPEED", False),
+    "zero3": (["--use_deepspeed", "--zero_stage", "3", "--zero3_init_flag", "true"], "DEEPSPEED", True),
+}
+
+
+@pytest.mark.parametrize("name", LAUNCHES)
+def test_train_resume_predict_and_a_script_under_sharding(name, files, tmp_path):  # noqa: F811
+    flags, distributed_type, is_sharded = LAUNCHES[name]
+    # Without 8 bits, the audit's encoder is loaded by transformers, which would shard it too.
+    variables = {"HF_LLD_EXACT_VECTORS": "1", "HF_LLD_CACHE": str(tmp_path / "cache")}
+    launched = launch_two_processes(sharded_run.__file__, files, tmp_path, flags=flags, variables=variables)
+    assert launched.returncode == 0, launched.stderr[-5_000:]
+    records = json.loads((tmp_path / "records.json").read_text())
+
+    for folder, record in records["commands"].items():
+        assert record["sharding"] == [distributed_type, is_sharded]
+        assert_saved_as_trained(tmp_path / folder, record)
+        assert_resumed_as_unbroken(tmp_path / folder, record)
+    assert launched.stderr.count("is unfinished or damaged") == len(records["commands"])
+    assert records["textcnn"] == ["MULTI_CPU", False]
+
+    # Each process encoded half of the script's texts, with a whole encoder.
+    assert records["script"]["sharding"] == [distributed_type, is_sharded]
+    alone = TextEncoder(str(files / "base"), stable=True)(topic_texts(400)[0])
+    np.testing.assert_allclose(records["script"]["vectors"], alone, atol=1e-4)
+
+
+def assert_saved_as_trained(folder, record):
+    trained = np.array(record["probabilities"])
+    predicted = read_csv(folder / "new.csv")
+    assert [row["predicted_label"] for row in predicted] == [NAMES[label] for label in trained.argmax(axis=1)]
+    assert [float(row["confidence"]) for row in predicted] == pytest.approx(trained.max(axis=1), abs=1e-4)
+    assert record["rows predicted"] == [30, 30]
+    metrics, config = (json.loads((folder / "unbroken" / name).read_text()) for name in ("metrics.json", "config.json"))
+    assert metrics["test_accuracy"] == np.mean([row["predicted_label"] == row["label"] for row in predicted])
+    assert config["architectures"] == ["BertForSequenceClassification"]
+
+
+def assert_resumed_as_unbroken(folder, record):
+    """The checkpoint of step 2 was damaged, so the run goes on from that of step 1."""
+    assert (record["steps"], record["resumed steps"]) == ([1, 2, 3, 4], [2, 3, 4])
+    torch.testing.assert_close(*(load_file(folder / run / "model.safetensors") for run in ("resumed", "unbroken")))
+    assert not (folder / "resumed/checkpoints").exists()
