@@ -35,11 +35,13 @@ def scores_summary(metrics: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def classifier_card(metrics: dict[str, Any], data_name: str, audit: LabelAudit | None) -> str:
-    """Return the model card, as Markdown with the Hub's metadata."""
+def classifier_card(
+    metrics: dict[str, Any], settings: dict[str, object], data_name: str, audit: LabelAudit | None
+) -> str:
+    """Return the model card, as Markdown with the Hub's metadata. It lists the `settings` that were in force."""
     model = metrics["model"]
     findings = "" if audit is None else _findings(metrics, audit)
-    settings = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in metrics["settings"].items())
+    setting_rows = "\n".join(f"| {name} | {markdown_text(value)} |" for name, value in settings.items())
     limit = metrics["settings"]["max_length"]
     unread = f" Text beyond {limit} tokens is not read." if limit else ""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
@@ -71,7 +73,7 @@ licence was not recorded: check it, and the base model's, before you share this 
 |---|---|
 | seed | {metrics["seed"]} |
 | kept step | {metrics["kept_step"]} of {metrics["steps"]} |
-{settings}
+{setting_rows}
 
 hf_lld {__version__}, {libraries}.
 

@@ -18,6 +18,7 @@ from hf_lld.classification.recipe import Recipe
 from hf_lld.classification.scores import reported_scores
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.trainers.arguments import method_settings
+from hf_lld.trainers.base import NoisyLabelTrainer
 from hf_lld.trainers.kinds.choosing import kind_of
 from hf_lld.wording import counted
 
@@ -60,6 +61,15 @@ def training_metrics(trainer: Trainer, recipe: Recipe, data: LabelledTexts, spli
         "kept_step": state.best_global_step or state.global_step,
         "validation_accuracy": None,
     }
+
+
+def settings_in_force(trainer: NoisyLabelTrainer, metrics: dict[str, Any]) -> dict[str, object]:
+    """Return those of a run's settings that had an effect on it. `metrics.json` has them all."""
+    left_out = set(method_settings(trainer.args))
+    if not metrics["validation_rows"]:
+        left_out.add("metric")
+    general = {name: value for name, value in metrics["settings"].items() if name not in left_out and value is not None}
+    return general | trainer._settings_in_force()
 
 
 def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from hf_lld.classification.models import Classifier, load_trained_classifier
 from hf_lld.classification.output_folder import OutputFolder, unfinished_run
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import METHODS, Recipe
-from hf_lld.classification.run_metrics import compare_audits, held_out_metrics, training_metrics
+from hf_lld.classification.run_metrics import compare_audits, held_out_metrics, settings_in_force, training_metrics
 from hf_lld.distributed import (
     is_main_process,
     launch_arguments,
@@ -99,7 +99,7 @@ def train_from_file(
             # Scoring the saved model shows that it loads, before the checkpoints go. It is also whole on each process.
             metrics |= held_out_metrics(_load_saved_model(results, data, output_dir), data, split, test_rows)
             if is_main_process():
-                card = classifier_card(metrics, os.path.basename(source), audit)
+                card = classifier_card(metrics, settings_in_force(trainer, metrics), os.path.basename(source), audit)
                 write_text(results / "README.md", card)
                 write_json(results / "metrics.json", metrics)
                 if audit is not None:

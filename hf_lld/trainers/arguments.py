@@ -29,3 +29,17 @@ def method_settings(args: TrainingArguments) -> dict[str, object]:
     stock = {field.name for field in dataclasses.fields(TrainingArguments)}
     ours = [field.name for field in dataclasses.fields(ConsensusConfig) if field.name not in stock]
     return {name: getattr(args, name) for name in ours if hasattr(args, name)}
+
+
+def without_unused_guidance(settings: dict[str, object]) -> dict[str, object]:
+    """Leave out those settings of the LLD term that have no effect, given the others."""
+    unused = set()
+    if not settings.get("guidance_weight"):
+        unused |= {"noise_rate", *(name for name in settings if name.startswith("guidance_"))}
+    if settings.get("guidance_threshold") is not None:
+        unused.add("noise_rate")
+    if settings.get("guidance_word_vectors"):
+        unused.add("guidance_window")
+    if settings.get("guidance_encoder"):
+        unused |= {"guidance_window", "guidance_smoothing", "guidance_zipf_filter", "guidance_negative_weights"}
+    return {name: value for name, value in settings.items() if name not in unused}

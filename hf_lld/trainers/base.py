@@ -1,37 +1,31 @@
 """What every trainer for noisy labels shares: checks, unlabelled rows, the terms of the loss, logs and the card."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import datasets
-import numpy as np
 import torch
 from accelerate.data_loader import DataLoaderShard
-from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
+from transformers import TrainerCallback, TrainingArguments
 from transformers.trainer_utils import TrainOutput
 
 from hf_lld.distributed import loading_whole_models, sharing_work
 from hf_lld.errors import InputError
 from hf_lld.patched_trainer import IGNORED, Batch, PatchedTrainer
-from hf_lld.trainers.arguments import as_config, method_settings
+from hf_lld.trainers.arguments import as_config, method_settings, without_unused_guidance
 from hf_lld.trainers.batches import TokenRows, only_rows, random_state_restored, to_device, token_rows, with_labels
+from hf_lld.trainers.dataset_reader import DatasetReader
 from hf_lld.trainers.kinds.choosing import kind_of_script
 from hf_lld.trainers.kinds.classes import ClassKind
 from hf_lld.trainers.kinds.kind import LabelKind
 from hf_lld.trainers.loss_log import LossLog
 from hf_lld.trainers.model_card import method_section, write_method_section
-from hf_lld.trainers.own_code import RETURN_LOGITS, Loss, adapted_compute_loss, logits_of
+from hf_lld.trainers.own_code import RETURN_LOGITS, Loss, adapted_compute_loss, has_stock_loss, logits_of, overrides
 from hf_lld.trainers.pair_term import PairTerm
-from hf_lld.trainers.rows.reading import collated_batches, is_stream, read_arrow_columns, sample_examples
-from hf_lld.trainers.rows.tokenized import TokenizedRows, output_names
+from hf_lld.trainers.rows.tokenized import TokenizedRows
 from hf_lld.trainers.targets import BatchRows
-
-ROWS_PER_READ = 256
-MIN_STREAM_ROWS = 10_000
-MAX_STREAM_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -104,7 +98,8 @@ class NoisyLabelTrainer(PatchedTrainer):
         self, model: torch.nn.Module | None = None, args: TrainingArguments | None = None, *others: Any, **options: Any
     ) -> None:
         super().__init__(model, as_config(args, self.config_class), *others, **options)
-        self._require_fitting_method(kind_of_script(self.model))
+        # This refuses a model for regression at once. The rest must wait for the labels.
+        kind_of_script(self.model)
         self._last_fit: Fit | None = None
         self._step: Step | None = None
         self._loss_log = LossLog()
@@ -132,7 +127,7 @@ class NoisyLabelTrainer(PatchedTrainer):
 
     def _step_for(self, batch: Batch, labels: torch.Tensor) -> Step:
         """Return the step for a batch on the host, all of whose rows have `labels`."""
-        return Step(token_rows(batch, self._fit.pad_token_id), labels, batch_labels=labels)
+        return Step(token_rows(batch, self._fit.pad_token_id), labels, self._fit.kind.for_script(batch, labels))
 
     def _label_loss(self, step: Step, logits: torch.Tensor, stock_loss: torch.Tensor) -> torch.Tensor:
         """Return the loss on this process's labels, on the scale of the stock one."""
@@ -142,6 +137,7 @@ class NoisyLabelTrainer(PatchedTrainer):
         """Return a weighted loss over the rows of all processes, if there is one. Each calls this at every step."""
         if self._fit.pair_term is None:
             return None
+        logits = self._fit.kind.class_logits(logits)
         if logits.ndim != 2:
             raise InputError(f"The LLD term needs a row of logits for each text. {RETURN_LOGITS}")
         return self._fit.pair_term.loss(step.token_ids, logits)
@@ -164,56 +160,14 @@ class NoisyLabelTrainer(PatchedTrainer):
         if self.train_dataset is None:
             raise InputError(f"{type(self).__name__} needs a train_dataset to train.")
         with random_state_restored(), sharing_work(), loading_whole_models():
-            kind, rows = self._read_training_rows()
-            self._last_fit = self._fit_method(Fit(self.train_dataset, settings, kind, self._pad_token_id()), rows)
+            reader = DatasetReader(self)
+            kind, rows = reader.training_rows(self._kind_of_labels)
+            self._require_fitting_method(kind)
+            self._last_fit = self._fit_method(Fit(self.train_dataset, settings, kind, reader.pad_token_id), rows)
 
-    def _read_training_rows(self) -> tuple[LabelKind, TokenizedRows]:
-        """Read and check the whole training set, and find out which kind of label it has."""
-        kind = kind_of_script(self.model)
-        columns = self._read_arrow_columns(self.train_dataset, kind)
-        if columns is None:
-            count = self._stream_limit() if is_stream(self.train_dataset) else len(self.train_dataset)
-            batches = self._batches_of(self.train_dataset, ROWS_PER_READ, count, limit=count)
-            first_batches = list(islice(batches, 1))
-            kind = kind_of_script(self.model, *first_batches)
-            columns = kind.read_batches(chain(first_batches, batches), self._pad_token_id())
-            if first_batches:
-                _require_restartable(self.train_dataset)
-        token_ids, labels = columns
-        self._require_fitting_method(kind)
-        kind.check_training_labels(token_ids, labels, self._model_setting("num_labels"))
-        id2label = self._model_setting("id2label") or {}
-        names = output_names(id2label, len(id2label) or kind.count_outputs(token_ids, labels))
-        return kind, self._tokenized_rows(self.train_dataset, kind, token_ids, labels, names)
-
-    def _tokenized_rows(
-        self, dataset: object, kind: LabelKind, token_ids: TokenRows, labels: np.ndarray, names: list[str]
-    ) -> TokenizedRows:
-        """Put together what was read of a dataset, with -1 for every missing label."""
-        class_ids = np.maximum(labels.astype(np.int64), -1)
-        return TokenizedRows(dataset, token_ids, class_ids, kind.starts(token_ids, labels), names, self._tokenizer)
-
-    def _read_arrow_columns(self, dataset: datasets.Dataset, kind: LabelKind) -> tuple[TokenRows, np.ndarray] | None:
-        """Read the tokens and labels without collating them, or return `None` if that might give another result."""
-        if not kind.has_one_class:
-            return None
-        return read_arrow_columns(dataset, self.data_collator, self._pad_token_id())
-
-    def _batches_of(self, dataset: datasets.Dataset, batch_size: int, rows: int, limit: int) -> Iterator[Batch]:
-        """Batch up to `limit` of a dataset's first `rows` as the loaders would, but in order and on one process."""
-        collate = self.data_collator
-        if isinstance(dataset, datasets.Dataset):
-            dataset = self._remove_unused_columns(dataset)
-        else:
-            collate = self._get_collator_with_removed_columns(collate)
-        return collated_batches(sample_examples(dataset, rows, limit), collate, batch_size)
-
-    def _stream_limit(self) -> int:
-        """Say how many rows of a stream to read: those that training will use, but enough to see every class."""
-        if self.args.max_steps <= 0:
-            return MAX_STREAM_ROWS
-        per_step = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
-        return int(np.clip(self.args.max_steps * per_step, MIN_STREAM_ROWS, MAX_STREAM_ROWS))
+    def _kind_of_labels(self, batches: Iterable[Batch]) -> LabelKind:
+        """Tell the kind of label from the model and from some batches. Without any, the model alone decides."""
+        return kind_of_script(self.model, batches, self._has_own_loss())
 
     def _require_fitting_method(self, kind: LabelKind) -> None:
         """Refuse the LLD term for labels other than classes."""
@@ -253,7 +207,7 @@ class NoisyLabelTrainer(PatchedTrainer):
             inputs = only_rows(inputs, is_labelled)
             step = self._step_for(inputs, labels[is_labelled])
         else:
-            step = Step([], labels[:0], batch_labels=labels)
+            step = Step([], labels[:0], self._fit.kind.for_script(inputs, labels))
         self._step = step.to(self.args.device)
         return to_device(with_labels(inputs, self._step.batch_labels), self.args.device), self._step
 
@@ -328,7 +282,7 @@ class NoisyLabelTrainer(PatchedTrainer):
         labels = inputs.get("labels")
         if labels is None or not (labels < 0).any():
             return super().compute_loss(model, inputs, True, num_items_in_batch)
-        kind = kind_of_script(self.model, inputs) if self._last_fit is None else self._last_fit.kind
+        kind = self._kind_of_labels([inputs]) if self._last_fit is None else self._last_fit.kind
         inputs = {**inputs, "labels": kind.for_evaluation(labels)}
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         if (labels < 0).all():
@@ -392,35 +346,26 @@ class NoisyLabelTrainer(PatchedTrainer):
 
     def _method_section(self) -> str:
         """Return the model card's section on the method."""
-        return method_section(type(self).__name__, self._used_settings())
+        return method_section(type(self).__name__, self._settings_in_force())
 
-    def _used_settings(self) -> dict[str, object]:
-        """Return the method's settings, for the model card."""
-        return method_settings(self.args)
+    def _settings_in_force(self) -> dict[str, object]:
+        """Return those of the method's settings that had an effect on training, for the model card."""
+        settings = without_unused_guidance(method_settings(self.args))
+        return {name: value for name, value in settings.items() if value is not None}
 
     # The script's parts.
 
     def _overrides(self, method: str) -> bool:
         """Say whether a subclass, or an assignment on this object, has replaced one of our methods."""
-        return getattr(getattr(self, method), "__func__", None) is not getattr(NoisyLabelTrainer, method)
+        return overrides(self, method, NoisyLabelTrainer)
 
-    @property
-    def _tokenizer(self) -> PreTrainedTokenizerBase | None:
-        """The script's tokenizer, if it was passed to the trainer, or is in its processor or its collator."""
-        for holder in (self.processing_class, self.data_collator):
-            tokenizer = getattr(holder, "tokenizer", holder)
-            if hasattr(tokenizer, "all_special_ids"):
-                return tokenizer
-        return None
+    def _has_own_loss(self) -> bool:
+        """Say whether the script brings a loss of its own: in its model, as a function, or in a subclass."""
+        return self.compute_loss_func is not None or not has_stock_loss(self.model) or self._overrides_loss()
 
-    def _pad_token_id(self) -> int | None:
-        """Return the id of the padding token, by the tokenizer or else by the model."""
-        tokenizer = self._tokenizer
-        return self._model_setting("pad_token_id") if tokenizer is None else tokenizer.pad_token_id
-
-    def _model_setting(self, name: str) -> Any:
-        """Return a field of the model's config, or `None` if it has no such field or no config."""
-        return getattr(getattr(self.model, "config", None), name, None)
+    def _overrides_loss(self) -> bool:
+        """Say whether a subclass has replaced one of the two methods that compute the loss."""
+        return self._overrides("compute_loss") or self._overrides("training_step")
 
 
 class _TrainerHooks(TrainerCallback):
@@ -434,12 +379,3 @@ class _TrainerHooks(TrainerCallback):
 
     def on_step_end(self, *_: object, **__: object) -> None:
         self.trainer._check_step()
-
-
-def _require_restartable(dataset: datasets.Dataset) -> None:
-    """Refuse a stream that has been read once, and now has nothing left for training."""
-    if is_stream(dataset) and next(iter(dataset), None) is None:
-        raise InputError(
-            "The training stream can be read only once, and is read before training too. "
-            "Open its source anew in __iter__, or pass a list."
-        )

@@ -13,6 +13,11 @@ from transformers import PreTrainedTokenizerBase
 from hf_lld.errors import InputError
 from hf_lld.patched_trainer import Batch
 
+TOKENIZE_FIRST = (
+    "Tokenize the dataset first, or pass the function that tokenizes a batch as data_collator, "
+    "with remove_unused_columns=False."
+)
+
 # Each row's token ids, without padding.
 TokenRows = list[np.ndarray]
 Moved = TypeVar("Moved")
@@ -28,7 +33,7 @@ def token_rows(batch: Batch, pad_token_id: int | None) -> TokenRows:
 def token_mask(batch: Batch, pad_token_id: int | None) -> np.ndarray:
     """Return a mask of the batch's `input_ids` that are not padding."""
     if batch.get("input_ids") is None:
-        raise InputError(f"Training batches have no input_ids, only {sorted(batch)}. Tokenize the dataset first.")
+        raise InputError(f"Training batches have no input_ids, only {sorted(batch)}. {TOKENIZE_FIRST}")
     token_ids = torch.as_tensor(batch["input_ids"]).cpu().numpy()
     if token_ids.ndim != 2:
         raise InputError(f"Expected input_ids of shape (batch, length), one text a row; got {token_ids.shape}.")

@@ -32,6 +32,7 @@ class ConsensusConfig(LLDConfig):
     )
     head_start: bool = setting(True, "Whether to first fit a pretrained model's last layer to the audit.")
     instructions: str | None = setting(None, "The labelling task, or a file with it, for the model that reads pairs.")
+    audit_eval_dataset: bool = setting(True, "Whether evaluation also logs scores against audited validation labels.")
 
     def __post_init__(self) -> None:
         # A command line has no other way to say None.

@@ -34,7 +34,8 @@ def method_section(trainer_name: str, settings: Mapping[str, object]) -> str:
     lines = ["", HEADING, "", f"Trained with `{trainer_name}` of hf_lld {__version__}."]
     if settings.get("guidance_weight"):
         lines.append(f"The loss includes the pair term of {LLD_PAPER}.")
-    lines += ["", *(f"- {name}: `{_shown(value)}`" for name, value in settings.items())]
+    if settings:
+        lines += ["", *(f"- {name}: `{_shown(value)}`" for name, value in settings.items())]
     lines += ["", "Scores against noisy labels can be too low or too high. Check the model on clean ones."]
     return "\n".join(lines) + "\n"
 

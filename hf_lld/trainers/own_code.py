@@ -26,6 +26,11 @@ def has_stock_loss(model: torch.nn.Module) -> bool:
     return getattr(model.forward, "__module__", "").startswith(("transformers.", "hf_lld.textcnn."))
 
 
+def overrides(trainer: object, method: str, base: type) -> bool:
+    """Say whether a subclass, or an assignment on the trainer itself, has replaced a method of the class `base`."""
+    return getattr(getattr(trainer, method), "__func__", None) is not getattr(base, method)
+
+
 def logits_of(outputs: ModelOutput, has_loss: bool) -> torch.Tensor:
     """Return the logits among a model's outputs, or an empty tensor if it gives none, as a CRF may.
 

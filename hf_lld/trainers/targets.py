@@ -3,6 +3,7 @@
 A cell is one entry of a row's labels: its class, one of its tags, or the tag of one of its tokens.
 """
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
@@ -13,6 +14,8 @@ import torch
 
 from hf_lld.trainers.batches import TokenRows
 from hf_lld.trainers.rows.tokenized import TokenizedRows
+
+KEY_BYTES = 12
 
 
 class AuditTargets(NamedTuple):
@@ -46,7 +49,7 @@ class BatchRows(NamedTuple):
     labels: torch.Tensor
     is_unpadded: np.ndarray
 
-    def row_keys(self) -> Iterator[int]:
+    def row_keys(self) -> Iterator[bytes]:
         """Yield the key by which each row is looked up."""
         labels = np.maximum(self.labels.long().numpy().reshape(len(self.labels), -1), -1)
         masks = self.is_unpadded.reshape(labels.shape)
@@ -67,13 +70,13 @@ class TargetLookup:
     """
 
     targets: AuditTargets
-    first_cell_of: dict[int, int]
-    junk: set[int]
+    first_cell_of: dict[bytes, int]
+    junk: set[bytes]
 
     @classmethod
     def of(cls, rows: TokenizedRows, targets: AuditTargets) -> Self:
         """Index the targets of the training rows."""
-        keys = [_row_key(token_ids, rows.labels_of(row)) for row, token_ids in enumerate(rows.token_ids)]
+        keys = row_keys(rows)
         # Copies share a key. A reviewed one comes last, so that it decides for all of them.
         reviewed_last = np.argsort(targets.is_reviewed, kind="stable").tolist()
         first_cell_of = {keys[row]: rows.starts[row] for row in reviewed_last}
@@ -107,9 +110,14 @@ class TargetLookup:
         return torch.from_numpy(posteriors).view(*batch.labels.shape, -1), corrected_labels
 
 
-def _row_key(token_ids: np.ndarray, labels: np.ndarray) -> int:
-    """Hash a row's tokens and labels."""
-    return hash((token_ids.tobytes(), labels.tobytes()))
+def row_keys(rows: TokenizedRows) -> list[bytes]:
+    """Return the key by which each row of a dataset is looked up."""
+    return [_row_key(token_ids, rows.labels_of(row)) for row, token_ids in enumerate(rows.token_ids)]
+
+
+def _row_key(token_ids: np.ndarray, labels: np.ndarray) -> bytes:
+    """Hash a row's tokens and labels. Unlike Python's `hash`, this gives the same key on every process."""
+    return hashlib.blake2b(token_ids.tobytes() + labels.tobytes(), digest_size=KEY_BYTES).digest()
 
 
 def one_hot(labels: torch.Tensor, classes: int) -> torch.Tensor:

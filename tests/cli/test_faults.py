@@ -92,6 +92,29 @@ def test_training_resumes_after_a_full_disk(files, unbroken, tmp_path, capsys, r
     assert_same_weights(unbroken, tmp_path)
 
 
+def test_the_checkpoints_stay_until_the_saved_model_has_loaded(files, unbroken, tmp_path, capsys):
+    def with_empty_embeddings(trainer):
+        return {**trainer.model.state_dict(), "bert.embeddings.word_embeddings.weight": torch.empty(0)}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hf_lld.patched_trainer.PatchedTrainer.whole_state_dict", with_empty_embeddings)
+        assert run(*training(files, tmp_path)) == 1
+    assert "does not load. Its checkpoints are still in" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["checkpoints"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hf_lld.classification.training.sharding", lambda: "fsdp")
+        assert run(*training(files, tmp_path, "--resume")) == 1
+    assert "a different sharding" in capsys.readouterr().err
+    assert run(*training(files, tmp_path, "--resume")) == 0
+    assert_same_weights(unbroken, tmp_path)
+
+
+def test_the_card_lists_only_the_settings_in_force(unbroken):
+    card = (unbroken / "README.md").read_text(encoding="utf-8")
+    assert "| final_audit_weight | 0.5 |" in card
+    assert not any(name in card for name in ("noise_rate", "guidance_", "class_shares"))
+
+
 def test_an_audit_is_written_whole_or_not_at_all(files, tmp_path, capsys):
     command = ["audit", files / "train.csv", "--encoder", "none", "--output-dir", tmp_path]
     # Enough for issues.csv, but not for the page.

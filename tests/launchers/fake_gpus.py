@@ -18,7 +18,7 @@ MAY_MIX = {"copy_", "_has_compatible_shallow_copy_type", "view_as"}
 
 
 def device_of(tensor):
-    return vars(tensor).get("fake_device", CPU)
+    return vars(tensor).get("fake_device") or tensor.device
 
 
 class FakeGPUs(TorchFunctionMode):
@@ -43,8 +43,10 @@ class FakeGPUs(TorchFunctionMode):
         if name in ("numpy", "__array__") and device_of(args[0]) != CPU:
             raise TypeError(f"Cannot convert a tensor on {device_of(args[0])} to NumPy.")
         if kwargs.get("device") is not None and name != "_parse_to":
-            device = kwargs.pop("device")
-            return self.moved(function(*args, **kwargs), device)
+            device = torch.device(kwargs["device"])
+            if device.type != "cuda":
+                return function(*args, **kwargs)
+            return self.moved(function(*args, **{**kwargs, "device": CPU}), device)
         device = self.common_device(name, args, kwargs)
         return self.placed(function(*args, **kwargs), device)
 
@@ -57,6 +59,7 @@ class FakeGPUs(TorchFunctionMode):
             tensors = [tensors[0], *(tensor for tensor in tensors[1:] if device_of(tensor) != CPU)]
         # So may a single number.
         devices = {device_of(tensor) for tensor in tensors if tensor.ndim or device_of(tensor) != CPU}
+        devices.discard(torch.device("meta"))
         if len(devices) > 1:
             raise RuntimeError(f"{name} expected all tensors to be on the same device, but found {devices}.")
         return next(iter(devices), CPU)
@@ -76,7 +79,7 @@ class FakeGPUs(TorchFunctionMode):
         return self.placed(tensor.to(dtype=dtype or tensor.dtype, copy=True), device)
 
     def placed(self, result, device):
-        if device != CPU:
+        if device.type == "cuda":
             self.used.add(device.index)
             for leaf in tree_leaves(result):
                 if isinstance(leaf, torch.Tensor):
@@ -89,6 +92,7 @@ def second_of_two_gpus():
     """Act as the second process of a launch, which has not joined its group. Yields the indices of the GPUs in use."""
     used = set()
     stock_run = threading.Thread.run
+    stock_autocast = torch.autocast
 
     def run(thread):
         with FakeGPUs(used):
@@ -104,6 +108,7 @@ def second_of_two_gpus():
         mock.patch.dict("os.environ", LOCAL_RANK="1"),
         mock.patch.multiple(torch.accelerator, **accelerator),
         mock.patch.object(threading.Thread, "run", run),
+        mock.patch("torch.autocast", lambda device_type, *args, **kwargs: stock_autocast("cpu", *args, **kwargs)),
         FakeGPUs(used),
     ):
         yield used

@@ -117,7 +117,10 @@ def run_script(files, output):
     rows = {"train_dataset": noisy_dataset(400), "eval_dataset": noisy_dataset(61)}
     trainer = ConsensusTrainer(tiny_bert(), args, processing_class=tiny_tokenizer(), **rows)
     trainer.train()
-    return {"sharding": sharding_of(trainer), "vectors": trainer.audit.vectors.tolist()}
+    audited_set = trainer._fit.scorer.sets[""]
+    predicted = trainer.predict(rows["eval_dataset"]).predictions.argmax(axis=1)
+    accuracies = [trainer.state.log_history[0]["eval_audited_accuracy"], (predicted == audited_set.audited).mean()]
+    return {"sharding": sharding_of(trainer), "accuracies": accuracies, "vectors": trainer.audit.vectors.tolist()}
 
 
 def main(files, output):

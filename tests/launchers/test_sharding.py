@@ -15,6 +15,7 @@ from tests.launching import launch_two_processes
 from tests.tiny import topic_texts
 
 FSDP = ["--use_fsdp", "--fsdp_version", "2", "--fsdp_reshard_after_forward", "true"]
+FSDP += ["--fsdp_cpu_ram_efficient_loading", "true", "--fsdp_sync_module_states", "true"]
 FSDP += ["--fsdp_auto_wrap_policy", "TRANSFORMER_BASED_WRAP", "--fsdp_transformer_layer_cls_to_wrap", "BertLayer"]
 # The launcher's flags, the distributed type that they give, and whether they shard the weights.
 LAUNCHES = {
@@ -44,6 +45,9 @@ def test_train_resume_predict_and_a_script_under_sharding(name, files, tmp_path)
     assert records["script"]["sharding"] == [distributed_type, is_sharded]
     alone = TextEncoder(str(files / "base"), stable=True)(topic_texts(400)[0])
     np.testing.assert_allclose(records["script"]["vectors"], alone, atol=1e-4)
+    # The audited accuracy counts each of the 61 validation rows once.
+    logged, expected = records["script"]["accuracies"]
+    assert logged == expected
 
 
 def assert_saved_as_trained(folder, record):

@@ -251,10 +251,9 @@ def test_bad_labels_are_refused_before_training(build, trainer_class, labels, me
     assert trainer.state.global_step == 0
 
 
-@pytest.mark.parametrize("config", [{"num_labels": 1}, {"problem_type": "regression"}])
-def test_regression_is_refused(build, trainer_class, config):
+def test_regression_is_refused(build, trainer_class):
     with pytest.raises(InputError, match="regression"):
-        build(trainer_class, model=tiny_bert(**config))
+        build(trainer_class, model=tiny_bert(problem_type="regression"))
 
 
 def test_the_first_look_at_the_data_draws_no_random_numbers(build, trainer_class):
@@ -271,7 +270,7 @@ def test_a_saved_model_has_a_card_and_loads_without_us(build, trainer_class, tmp
     trainer.save_model(tmp_path / "saved")
     card = (tmp_path / "saved" / "README.md").read_text()
     assert trainer_class.__name__ in card
-    assert "guidance_reading: `masked`" in card
+    assert ("guidance_reading: `masked`" in card) == (trainer.args.guidance_weight > 0)
     assert torch.equal(weights_of(AutoModelForSequenceClassification.from_pretrained(tmp_path / "saved")), weights)
 
 

@@ -1,5 +1,8 @@
 """Telling which kind of label some rows, a saved model or a script's model have."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 import torch
 from transformers import PretrainedConfig
@@ -10,6 +13,8 @@ from hf_lld.patched_trainer import Batch
 from hf_lld.trainers.kinds.classes import ClassKind
 from hf_lld.trainers.kinds.entities import EntityKind
 from hf_lld.trainers.kinds.kind import LabelKind
+from hf_lld.trainers.kinds.one_logit import OneLogitKind, OneScoreKind, are_binary
+from hf_lld.trainers.kinds.soft import SoftLabelKind, are_distributions
 from hf_lld.trainers.kinds.tags import TagKind
 
 KINDS_BY_TASK_NAME = {kind.task.name: kind for kind in (ClassKind(), TagKind(), EntityKind())}
@@ -29,33 +34,55 @@ def kind_of_saved_model(config: PretrainedConfig) -> LabelKind:
     return ClassKind()
 
 
-def kind_of_script(model: torch.nn.Module, batch: Batch | None = None) -> LabelKind:
-    """Return the kind of label that a script's model is set up for. Where it leaves that open, a `batch` decides."""
+def kind_of_script(model: torch.nn.Module, batches: Iterable[Batch] = (), has_own_loss: bool = False) -> LabelKind:
+    """Return the kind of label that a script trains on, by its model and by as many of its `batches` as it takes.
+
+    `has_own_loss` says that the loss is not that of a stock head, and so may take labels that the head would not.
+    """
     config = getattr(model, "config", None)
     problem_type = getattr(config, "problem_type", None)
     if _has_head(model, "ForTokenClassification"):
         return EntityKind()
-    if problem_type == TagKind.problem_type:
-        return TagKind()
-    if problem_type == "regression" or getattr(config, "num_labels", None) == 1:
+    if getattr(config, "num_labels", None) == 1 and problem_type != TagKind.problem_type:
+        return OneLogitKind() if has_own_loss else OneScoreKind()
+    if problem_type == "regression":
         raise InputError("The model is set up for regression, and has no classes. Use transformers.Trainer for that.")
-    if problem_type or batch is None or batch.get("labels") is None:
+
+    labelled = (batch for batch in batches if batch.get("labels") is not None)
+    first = next(labelled, None)
+    if first is None:
+        return TagKind() if problem_type == TagKind.problem_type else ClassKind()
+    if problem_type == ClassKind.problem_type and not has_own_loss:
         return ClassKind()
-    return _kind_of_batch(model, batch)
+    if problem_type is None and _has_label_for_each_token(model, first):
+        return EntityKind()
+    # A stock head takes any list of floats for tags, and says so in its config, so the values must decide.
+    if all(are_distributions(torch.as_tensor(batch["labels"])) for batch in chain([first], labelled)):
+        return SoftLabelKind()
+    return _kind_of_hard_labels(torch.as_tensor(first["labels"]), problem_type, has_own_loss)
 
 
-def _kind_of_batch(model: torch.nn.Module, batch: Batch) -> LabelKind:
-    """Tell the kind from the shape and type of a batch's labels, as transformers' own heads do."""
-    labels = torch.as_tensor(batch["labels"])
-    if labels.ndim != 2 or labels.shape[1] == 1:
-        return ClassKind()
-    is_by_token = labels.shape == np.shape(batch.get("input_ids", ())) and not labels.is_floating_point()
-    if not is_by_token:
+def _kind_of_hard_labels(labels: torch.Tensor, problem_type: str | None, has_own_loss: bool) -> LabelKind:
+    """Tell tags from classes, and class ids from the floats that a loss on one logit takes."""
+    has_lists = labels.ndim == 2 and labels.shape[1] > 1
+    if problem_type == TagKind.problem_type or (problem_type is None and has_lists):
         return TagKind()
+    if has_own_loss and labels.is_floating_point() and are_binary(labels):
+        return OneLogitKind()
+    return ClassKind()
+
+
+def _has_label_for_each_token(model: torch.nn.Module, batch: Batch) -> bool:
+    """Say whether a batch has a class id for each token. A model that predicts the tokens themselves is refused."""
+    labels = torch.as_tensor(batch["labels"])
+    if labels.ndim != 2 or labels.shape[1] == 1 or labels.is_floating_point():
+        return False
+    if labels.shape != np.shape(batch.get("input_ids", ())):
+        return False
     if hasattr(model, "get_output_embeddings") and model.get_output_embeddings() is not None:  # type: ignore[operator]
         raise InputError("The model is a language model, and has no classes. Use transformers.Trainer for that.")
     # A batch's texts may happen to have as many tokens as the model has tags.
-    return TagKind() if _has_head(model, "ForSequenceClassification") else EntityKind()
+    return not _has_head(model, "ForSequenceClassification")
 
 
 def _has_head(model: torch.nn.Module, name: str) -> bool:

@@ -29,6 +29,7 @@ from hf_lld.trainers.kinds.inference import tag_words
 from hf_lld.trainers.kinds.kind import AuditInput, LabelKind, Wording
 from hf_lld.trainers.kinds.token_targets import token_targets
 from hf_lld.trainers.kinds.tokenizing import encoded_words, first_tokens
+from hf_lld.trainers.rows.columns import with_marked_reviews
 from hf_lld.trainers.rows.reading import Collator
 from hf_lld.trainers.rows.tokenized import TokenizedRows
 from hf_lld.trainers.rows.words import as_inside
@@ -95,8 +96,8 @@ class EntityKind(LabelKind):
         decoder = rows.sentences.decoder
         # Reviews name whole sentences, which must be compared with rows that may be decoded or cut short.
         recode = decoder.recoded if decoder is not None and has_texts else str
-        data = with_reviews(self._labels_to_audit(rows), reviewed, accept_ids=True, recode=recode)
-        return AuditInput(data, has_texts)
+        data = with_marked_reviews(self._labels_to_audit(rows), rows)
+        return AuditInput(with_reviews(data, reviewed, accept_ids=True, recode=recode), has_texts)
 
     def _labels_to_audit(self, rows: TokenizedRows) -> LabelledTexts:
         """Return the rows' words, with an IOB2 tag for each."""
@@ -112,6 +113,14 @@ class EntityKind(LabelKind):
     def targets(self, rows: TokenizedRows, audit: LabelAudit) -> AuditTargets:
         """Return what an audit of the rows' words says of each token."""
         return token_targets(rows, audit)
+
+    def items_of_cells(self, rows: TokenizedRows, cells: np.ndarray) -> np.ndarray:
+        """Give each word the tag of its first labelled token among `cells`, in IOB2. One without any gets `O`."""
+        sentences = rows.sentences
+        words, tokens = first_tokens(np.where(rows.labels >= 0, sentences.word_of, -1))
+        tags = np.zeros(sentences.task.items, dtype=np.int64)
+        tags[words] = sentences.model_tags.class_of[cells[tokens]]
+        return iob.as_iob2(tags, sentences.task.is_first)
 
     def fits_model(self, config: PretrainedConfig) -> bool:
         """Say whether transformers has a head that classifies tokens for this architecture."""

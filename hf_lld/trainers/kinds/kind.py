@@ -31,10 +31,10 @@ from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.trainers.batches import TokenRows, decode, token_rows
 from hf_lld.trainers.kinds.scores import count_matches
 from hf_lld.trainers.kinds.tokenizing import count_cut_rows, model_texts
-from hf_lld.trainers.rows.columns import class_titles
+from hf_lld.trainers.rows.columns import class_titles, with_marked_reviews
 from hf_lld.trainers.rows.reading import Collator
 from hf_lld.trainers.rows.texts import original_texts, token_columns
-from hf_lld.trainers.rows.tokenized import TokenizedRows
+from hf_lld.trainers.rows.tokenized import TokenizedRows, output_names
 from hf_lld.trainers.targets import AuditTargets
 from hf_lld.wording import counted
 
@@ -85,6 +85,7 @@ class LabelKind(ABC):
         task: How the audit and the commands' files see these labels.
         wording: How to speak of them.
         has_one_class: Whether each text has exactly one class, which the LLD term and TextCNN need.
+        keeps_script_loss: Whether the script's loss always stays, and is handed corrected labels in its own form.
         model_class: The auto class that loads a model for them.
         problem_type: That model's `problem_type`.
         metric: The name of the main score, which picks the checkpoint by default.
@@ -95,6 +96,7 @@ class LabelKind(ABC):
     task: ClassVar[type[Task]]
     wording: ClassVar[Wording]
     has_one_class: ClassVar[bool] = False
+    keeps_script_loss: ClassVar[bool] = False
     model_class: ClassVar[Any] = AutoModelForSequenceClassification
     problem_type: ClassVar[str | None] = None
     metric: ClassVar[str]
@@ -104,7 +106,7 @@ class LabelKind(ABC):
     # Reading a script's batches.
 
     def labels_of(self, batch: Batch) -> torch.Tensor:
-        """Return the batch's labels as the model takes them, with `IGNORED` where there is none."""
+        """Return the class in each cell of the batch's labels, or `IGNORED` where there is none."""
         if batch.get("labels") is None:
             raise InputError(
                 f"Training batches have no labels, only {sorted(batch)}. "
@@ -116,6 +118,10 @@ class LabelKind(ABC):
     @abstractmethod
     def _checked_labels(self, labels: torch.Tensor, batch: Batch) -> torch.Tensor:
         """Refuse a batch's labels if they are not of this kind, and give them the type that the loss needs."""
+
+    def for_script(self, batch: Batch, labels: torch.Tensor) -> torch.Tensor:
+        """Write `labels`, which are like those from `labels_of`, in the form that the batch's model and loss take."""
+        return labels
 
     def is_labelled(self, labels: torch.Tensor) -> torch.Tensor:
         """Say whether each row of a batch has any label to train on."""
@@ -141,7 +147,11 @@ class LabelKind(ABC):
         cells_per_row = len(labels) // max(len(token_ids), 1)
         return np.arange(len(token_ids) + 1) * cells_per_row
 
-    def count_outputs(self, token_ids: TokenRows, labels: np.ndarray) -> int:
+    def class_names(self, id2label: dict[int, str], token_ids: TokenRows, labels: np.ndarray) -> list[str]:
+        """Name the classes, or the tags, by the model's `id2label`. A model without one has those of the labels."""
+        return output_names(id2label, len(id2label) or self._count_outputs(token_ids, labels))
+
+    def _count_outputs(self, token_ids: TokenRows, labels: np.ndarray) -> int:
         """Count the outputs that a model needs for these labels."""
         return int(labels.max()) + 1
 
@@ -203,7 +213,7 @@ class LabelKind(ABC):
             columns = {name: decode(token_ids, rows.tokenizer) for name, token_ids in tokens.items()}
             recode = partial(recoded, rows.tokenizer)
         data = replace(self._labels_to_audit(rows), columns=columns or {}, class_titles=class_titles(rows))
-        data = with_reviews(data, reviewed, accept_ids=True, recode=recode)
+        data = with_reviews(with_marked_reviews(data, rows), reviewed, accept_ids=True, recode=recode)
         if columns:
             return AuditInput(data, has_texts=True)
         spelled_ids = {name: [" ".join(map(str, row)) for row in token_ids] for name, token_ids in tokens.items()}
@@ -243,6 +253,10 @@ class LabelKind(ABC):
     def _audit_items(self, rows: TokenizedRows, audit: LabelAudit, audit_rows: np.ndarray) -> np.ndarray:
         """Return the audit's item for each cell of the rows, given the audit's row for each row."""
         return audit_rows
+
+    def items_of_cells(self, rows: TokenizedRows, cells: np.ndarray) -> np.ndarray:
+        """Turn a class for each cell of the rows into a class for each item of their `audit_input`."""
+        return cells
 
     def corrected_classes(self, audit: LabelAudit) -> np.ndarray:
         """Return the class that training on the audit aims each of its items at."""

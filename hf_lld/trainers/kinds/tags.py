@@ -48,7 +48,7 @@ class TagKind(LabelKind):
             )
         return labels if labels.is_floating_point() else labels.float()
 
-    def count_outputs(self, token_ids: TokenRows, labels: np.ndarray) -> int:
+    def _count_outputs(self, token_ids: TokenRows, labels: np.ndarray) -> int:
         """Count the tags, which are the cells of one row."""
         return len(labels) // len(token_ids)
 
@@ -79,6 +79,10 @@ class TagKind(LabelKind):
         """Return the rows' labels with an item for each row and tag."""
         task = TagTask(len(rows), len(rows.names), class_of=written_classes(rows.names, rows.names))
         return LabelledTexts({}, task, rows.names, Annotations.of_one_annotator(rows.labels))
+
+    def in_classes_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
+        """Leave tags that have the audit's names as they are, in whatever order, and else rename them by position."""
+        return data if set(audit.classes) == set(data.classes) else super().in_classes_of(audit, data)
 
     def _audit_items(self, rows: TokenizedRows, audit: LabelAudit, audit_rows: np.ndarray) -> np.ndarray:
         """Return the audit's item for each cell. Tags are matched by name if the names agree, and else by position."""

@@ -11,7 +11,7 @@ from transformers import DataCollatorWithPadding, DefaultDataCollator, default_d
 
 from hf_lld.errors import InputError
 from hf_lld.patched_trainer import Batch
-from hf_lld.trainers.batches import TokenRows, is_token
+from hf_lld.trainers.batches import TOKENIZE_FIRST, TokenRows, is_token
 
 Collator = Callable[[list], Batch]
 
@@ -41,15 +41,19 @@ def collated_batches(examples: Iterable[object], collate: Collator, batch_size: 
         try:
             batch = collate(chunk)
         except (ValueError, TypeError, RuntimeError) as error:
-            problem = _problem_with(chunk)
+            problem = _problem_with(chunk, collate)
             if problem is None:
                 raise
             raise InputError(problem) from error
         yield batch
 
 
-def _problem_with(examples: list) -> str | None:
+def _problem_with(examples: list, collate: Collator) -> str | None:
     """Describe a fault of the examples that would make a collator fail, if they have one that we know."""
+    is_untokenized = hasattr(examples[0], "keys") and "input_ids" not in examples[0]
+    # The Trainer wraps the collator of any dataset but a `Dataset`.
+    if is_untokenized and _only_pads(getattr(collate, "data_collator", collate)):
+        return f"The rows have no input_ids, and the data collator only pads. {TOKENIZE_FIRST}"
     labels = [example.get("label", example.get("labels", 0)) for example in examples if hasattr(example, "get")]
     for label in labels:
         if label is None or isinstance(label, str):
@@ -65,6 +69,11 @@ def _problem_with(examples: list) -> str | None:
     return None
 
 
+def _only_pads(collator: Collator) -> bool:
+    """Say whether a collator is a stock one that does no more than pad and stack the rows."""
+    return collator is default_data_collator or type(collator) in (DataCollatorWithPadding, DefaultDataCollator)
+
+
 def read_arrow_columns(
     dataset: datasets.Dataset, collator: Collator, pad_token_id: int | None
 ) -> tuple[TokenRows, np.ndarray] | None:
@@ -72,8 +81,7 @@ def read_arrow_columns(
 
     Returns `None` unless the result is sure to be the collator's.
     """
-    only_pads = collator is default_data_collator or type(collator) in (DataCollatorWithPadding, DefaultDataCollator)
-    if not only_pads or not isinstance(dataset, datasets.Dataset) or dataset.format["type"] == "custom":
+    if not _only_pads(collator) or not isinstance(dataset, datasets.Dataset) or dataset.format["type"] == "custom":
         return None
     visible = dataset.format["columns"]
     # Of several such columns, each collator prefers another.
