@@ -18,9 +18,9 @@ def launch_two_processes(*command, timeout=300, flags=("--multi_gpu",), variable
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     # Despite its name, --multi_gpu is what starts a process group; --cpu would start a single process.
-    launcher = [sys.executable, "-m", "accelerate.commands.launch", *flags, "--num_processes", "2"]
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", "2"]
     launcher += ["--num_machines", "1", "--mixed_precision", "no", "--dynamo_backend", "no"]
-    launcher += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port)]
+    launcher += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port), *flags]
     environment = {**os.environ, "ACCELERATE_USE_CPU": "true", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(REPOSITORY)}
     environment |= variables or {}
     if sys.platform == "linux":

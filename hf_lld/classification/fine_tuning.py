@@ -23,6 +23,13 @@ from hf_lld.trainers.kinds.kind import LabelKind
 
 MOST_EPOCHS = 20
 SHORT_ROW_TOKENS = 256
+# DeepSpeed's names for some training arguments.
+DEEPSPEED_SETTINGS = {
+    "gradient_accumulation_steps": "gradient_accumulation_steps",
+    "max_grad_norm": "gradient_clipping",
+    "bf16": "bf16.enabled",
+    "fp16": "fp16.enabled",
+}
 
 
 @dataclass(frozen=True)
@@ -104,9 +111,12 @@ def build_trainer(
     trainer_class = trainer_class or METHODS[recipe.method].trainer
     settings = _settings(recipe, kind, model, len(train)) | _checkpoint_settings(recipe, validation)
     config = trainer_class.config_class(**{"output_dir": str(output_dir), **settings, **recipe.settings, **arguments})
+    fixed = _fixed_by_deepspeed(config)
+    vars(config).update(fixed)
     _schedule_checks(config, len(train), family.checks_per_epoch)
     # The LLD term needs all the pairs of a batch at once.
-    if family.has_attention and not getattr(config, "guidance_weight", 0):
+    may_split = "gradient_accumulation_steps" not in fixed and not getattr(config, "guidance_weight", 0)
+    if family.has_attention and may_split:
         _split_batches(config, max(train_dataset["length"][:]))
 
     trainer = trainer_class(
@@ -179,9 +189,22 @@ def _checkpoint_settings(recipe: Recipe, validation: Validation) -> dict[str, An
     }
 
 
+def _fixed_by_deepspeed(config: TrainingArguments) -> dict[str, object]:
+    """Return the training arguments for which the launcher's DeepSpeed settings have a value other than "auto".
+
+    The Trainer refuses to start unless they agree, and the command has no flags for them.
+    """
+    if config.deepspeed_plugin is None:
+        return {}
+    values = {argument: config.deepspeed_plugin.get_value(name) for argument, name in DEEPSPEED_SETTINGS.items()}
+    return {argument: value for argument, value in values.items() if value not in (None, "auto")}
+
+
 def _schedule_checks(config: TrainingArguments, rows: int, checks_per_epoch: int) -> None:
     """Set the config to evaluate, save and log so many times in each epoch over the `rows`."""
-    steps_per_epoch = math.ceil(rows / (config.train_batch_size * config.world_size))
+    steps_per_epoch = math.ceil(
+        rows / (config.train_batch_size * config.gradient_accumulation_steps * config.world_size)
+    )
     interval = math.ceil(steps_per_epoch / checks_per_epoch)
     config.eval_steps = interval
     config.save_steps = interval

@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import f1_score
 
 from hf_lld.audit.api import run_audit
-from hf_lld.classification.fine_tuning import build_trainer
+from hf_lld.classification.fine_tuning import _fixed_by_deepspeed, build_trainer
 from hf_lld.classification.held_out import Split
 from hf_lld.classification.recipe import Recipe
 from hf_lld.labels.texts import LabelledTexts
@@ -70,6 +72,26 @@ def test_sparse_gradients_leave_textcnn_with_the_same_weights(tmp_path):
         trainer.train()
         models.append(trainer.model.state_dict())
     torch.testing.assert_close(*models)
+
+
+def test_values_in_the_launchers_deepspeed_settings_are_followed(tmp_path, monkeypatch):
+    """The Trainer would refuse to start otherwise, and `train` has no flags for them."""
+    plugin = SimpleNamespace(
+        get_value={"gradient_accumulation_steps": 2, "gradient_clipping": "auto", "bf16.enabled": True}.get
+    )
+    assert _fixed_by_deepspeed(SimpleNamespace(deepspeed_plugin=plugin)) == {
+        "gradient_accumulation_steps": 2,
+        "bf16": True,
+    }
+    monkeypatch.setattr(
+        "hf_lld.classification.fine_tuning._fixed_by_deepspeed", lambda _: {"gradient_accumulation_steps": 2}
+    )
+    texts, truth = topic_texts(256)
+    rows, split = LabelledTexts.of(texts, truth, ["a", "b"]), Split(np.arange(256), np.arange(0))
+    tiny_bert().save_pretrained(tmp_path / "bert")
+    tiny_tokenizer().save_pretrained(tmp_path / "bert")
+    args = build_trainer(Recipe(str(tmp_path / "bert"), "plain"), rows, split, tmp_path).args
+    assert (args.gradient_accumulation_steps, args.train_batch_size, args.save_steps) == (2, 16, 4)
 
 
 def test_macro_f1_can_pick_the_checkpoint(tmp_path):

@@ -20,7 +20,7 @@ FSDP += ["--fsdp_auto_wrap_policy", "TRANSFORMER_BASED_WRAP", "--fsdp_transforme
 # The launcher's flags, the distributed type that they give, and whether they shard the weights.
 LAUNCHES = {
     "fsdp2": ([*FSDP, "--fsdp_state_dict_type", "SHARDED_STATE_DICT"], "FSDP", True),
-    "zero2": (["--use_deepspeed", "--zero_stage", "2"], "DEEPSPEED", False),
+    "zero2": (["--use_deepspeed", "--zero_stage", "2", "--gradient_clipping", "0.5"], "DEEPSPEED", False),
     "zero3": (["--use_deepspeed", "--zero_stage", "3", "--zero3_init_flag", "true"], "DEEPSPEED", True),
 }
 
