@@ -113,6 +113,8 @@ def run_commands(files, output, watched):
 def run_script(files, output):
     """The arguments come first, as in most scripts, so the encoder loads while the launcher's settings are in force."""
     settings = {"max_steps": 1, "eval_strategy": "steps", "eval_steps": 1, "per_device_eval_batch_size": 16}
+    # A script must agree with the launcher's DeepSpeed settings itself, as with the stock Trainer.
+    settings["max_grad_norm"] = 0.5
     args = ConsensusConfig(output, encoder=str(files / "base"), save_strategy="no", use_cpu=True, **settings)
     rows = {"train_dataset": noisy_dataset(400), "eval_dataset": noisy_dataset(61)}
     trainer = ConsensusTrainer(tiny_bert(), args, processing_class=tiny_tokenizer(), **rows)

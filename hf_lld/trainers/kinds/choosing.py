@@ -41,9 +41,10 @@ def kind_of_script(model: torch.nn.Module, batches: Iterable[Batch] = (), has_ow
     """
     config = getattr(model, "config", None)
     problem_type = getattr(config, "problem_type", None)
+    num_labels = getattr(config, "num_labels", None)
     if _has_head(model, "ForTokenClassification"):
         return EntityKind()
-    if getattr(config, "num_labels", None) == 1 and problem_type != TagKind.problem_type:
+    if num_labels == 1 and problem_type != TagKind.problem_type:
         return OneLogitKind() if has_own_loss else OneScoreKind()
     if problem_type == "regression":
         raise InputError("The model is set up for regression, and has no classes. Use transformers.Trainer for that.")
@@ -57,7 +58,7 @@ def kind_of_script(model: torch.nn.Module, batches: Iterable[Batch] = (), has_ow
     if problem_type is None and _has_label_for_each_token(model, first):
         return EntityKind()
     # A stock head takes any list of floats for tags, and says so in its config, so the values must decide.
-    if all(are_distributions(torch.as_tensor(batch["labels"])) for batch in chain([first], labelled)):
+    if all(are_distributions(torch.as_tensor(batch["labels"]), num_labels) for batch in chain([first], labelled)):
         return SoftLabelKind()
     return _kind_of_hard_labels(torch.as_tensor(first["labels"]), problem_type, has_own_loss)
 

@@ -40,9 +40,12 @@ class SoftLabelKind(ClassKind):
         return labels.clamp(min=0)
 
 
-def are_distributions(labels: torch.Tensor) -> bool:
-    """Say whether each labelled row of a batch has a probability for each of several classes, with a sum of 1."""
-    if labels.ndim != 2 or labels.shape[1] < 2:
+def are_distributions(labels: torch.Tensor, classes: int | None) -> bool:
+    """Say whether each labelled row of a batch has a probability for each of the `classes`, with a sum of 1.
+
+    If their number is not known, any above one will do.
+    """
+    if labels.ndim != 2 or labels.shape[1] < 2 or classes not in (None, labels.shape[1]):
         return False
     labelled = labels[_has_label(labels)].float()
     return bool((labelled >= 0).all() and ((labelled.sum(dim=1) - 1).abs() <= SUM_TOLERANCE).all())
