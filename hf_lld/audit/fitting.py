@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hf_lld.audit.checks.row_checks import RowChecks
 from hf_lld.audit.estimators.annotators import fit_annotators
 from hf_lld.audit.estimators.class_order import InUsersOrder, order_by_texts, reordered
 from hf_lld.audit.estimators.classes import as_fits, fit_classes
 from hf_lld.audit.estimators.entities import fit_entities
 from hf_lld.audit.estimators.estimator import Fits, Proposal
 from hf_lld.audit.estimators.tags import fit_tags
+from hf_lld.audit.estimators.unlabelled import fit_no_labels
 from hf_lld.audit.evidence.evidence import Evidence, vectors_in
 from hf_lld.audit.evidence.tokens import Spellings
 from hf_lld.audit.inputs import checked_shares
@@ -32,6 +34,7 @@ class FittedAudit:
         evidence: What it was given beside the labels.
         expectations: What the user said of the errors.
         copies: Which rows have the same text.
+        row_checks: What finds the stray rows and the duplicates.
         fits: The cautious estimator, and the one that believes the pattern.
         pattern: What that one would change, if there is a pattern.
         strata: Each row's `Stratum`. It does not depend on later reviews, so neither does the queue.
@@ -41,6 +44,7 @@ class FittedAudit:
     evidence: Sequence[Evidence]
     expectations: Expectations
     copies: Copies
+    row_checks: RowChecks
     fits: Fits
     pattern: Pattern | None
     strata: np.ndarray
@@ -52,7 +56,9 @@ def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: E
     copies = find_row_copies(data, evidence)
     policy = Policy()
     priors = checked_shares(expectations, data)
-    if isinstance(data.task, WordTask):
+    if not data.is_labelled.any():
+        fits = fit_no_labels(data, copies.groups, [each.text_source(data, copies) for each in evidence])
+    elif isinstance(data.task, WordTask):
         fits = _fit_words(data, data.task, evidence, copies, policy)
     elif isinstance(data.task, TagTask):
         fits = fit_tags(data, copies.groups, [each.text_source(data, copies) for each in evidence], policy)
@@ -64,7 +70,9 @@ def fit_audit(data: LabelledTexts, evidence: Sequence[Evidence], expectations: E
         pattern = find_pattern(fits, data, copies.groups, policy)
     if pattern is not None and priors is not None:
         pattern = judged_by_shares(pattern, data, priors, policy)
-    return FittedAudit(evidence, expectations, copies, fits, pattern, _strata(data, fits, pattern), policy.checks)
+    row_checks = RowChecks.of(data, evidence, copies.exact)
+    strata = _strata(data, fits, pattern)
+    return FittedAudit(evidence, expectations, copies, row_checks, fits, pattern, strata, policy.checks)
 
 
 def _strata(data: LabelledTexts, fits: Fits, pattern: Pattern | None) -> np.ndarray:
@@ -90,7 +98,7 @@ def _fit_words(
     data: LabelledTexts, task: WordTask, evidence: Sequence[Evidence], copies: Copies, policy: Policy
 ) -> Fits:
     """Judge the entity tags."""
-    spellings = Spellings(task)
+    spellings = Spellings.of(task)
     sources = [each.word_source(data, spellings, task.for_items(copies.groups)) for each in evidence]
     return fit_entities(data, copies.groups, sources, spellings, policy)
 

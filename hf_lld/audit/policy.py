@@ -74,9 +74,11 @@ LIMITS = {
     # The reviews that side with a pattern, less those that side against it.
     "pattern_lead": Limit(2),
     # The validation labels that a linear model gains by learning a pattern, in standard errors.
-    "validation_gain": Limit(1),
+    "validation_gain": Limit(1.5),
     # The labels mended less the labels broken among left-out reviews, in standard errors.
     "review_gain": Limit(1, ramp=1),
+    # The same for the corrections that were made before any review. Below this, they must all earn their place anew.
+    "corrections_hold": Limit(-1),
     # A model that has not seen a label cannot foretell a random error, so it agrees with few of the flagged labels.
     "vouched_errors": Limit(0.5, is_ceiling=True),
     # It can learn a pattern from other rows, but hardly so well that it agrees with nearly all of its labels.
@@ -99,6 +101,8 @@ LIMITS = {
 # Words alone miss negation and irony, and the fit takes those misses for random errors. So it must gain more. It is
 # also less sure of any class than with vectors, so a lower confidence already shows that the classes are far apart.
 LIMITS_BY_WORDS = {"noise_gain": 4, "noise_size": 5, "noise_confidence": 0.86}
+# Between two classes every such miss looks like a flip, so the fit must gain more still.
+LIMITS_BY_WORDS_FOR_TWO = LIMITS_BY_WORDS | {"noise_gain": 6}
 # No review has checked a pattern's corrections one by one, so none is more likely than this.
 GUESS = 0.88
 # Each is just above what clean data gained. Counts cannot tell a word's senses apart, so a rare one looks wrong.
@@ -116,11 +120,12 @@ class Finding(StrEnum):
     UNDECIDED = "undecided"
     BLIND = "blind"
     UNINFORMED = "uninformed"
+    UNLABELLED = "unlabelled"
 
     @property
     def names_errors(self) -> bool:
         """Whether this finding says that labels are wrong, and not just that they cannot be judged."""
-        return self not in (Finding.UNDECIDED, Finding.BLIND, Finding.UNINFORMED)
+        return self not in (Finding.UNDECIDED, Finding.BLIND, Finding.UNINFORMED, Finding.UNLABELLED)
 
 
 class Check(NamedTuple):
@@ -212,9 +217,7 @@ class Policy:
 
     def review_trust(self, is_mended: np.ndarray, is_broken: np.ndarray) -> float:
         """Say how far to trust new corrections, by whether they mended or broke the labels of left-out reviews."""
-        mended = is_mended.sum()
-        broken = is_broken.sum()
-        return self.check("review_gain", (mended - broken) / np.sqrt(max(mended + broken, 1)))
+        return self.check("review_gain", net_gain(is_mended, is_broken))
 
     def list_fits(self, likelihood: Likelihood, start: Fit, kind: str) -> tuple[Fit, Fit]:
         """Fit the noise of tags or entities. `kind` is a key of `ERROR_PRICES`.
@@ -240,6 +243,13 @@ class Policy:
                 fit = rival._replace(rates=np.where(without, LEAST_RATE, rival.rates))
                 is_ruled_out = without
         return free, fit
+
+
+def net_gain(is_mended: np.ndarray, is_broken: np.ndarray) -> float:
+    """Return how many more labels were mended than broken, in standard errors, as McNemar's test does."""
+    mended = int(np.count_nonzero(is_mended))
+    broken = int(np.count_nonzero(is_broken))
+    return (mended - broken) / max(mended + broken, 1) ** 0.5
 
 
 def trusted(

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from hf_lld.audit.checks.duplicates import duplicate_groups
-from hf_lld.audit.checks.outliers import Outliers, find_outliers
+from hf_lld.audit.checks.outliers import Outliers
+from hf_lld.audit.checks.row_checks import RowChecks
 from hf_lld.audit.estimators.estimator import Estimate
 from hf_lld.audit.evidence.evidence import Evidence, vectors_in
 from hf_lld.audit.options import Expectations
 from hf_lld.audit.pattern import Pattern, Status
 from hf_lld.audit.policy import Check
 from hf_lld.audit.review.error_rate import ErrorRate, StratifiedSample
+from hf_lld.audit.review.progress import Progress
 from hf_lld.audit.review.queue import Queue
 from hf_lld.labels.texts import LabelledTexts
 
@@ -31,12 +32,15 @@ class AuditResult:
         pattern: The pattern of errors that was proposed, if any, and the verdict on it.
         alternatives: Like `suggested`, but also for a row that is not flagged: its label if that were wrong.
         review_queue: The rows still to review.
+        measuring_queue: Those of them that were drawn blindly, for a user who only wants to measure the error rate.
         sampled_rows: How many reviews are a fair sample.
+        uncertain_rows: How many others followed the queue, and so correct other rows too.
         measured: That sample, arranged for measuring the error rate.
-        remaining_rate: With a fair sample, the share of labels that are still wrong once cleaned.
+        progress: With a fair sample, the share of labels that are right once cleaned.
         decision: The policy's checks.
         source_names: The names of the sources that were consulted.
         copies: Each row's group of exact copies.
+        row_checks: What finds the stray rows and the duplicates.
         test: The findings on each row of a test set. Its queue and its figures for the whole have no meaning.
         train_rows: For those rows, the training row that each row copies, or -1.
     """
@@ -51,12 +55,15 @@ class AuditResult:
     scores: np.ndarray
     item_scores: np.ndarray
     review_queue: Queue
+    measuring_queue: Queue
     sampled_rows: int
+    uncertain_rows: int
     measured: StratifiedSample
-    remaining_rate: float | None
+    progress: Progress | None
     decision: list[Check]
     source_names: list[str]
     copies: np.ndarray
+    row_checks: RowChecks
     test: "AuditResult | None" = None
     train_rows: np.ndarray | None = None
 
@@ -98,12 +105,6 @@ class AuditResult:
         return vectors.encoder.name if vectors and vectors.encoder else None
 
     @property
-    def vectors(self) -> np.ndarray | None:
-        """A vector for each row, if there are any."""
-        vectors = vectors_in(self.evidence)
-        return None if vectors is None else vectors.of_texts
-
-    @property
     def pattern_status(self) -> Status:
         return Status.NONE if self.pattern is None else self.pattern.verdict.status
 
@@ -124,16 +125,13 @@ class AuditResult:
             return None
         return self.measured.error_rate()
 
-    @cached_property
+    @property
     def outliers(self) -> Outliers:
-        return find_outliers(list(self.data.columns.values()), self.vectors, self.copies)
+        return self.row_checks.outliers
 
-    @cached_property
+    @property
     def duplicate_of(self) -> np.ndarray:
-        """The first row of which each is a copy or a near-copy, or -1."""
-        rows, columns = np.arange(len(self)), list(self.data.columns.values())
-        firsts = duplicate_groups(columns, self.vectors) if columns or self.vectors is not None else rows
-        return np.where(firsts == rows, -1, firsts)
+        return self.row_checks.duplicate_of
 
     @property
     def flagged(self) -> np.ndarray:

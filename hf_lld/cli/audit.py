@@ -1,6 +1,7 @@
 """Find the labels that are probably wrong."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from hf_lld.audit.options import AUDIT_FILES
@@ -46,11 +47,16 @@ def run(arguments: argparse.Namespace) -> int:
 
     options, test = reading_options(arguments), None
     data = read_labelled(arguments.data, options, arguments.reviewed)
+    if limit is not None and not data.is_labelled.any():
+        raise InputError(f"--fail-above checks labels, and {arguments.data} has none yet. Leave it out.")
     if arguments.test or arguments.test_split:
         test = read_test_set(arguments.test or arguments.data, data, options, arguments.test_split)
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
     audit = audit if test is None else with_test(audit, test)
     gate = None if limit is None else check_limit(audit, limit)
+    if gate is not None:
+        # The rows that mend the most would not narrow the interval.
+        audit = replace(audit, review_queue=audit.measuring_queue)
     wait_for_all()
     if is_main_process():
         audit.save(arguments.output_dir)

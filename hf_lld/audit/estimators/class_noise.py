@@ -1,6 +1,6 @@
 """Fitting the noise in labels that give one class to a text: first random errors, and then a pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -15,7 +15,7 @@ from hf_lld.audit.models.mixture import shift_to_priors
 from hf_lld.audit.models.noise_matrix import LEAST_PROBABILITY, normalised, posterior
 from hf_lld.audit.models.random_noise import RandomNoise
 from hf_lld.audit.models.systematic_noise import MAX_CLASSES, SystematicNoise
-from hf_lld.audit.policy import GUESS, LIMITS, LIMITS_BY_WORDS, Finding, Policy, trusted
+from hf_lld.audit.policy import GUESS, LIMITS, LIMITS_BY_WORDS, LIMITS_BY_WORDS_FOR_TWO, Finding, Policy, trusted
 
 # The fit of random noise misses other errors, so the ranking assumes at least this share of wrong labels.
 ASSUMED_NOISE = 0.05
@@ -161,10 +161,12 @@ def fit_class_noise(
 def _fit_random(given: TextLabels, scores: list[SourceScores], policy: Policy) -> ClassNoise:
     """Fit errors that do not depend on the text, and make those corrections that the policy trusts."""
     stacked = np.stack([each.scores for each in scores])
-    model = RandomNoise(stacked[:, given.texts], given.drawn)
+    model = RandomNoise.fit(stacked[:, given.texts], given.drawn)
     is_informed = policy.check("signal", model.signal())
     not_literal = [each.scores for each in scores if not each.source.is_literal]
-    limits = {} if not_literal else LIMITS_BY_WORDS
+    limits: Mapping[str, float] = {}
+    if not not_literal:
+        limits = LIMITS_BY_WORDS_FOR_TWO if given.classes == 2 else LIMITS_BY_WORDS
     fit, trust = policy.random_fit(model, limits) if is_informed else (model.faint(), 0)
     pred_probs = fit.pred_probs(stacked)
     # Noise as faint as hard texts give would, spread evenly, account for the whole of a rare class.
@@ -201,7 +203,7 @@ def _ranking(given: TextLabels, pred_probs: np.ndarray, noise_matrix: np.ndarray
 
 def _ranked_without_words(ranking: np.ndarray, given: TextLabels, scores: np.ndarray) -> np.ndarray:
     """Let the `scores` of the sources that are not literal decide again on part of each label's probability."""
-    model = RandomNoise(scores[:, given.texts], given.drawn)
+    model = RandomNoise.fit(scores[:, given.texts], given.drawn)
     if model.signal() < LIMITS["signal"].limit:
         return ranking
     rows = given.rows
