@@ -135,8 +135,8 @@ def stop_sharding() -> None:
 def loading_whole_models() -> Iterator[None]:
     """Make `from_pretrained` give each process all of a model's weights, for a model that it will run alone.
 
-    Under ZeRO-3 it would otherwise shard them. Under FSDP it may read them on a machine's first process only, and
-    leave the others with zeros.
+    Under ZeRO-3 it would otherwise shard them. Under FSDP it may leave those that a checkpoint lacks unset on all
+    but a machine's first process.
     """
     from transformers.integrations import deepspeed
 

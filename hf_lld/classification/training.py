@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import parse_flag_from_env
 from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.api import LabelAudit, run_audit
@@ -33,7 +34,6 @@ from hf_lld.distributed import (
     rank_and_world_size,
     sharding,
     stop_sharding,
-    uses_cpu,
     wait_for_all,
 )
 from hf_lld.errors import InputError
@@ -235,6 +235,6 @@ def _load_saved_model(folder: Path, data: LabelledTexts, output_dir: str) -> Cla
 
 def uses_bf16(recipe: Recipe) -> bool:
     """Say whether to train in bfloat16: on a GPU that has it, unless a launcher has chosen the precision."""
-    is_ours_to_choose = "ACCELERATE_MIXED_PRECISION" not in os.environ and not uses_cpu()
+    is_ours_to_choose = "ACCELERATE_MIXED_PRECISION" not in os.environ and not parse_flag_from_env("ACCELERATE_USE_CPU")
     has_it = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     return is_ours_to_choose and has_it and family_of(recipe.model).gains_from_bf16

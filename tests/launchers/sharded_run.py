@@ -19,6 +19,7 @@ from hf_lld import ConsensusConfig, ConsensusTrainer
 from hf_lld.classification import training
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.distributed import gather_from_all, is_main_process, sharing_work, wait_for_all
+from hf_lld.features.encoder import embed_texts
 from hf_lld.trainers.kinds import inference
 from tests.cli.commands import read_csv, run
 from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer
@@ -122,7 +123,9 @@ def run_script(files, output):
     audited_set = trainer._fit.scorer.sets[""]
     predicted = trainer.predict(rows["eval_dataset"]).predictions.argmax(axis=1)
     accuracies = [trainer.state.log_history[0]["eval_audited_accuracy"], (predicted == audited_set.audited).mean()]
-    return {"sharding": sharding_of(trainer), "accuracies": accuracies, "vectors": trainer.audit.vectors.tolist()}
+    # These come from the cache, where both processes put their share.
+    vectors = embed_texts(trainer.audit.texts, args.encoder)
+    return {"sharding": sharding_of(trainer), "accuracies": accuracies, "vectors": vectors.tolist()}
 
 
 def main(files, output):

@@ -12,7 +12,7 @@ from tests.cli.commands import NAMES, read_csv
 from tests.cli.conftest import files  # noqa: F401
 from tests.launchers import sharded_run
 from tests.launching import launch_two_processes
-from tests.tiny import topic_texts
+from tests.tiny import tiny_bert, topic_texts
 
 FSDP = ["--use_fsdp", "--fsdp_version", "2", "--fsdp_reshard_after_forward", "true"]
 FSDP += ["--fsdp_cpu_ram_efficient_loading", "true", "--fsdp_sync_module_states", "true"]
@@ -23,6 +23,15 @@ LAUNCHES = {
     "zero2": (["--use_deepspeed", "--zero_stage", "2", "--gradient_clipping", "0.5"], "DEEPSPEED", False),
     "zero3": (["--use_deepspeed", "--zero_stage", "3", "--zero3_init_flag", "true"], "DEEPSPEED", True),
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def demanding_base_model(files):  # noqa: F811
+    """ZeRO-3 leaves a weight of under 100,000 numbers whole, and FSDP's loading differs only for a missing one."""
+    model = tiny_bert(dropout=0.1)
+    model.resize_token_embeddings(8_192, mean_resizing=False)
+    weights = {name: value for name, value in model.state_dict().items() if "pooler" not in name}
+    model.save_pretrained(files / "base", state_dict=weights)
 
 
 @pytest.mark.parametrize("name", LAUNCHES)
