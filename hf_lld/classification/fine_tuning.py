@@ -105,7 +105,7 @@ def build_trainer(
     options = {}
     if audit is not None:
         options["audit"] = training_audit(audit, split)
-        train = _with_opinions_as_labels(train, options["audit"])
+        train = _with_suggestions_as_labels(train, options["audit"])
     train_dataset = kind.dataset(tokenizer, train)
 
     trainer_class = trainer_class or METHODS[recipe.method].trainer
@@ -145,9 +145,9 @@ def _new_classifier(recipe: Recipe, train: LabelledTexts) -> Classifier:
     return model, tokenizer
 
 
-def _with_opinions_as_labels(train: LabelledTexts, audit: LabelAudit) -> LabelledTexts:
-    """Label each row that has only a second opinion with its audit's suggestion, so that it is trained on."""
-    if not train.second_opinion:
+def _with_suggestions_as_labels(train: LabelledTexts, audit: LabelAudit) -> LabelledTexts:
+    """Give each row that has no label its audit's suggestion, so that it is trained on."""
+    if (train.is_labelled | train.is_reviewed).all():
         return train
     labels = np.where(train.given >= 0, train.given, audit.suggested)
     return replace(train, annotations=Annotations.of_one_annotator(labels))

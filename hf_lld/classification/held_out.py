@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hf_lld.audit.checks.duplicates import duplicate_groups
+from hf_lld.audit.output.filling import filling_of
+from hf_lld.audit.result import AuditResult
 from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.classes import unknown_labels
@@ -53,6 +55,9 @@ def split_rows(data: LabelledTexts, validation_share: float, seed: int, near_cop
     if not 0 <= validation_share <= 0.5:
         raise InputError(f"--validation-share must be from 0 to 0.5; got {validation_share}.")
     is_labelled = (data.is_labelled | data.is_reviewed) & ~data.dropped
+    answered = np.flatnonzero((is_labelled | (data.opinions >= 0)) & ~data.dropped)
+    if not is_labelled.any():
+        return Split(answered, answered[:0])
     share = min(validation_share, MAX_VALIDATION_ROWS / np.count_nonzero(is_labelled))
     groups = duplicate_groups(list(data.columns.values())) if near_copies else group_texts(data.texts)[1]
     is_unique = np.bincount(groups)[groups] == 1
@@ -67,7 +72,6 @@ def split_rows(data: LabelledTexts, validation_share: float, seed: int, near_cop
     validation = np.sort(np.concatenate(held_out))
     if len(validation) < MIN_VALIDATION_ROWS:
         validation = validation[:0]
-    answered = np.flatnonzero((is_labelled | (data.opinions >= 0)) & ~data.dropped)
     return Split(np.setdiff1d(answered, validation), validation)
 
 
@@ -76,6 +80,21 @@ def with_trusted_rows(split: Split, source: str, training: LabelledTexts, option
     trusted = read_validation_rows(source, training, options)
     count_repeats(trusted, training, "validation")
     return split._replace(trusted=trusted)
+
+
+def with_filled_rows(split: Split, audit: AuditResult) -> Split:
+    """Also train on the rows that `clean --fill` would label, if most of the labels come from reviews of blank rows.
+
+    From a few labels, the audit's linear model learns more than fine-tuning does. Where the file has many labels of
+    its own, that model's guesses would only hold the fine-tuned one back.
+    """
+    data = audit.data
+    if np.count_nonzero(data.is_reviewed & ~data.is_labelled) <= np.count_nonzero(data.is_labelled):
+        return split
+    filled = np.setdiff1d(np.flatnonzero(filling_of(audit, fill=True).rows), split.train)
+    if len(filled):
+        logger.info(f"Training also learns from {counted(len(filled), 'unlabelled row')}, by the audit's suggestions.")
+    return split._replace(train=np.union1d(split.train, filled))
 
 
 def checked_test_rows(

@@ -21,7 +21,7 @@ from hf_lld.audit.output.files import save_audit
 from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
 from hf_lld.classification.fine_tuning import build_trainer
-from hf_lld.classification.held_out import Split, checked_test_rows, split_rows, with_trusted_rows
+from hf_lld.classification.held_out import Split, checked_test_rows, split_rows, with_filled_rows, with_trusted_rows
 from hf_lld.classification.models import Classifier, load_trained_classifier
 from hf_lld.classification.output_folder import OutputFolder, unfinished_run
 from hf_lld.classification.progress import ProgressBar
@@ -70,6 +70,7 @@ def train_from_file(
     """
     data = read_labelled(source, reading, reviewed)
     _require_fitting_method(recipe, data)
+    _require_some_labels(data)
     earlier = unfinished_run(output_dir) if resume else {}
     # A resumed run must hold out the rows that it began with.
     near_copies = not earlier or bool(earlier.get("splits_by_near_copies"))
@@ -89,6 +90,8 @@ def train_from_file(
     with OutputFolder(output_dir, record, resume) as folder:
         _describe_rows(chosen, data, split)
         audit = _audit(chosen, data)
+        if audit is not None:
+            split = with_filled_rows(split, audit)
         trainer = build_trainer(chosen, data, split, folder.checkpoints, audit, bf16=uses_bf16(chosen))
         corrections = {} if audit is None else compare_audits(audit, trainer.audit, split.train)
         _train(trainer, kind_of(data).metric, folder)
@@ -118,6 +121,14 @@ def _require_fitting_method(recipe: Recipe, data: LabelledTexts) -> None:
         )
     if data.second_opinion and not METHODS[recipe.method].audits:
         raise InputError(f"--second-opinion would do nothing with --method {recipe.method}. Use --method consensus.")
+
+
+def _require_some_labels(data: LabelledTexts) -> None:
+    """Refuse rows of which none has a label, a review or a second opinion."""
+    if not ((data.is_labelled | data.is_reviewed | (data.opinions >= 0)) & ~data.dropped).any():
+        raise InputError(
+            "No row has a label to train on. Label some with hf-lld review, and pass its file as --reviewed."
+        )
 
 
 def _with_models_chosen(recipe: Recipe, data: LabelledTexts, earlier: dict[str, Any]) -> Recipe:

@@ -42,7 +42,7 @@ class Marks(NamedTuple):
         """Return the marks for which the boolean array `marked` is true."""
         return Marks(self.first[marked], self.last[marked], self.kind[marked])
 
-    def found_in(self, others: "Marks") -> np.ndarray:
+    def kinds_in(self, others: "Marks") -> np.ndarray:
         """Return for each mark the kind of the one in `others` that covers exactly the same items, or -1."""
         candidates = np.searchsorted(others.first, self.first)
         # The appended -1 is the candidate of a mark that starts after all of the others.

@@ -187,7 +187,7 @@ class AuditedScorer:
 
 def audit_validation_set(kind: LabelKind, rows: TokenizedRows, training: LabelAudit, device: str) -> AuditedSet:
     """Judge a validation set's labels beside the rows of the `training` audit, and with that audit's reviews."""
-    data = kind.in_classes_of(training, kind.audit_input(rows, reviewed=None).data)
+    data = kind.with_class_names_of(training, kind.audit_input(rows, reviewed=None).data)
     if not _doubts_validation_labels(kind, training):
         return AuditedSet(kind, rows, data, data.given)
 

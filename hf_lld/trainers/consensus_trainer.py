@@ -228,7 +228,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
             return audit
         if rows is None:
             return audit
-        return with_validation(audit, kind.in_classes_of(audit, kind.audit_input(rows, reviewed=None).data))
+        return with_validation(audit, kind.with_class_names_of(audit, kind.audit_input(rows, reviewed=None).data))
 
     # The head start.
 

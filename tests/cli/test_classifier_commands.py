@@ -43,6 +43,38 @@ def test_train_then_predict(files, tmp_path, capsys, flags):
     assert [result["score"] for result in stock] == pytest.approx([float(row["confidence"]) for row in rows], abs=1e-4)
 
 
+def unlabelled_training(files, tmp_path, labelled, reviewed):
+    """The command that trains on the usual texts, of which the first keep their labels and the next are reviewed."""
+    rows = [row for row in read_csv(files / "train.csv") if row["label"] in NAMES]
+    kept = [[row["text"], row["label"] if place < labelled else ""] for place, row in enumerate(rows)]
+    write_csv(tmp_path / "texts.csv", ["text", "label"], kept)
+    reviews = [[place, rows[place]["label"]] for place in range(labelled, labelled + reviewed)]
+    write_csv(tmp_path / "reviews.csv", ["row", "reviewed_label"], reviews)
+    flags = ["--reviewed", tmp_path / "reviews.csv"] if reviewed else []
+    _, _, *usual = training(files, tmp_path / "model", "--classes", *NAMES, "--validation-share", 0, *flags)
+    return ["train", tmp_path / "texts.csv", *usual], len(rows)
+
+
+def test_a_start_from_no_labels_trains_on_the_filled_rows_too(files, tmp_path):
+    command, rows = unlabelled_training(files, tmp_path, labelled=0, reviewed=40)
+    assert run(*command) == 0
+    metrics = json.loads((tmp_path / "model" / "metrics.json").read_text())
+    assert (metrics["train_rows"], metrics["reviewed_rows"]) == (rows, 40)
+    assert metrics["test_accuracy"] > 0.7
+
+
+def test_a_file_with_labels_of_its_own_is_not_filled_for_a_few_reviews(files, tmp_path):
+    command, _ = unlabelled_training(files, tmp_path, labelled=60, reviewed=10)
+    assert run(*command) == 0
+    assert json.loads((tmp_path / "model" / "metrics.json").read_text())["train_rows"] == 70
+
+
+def test_training_without_any_label_says_how_to_get_some(files, tmp_path, capsys):
+    command, _ = unlabelled_training(files, tmp_path, labelled=0, reviewed=0)
+    assert run(*command) == 1
+    assert "Label some with hf-lld review" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("content", "flags", "message"),
     [

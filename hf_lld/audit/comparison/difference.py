@@ -103,7 +103,11 @@ def _reviewed_counts(reviewed: np.ndarray) -> _OutcomeCounts:
 def _counts_by_sample(
     claimed: np.ndarray, reviewed: np.ndarray, sampled: np.ndarray, classes: int, generator: np.random.Generator
 ) -> _OutcomeCounts:
-    """Count the outcomes, letting the sampled rows speak for the unreviewed rows whose labels claim the same."""
+    """Estimate in how many rows the first model is right, in how many the second, and in how many neither.
+
+    `claimed` is that outcome by each row's given label, and `reviewed` is the outcome by its review, or -1. The
+    `sampled` rows speak for the unreviewed rows with the same claimed outcome.
+    """
     expected, draws = _reviewed_counts(reviewed)
     prior = np.full(OUTCOMES, STRATUM_PRIOR)
     if classes <= 2:

@@ -71,7 +71,8 @@ def _is_clearly_permuted(predicted: np.ndarray, given: np.ndarray) -> bool:
     before = _agreement_above_chance(predicted, given)[moved]
     after = _agreement_above_chance(renumbered, given)[moved]
     gains = after - before
-    is_significant = gains.sum() > MIN_STANDARD_ERRORS * np.linalg.norm(gains)
+    standard_error = np.linalg.norm(gains)
+    is_significant = gains.sum() > MIN_STANDARD_ERRORS * standard_error
     is_large = after.sum() > MIN_RATIO * max(before.sum(), 0)
     return bool(is_significant and is_large)
 

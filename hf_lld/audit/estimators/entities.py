@@ -141,7 +141,7 @@ def fit_entities(
     plain = EntityProblem(data, sources, spellings, EntityNoise.of(data, groups, no_words, 0.0), weights)
     is_fixed = no_words
     if not policy.check("entities", iob.is_begin(data.given[plain.model.distinct]).sum()):
-        is_fixed = _lacks_precedent(data.given, spellings.word, texts, plain.model.distinct)
+        is_fixed = _has_no_case_for_change(data.given, spellings.word, texts, plain.model.distinct)
     cautious = fitted(plain, is_fixed)
 
     is_lead, is_misled = false_leads(data.given, spellings)
@@ -164,15 +164,19 @@ def _misled_beyond_chance(words: np.ndarray, texts: np.ndarray) -> float:
     return others - 2 * np.sqrt(others)
 
 
-def _lacks_precedent(given: np.ndarray, word: np.ndarray, texts: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    """Mark the labelled words that other sentences do not mostly give another type, or none.
+def _has_no_case_for_change(given: np.ndarray, word: np.ndarray, texts: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """Mark the words whose tags should stay, because the rest of the data does not tag them differently.
+
+    There is a case for change if several other sentences give the word another type or leave it out of any entity,
+    and they are no fewer than those that agree.
 
     Args:
         given: Each word's tag.
         word: Each word's number in the vocabulary.
-        texts: Each word's distinct sentence.
-        distinct: The words of one copy of each labelled sentence.
+        texts: For each word, the id of its sentence. Copies of a sentence share an id.
+        distinct: Selects the words of one copy of each labelled sentence.
     """
+    # A word outside any entity has the type -1, which could not index the counts.
     types = iob.type_of(given) + 1
     # A sentence has one say on a word, however often it repeats it.
     uses = np.unique(np.stack([word, types, texts])[:, distinct], axis=1)
@@ -180,6 +184,6 @@ def _lacks_precedent(given: np.ndarray, word: np.ndarray, texts: np.ndarray, dis
     agreeing = counts[word, types]
     others = counts.sum(axis=1)[word] - agreeing
     lacks = (others < PRECEDENTS) | (others < agreeing)
-    # A word's other uses say little of a longer name, so one word that lacks precedents keeps its whole entity.
+    # A word's other uses say little of a longer name, so one such word keeps its whole entity unchanged.
     span = np.cumsum(~iob.is_inside(given))
     return (given >= 0) & np.isin(span, span[lacks])

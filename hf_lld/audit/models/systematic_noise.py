@@ -153,14 +153,20 @@ def _bags(count: int) -> list[np.ndarray]:
 
 
 def _search(bag: _Bag, priors: np.ndarray | None) -> _Search:
-    """Take turns at scoring the texts by ridge regression, and at clustering the scores."""
-    one_hot = np.eye(bag.nearby.shape[1], dtype=np.float32)
+    """Search for the true classes of a random subset of the texts, whose labels may be wrong in a pattern.
+
+    It takes turns at scoring the texts by ridge regression, and at clustering the scores. At first the classes' true
+    shares, `priors`, stand in for the clustering if they are known.
+    """
+    classes = bag.nearby.shape[1]
+    one_hot = np.eye(classes, dtype=np.float32)
     given = one_hot[bag.labels]
 
     # The regression first learns from the given labels, each as far as it is believed.
     posterior = given
     for turn in range(CAUTIOUS_TURNS if priors is None else PRIOR_TURNS):
-        scores = BalancedRidge.fit(bag.inputs, given, (posterior * given).sum(axis=1)).left_out_scores
+        kept = (posterior * given).sum(axis=1)
+        scores = BalancedRidge.fit(bag.inputs, given, kept).left_out_scores
         if priors is None:
             start = posterior if turn else one_hot[scores.argmax(axis=1)]
             mixture, transitions = _cluster(bag, scores, start, priors)

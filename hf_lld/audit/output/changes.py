@@ -38,11 +38,14 @@ class Changes(NamedTuple):
 
     @classmethod
     def between(cls, task: Task, before: np.ndarray, after: np.ndarray) -> "Changes":
-        """Compare two classes for each item. Items that had none `before` are left out."""
+        """Find the classes, tags or entities that were changed, removed or added between two sets of labels.
+
+        `before` and `after` have a class id for each item. Items that had none `before` are left out.
+        """
         given = task.marks(before)
         suggested = task.marks(np.where(before >= 0, after, -1))
-        missing = suggested.where(suggested.found_in(given) == NO_KIND)
-        return cls(given, given.found_in(suggested), suggested, missing)
+        missing = suggested.where(suggested.kinds_in(given) == NO_KIND)
+        return cls(given, given.kinds_in(suggested), suggested, missing)
 
     @property
     def wrong(self) -> Marks:
@@ -52,7 +55,7 @@ class Changes(NamedTuple):
     @property
     def added(self) -> Marks:
         """The suggested marks that were not given: those that were missing, and those that replace another kind."""
-        return self.suggested.where(self.suggested.found_in(self.given) != self.suggested.kind)
+        return self.suggested.where(self.suggested.kinds_in(self.given) != self.suggested.kind)
 
     def pair_counts(self) -> Counter[tuple[int, int]]:
         """Count the changes from each kind to each other, as `{(before, after): count}`."""

@@ -73,7 +73,10 @@ class ListFormat:
         return _list_written_like(entries, cell_text(like))
 
     def require_ids(self, entries: Sequence[object], others: Sequence[object]) -> None:
-        """Refuse a name in `entries` if the column holds numbers, as its `others` show. It could not be read back."""
+        """Refuse to write a name into a column of numbers, since that file could not be read back.
+
+        `entries` are to be written, and `others` are the entries that the column already has.
+        """
         names = [entry for entry in entries if not cell_text(entry).isdecimal()]
         holds_ids = len(others) > 0 and all(isinstance(entry, int) for entry in others)
         if names and (self.width or holds_ids):

@@ -216,7 +216,7 @@ def _require_known_entries(
 
 
 def _advice_on_tag(name: str) -> str:
-    """Return the fix for a refused tag, which is a bare id, a tag that `--classes` lacks, or no entity tag at all."""
+    """Return the fix for a refused tag. The tag is a bare id, one that `--classes` lacks, or no entity tag at all."""
     if name.isdecimal():
         return "Name the tags in order, as in --classes O B-PER I-PER."
     if iob.any_spelling(name):

@@ -106,7 +106,7 @@ class EntityKind(LabelKind):
         annotations = Annotations.of_one_annotator(sentences.iob2_tags)
         return LabelledTexts(columns, sentences.task, sentences.model_tags.classes, annotations)
 
-    def in_classes_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
+    def with_class_names_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
         """Leave the classes as they are, since tags are matched by their names and not by their positions."""
         return data
 

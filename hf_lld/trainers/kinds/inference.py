@@ -35,7 +35,7 @@ def classify(
         best = logits.softmax(dim=-1).max(dim=-1)
         classes[rows] = best.indices.numpy()
         confidences[rows] = best.values.numpy()
-    return _joined_shares(classes), _joined_shares(confidences)
+    return _from_all_processes(classes), _from_all_processes(confidences)
 
 
 def tag_probabilities(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]) -> np.ndarray:
@@ -43,7 +43,7 @@ def tag_probabilities(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
     probabilities = np.zeros((len(texts[0]), model.config.num_labels), dtype=np.float32)
     for rows, logits in _text_logits(model, tokenizer, texts):
         probabilities[rows] = logits.sigmoid().numpy()
-    return _joined_shares(probabilities)
+    return _from_all_processes(probabilities)
 
 
 def tag_words(
@@ -86,7 +86,7 @@ def _word_probabilities(
         for window in sorted(by_window, reverse=True):
             items, by_word = by_window[window]
             probabilities[items] = by_word
-    return _joined_shares(probabilities)
+    return _from_all_processes(probabilities)
 
 
 def _text_logits(
@@ -108,7 +108,7 @@ def _own_rows(lengths: np.ndarray) -> list[np.ndarray]:
     return [share[start : start + ROWS_PER_ROUND] for start in range(0, len(share), ROWS_PER_ROUND)]
 
 
-def _joined_shares(results: np.ndarray) -> np.ndarray:
+def _from_all_processes(results: np.ndarray) -> np.ndarray:
     """Join the results of all processes. Each has filled in its own rows, and left zeros in the others."""
     return np.sum(gather_from_all(results), axis=0)
 

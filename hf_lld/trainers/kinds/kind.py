@@ -223,8 +223,11 @@ class LabelKind(ABC):
     def _labels_to_audit(self, rows: TokenizedRows) -> LabelledTexts:
         """Return the rows' labels in the audit's form."""
 
-    def in_classes_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
-        """Rename the classes of an `audit_input` as `audit` names them, since the user may have made that audit."""
+    def with_class_names_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
+        """Give `data` the audit's class names, since an audit that the user made may name the classes otherwise.
+
+        Both number their classes as the model does. If their counts differ, the names are left to be matched as text.
+        """
         if len(audit.classes) != len(data.classes):
             return data
         return replace(data, classes=audit.classes)

@@ -26,7 +26,7 @@ def count_matches(task: Task, truth: np.ndarray, predicted: np.ndarray) -> Count
     true = task.marks(truth)
     found = task.marks(predicted)
     classes = np.append(true.kind, found.kind).max(initial=0) + 1
-    hits = true.kind[true.found_in(found) == true.kind]
+    hits = true.kind[true.kinds_in(found) == true.kind]
     return Counts(*(np.bincount(each, minlength=classes) for each in (hits, true.kind, found.kind)))
 
 

@@ -80,9 +80,9 @@ class TagKind(LabelKind):
         task = TagTask(len(rows), len(rows.names), class_of=written_classes(rows.names, rows.names))
         return LabelledTexts({}, task, rows.names, Annotations.of_one_annotator(rows.labels))
 
-    def in_classes_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
+    def with_class_names_of(self, audit: LabelAudit, data: LabelledTexts) -> LabelledTexts:
         """Leave tags that have the audit's names as they are, in whatever order, and else rename them by position."""
-        return data if set(audit.classes) == set(data.classes) else super().in_classes_of(audit, data)
+        return data if set(audit.classes) == set(data.classes) else super().with_class_names_of(audit, data)
 
     def _audit_items(self, rows: TokenizedRows, audit: LabelAudit, audit_rows: np.ndarray) -> np.ndarray:
         """Return the audit's item for each cell. Tags are matched by name if the names agree, and else by position."""
