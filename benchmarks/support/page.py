@@ -13,6 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 from hf_lld.audit.checks.outliers import Outliers
 from hf_lld.audit.output.next_steps import next_steps
 from hf_lld.audit.output.report import render_report
+from hf_lld.audit.pattern import Status
 from hf_lld.audit.review.queue import Queue
 from hf_lld.io.storage import write_text
 from hf_lld.labels.annotations import Picked
@@ -74,6 +75,9 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
             for label, size in Counter(given[flagged].tolist()).most_common(20)
         ],
         "merge_candidates": [],
+        "pattern": {"status": "none"},
+        "progress": None,
+        "dropped_rows": 0,
         "conflicting_duplicates": [],
     }
     queued = np.arange(min(count, 1000))
@@ -92,6 +96,9 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
         outliers=Outliers(np.zeros(count), np.zeros(count, dtype=bool)),
         duplicate_of=np.full(count, -1),
         test=None,
+        copies=np.arange(count),
+        progress=None,
+        pattern_status=Status.NONE,
     )
 
 

@@ -146,7 +146,7 @@ class Comparison:
         source = origin.table.source if origin.is_stored else None
         summary = {**self.summary, "source": source}
         steps = comparison_steps(source, origin.options.flags(), self.names, folder, self.trust_labels)
-        page = render_comparison(self.data, self.review_queue, self._options, summary, steps)
+        page = render_comparison(self.data, self.review_queue, self.predictions, summary, steps)
         with atomic_files(folder, last="summary.json") as staging:
             write_table(staging / "queue.csv", self.queue(), for_excel=True)
             write_text(staging / "report.html", page)

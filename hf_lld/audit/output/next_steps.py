@@ -45,9 +45,9 @@ def next_steps(
     encoder_name = from_anywhere(encoder) if encoder else "none"
     shared = [from_anywhere(source), *flags, "--reviewed", REVIEWED_FILE, "--encoder", encoder_name]
     return names | {
-        "clean": _command("clean", *shared, "--output", str(parent / f"cleaned-{STAMP}{_writable_suffix(source)}")),
-        "audit": _command("audit", *shared, "--output-dir", str(parent / f"audit-{STAMP}")),
-        "train": _command("train", *shared, *training_flags, "--output-dir", str(parent / f"model-{STAMP}")),
+        "clean": command_line("clean", *shared, "--output", str(parent / f"cleaned-{STAMP}{writable_suffix(source)}")),
+        "audit": command_line("audit", *shared, "--output-dir", str(parent / f"audit-{STAMP}")),
+        "train": command_line("train", *shared, *training_flags, "--output-dir", str(parent / f"model-{STAMP}")),
     }
 
 
@@ -75,7 +75,7 @@ def comparison_steps(
         if trust_labels:
             arguments.append("--trust-labels")
         next_folder = Path(folder).resolve().parent / f"comparison-{STAMP}"
-        command = _command("compare", *arguments, "--output-dir", str(next_folder))
+        command = command_line("compare", *arguments, "--output-dir", str(next_folder))
     return {"stamp": STAMP, "file": REVIEWED_FILE, "compare": command}
 
 
@@ -85,7 +85,7 @@ def from_anywhere(name: str) -> str:
     return os.path.abspath(path) if os.path.exists(path) else name
 
 
-def _writable_suffix(source: str) -> str:
+def writable_suffix(source: str) -> str:
     """Return the data's own file suffix if `clean` can write that format, and else that of JSON Lines."""
     # The command line imports this module at its start, and should not wait for pandas.
     from hf_lld.io.table_writing import FORMATS
@@ -94,7 +94,7 @@ def _writable_suffix(source: str) -> str:
     return suffix if suffix in FORMATS else ".jsonl"
 
 
-def _command(*arguments: str) -> str:
+def command_line(*arguments: str) -> str:
     """Return the line that runs `hf-lld` with these arguments, quoted for this system's shell."""
     # An environment that was not activated, as under `make demo`, is not on the PATH.
     program = ["hf-lld"] if shutil.which("hf-lld") else [sys.executable, "-m", "hf_lld"]

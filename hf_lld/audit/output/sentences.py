@@ -61,7 +61,7 @@ def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
         sentences.append(_annotator_note(audit, summary))
     if audit.data.second_opinion:
         sentences.append(_second_opinion_note(summary["second_opinion"]))
-    sentences += _sample_notes(audit)
+    sentences += sample_notes(audit)
     sentences += _unsampled_review_notes(audit)
     sentences += _caveats(audit, summary)
     return sentences
@@ -149,7 +149,7 @@ def _second_opinion_note(counts: dict[str, Any]) -> str:
     )
 
 
-def _sample_notes(audit: AuditResult) -> list[str]:
+def sample_notes(audit: AuditResult) -> list[str]:
     """Say what a fair sample of reviews has measured and what more would add, or else how to get such a sample."""
     progress = audit.progress
     if progress is None:

@@ -2,7 +2,8 @@
 
 const ANNOTATORS_AT_A_TIME = 15;
 const NAMES_IN_CARD = 12;
-const annotators = summary.annotators ?? [];
+const annotatorRecords = () => findings.summary.annotators ?? [];
+let annotatorsShown = ANNOTATORS_AT_A_TIME;
 
 /** A row's answers as [class, the names of those who gave it], commonest first. */
 function votesOn(row) {
@@ -11,17 +12,16 @@ function votesOn(row) {
     if (!votes.has(label)) votes.set(label, []);
     votes.get(label).push(data.annotatorNames[annotator]);
   }
-  return [...votes].map(([label, names]) => [classNames[label], names]).sort((a, b) => b[1].length - a[1].length);
+  return [...votes].map(([label, names]) => [data.classes[label], names]).sort((a, b) => b[1].length - a[1].length);
 }
 
 const voteChip = ([label, names]) => element("span", { class: "chip" }, `${label} × ${names.length}`);
 
 rowFacts.push((row) => votesOn(row).map((vote) => Object.assign(voteChip(vote), { title: vote[1].join(", ") })));
 
-const accuracyOf = new Map(annotators.map((record) => [record.annotator, record.estimated_accuracy]));
-
-/** For the review card. */
+/** The lines that say on the review card who gave which answer. */
 function renderVotes(row) {
+  const accuracyOf = new Map(annotatorRecords().map((record) => [record.annotator, record.estimated_accuracy]));
   const line = ([label, names]) => {
     const shown = names.slice(0, NAMES_IN_CARD).map((name) => `${name} (${Math.round(100 * accuracyOf.get(name))}%)`);
     const more = names.length > shown.length ? ` and ${names.length - shown.length} more` : "";
@@ -32,11 +32,11 @@ function renderVotes(row) {
 
 subsets.annotator = (name) => {
   const annotator = data.annotatorNames.indexOf(name);
-  const ownAnswers = (row) => answersOf(row).flatMap(([who, label]) => (who === annotator ? [label] : []));
+  const ownAnswers = (row) => answersOf(row).flatMap(([who, label]) => (who === annotator ? [data.classes[label]] : []));
   return {
     caption: `The rows on which the audit overrules ${name}.`,
-    has: (row) => ownAnswers(row).some((label) => label !== data.suggested[row]),
-    remark: (row) => `${name} said ${ownAnswers(row).map((label) => classNames[label]).join(", ")}`,
+    has: (row) => ownAnswers(row).some((label) => label !== suggestedLabel(row)),
+    remark: (row) => `${name} said ${ownAnswers(row).join(", ")}`,
   };
 };
 
@@ -53,16 +53,17 @@ function annotatorRow({ annotator, answers, estimated_accuracy: accuracy, usual_
   );
 }
 
-function renderMoreAnnotators() {
-  const list = byId("annotator-rows");
-  const shown = list.childElementCount;
-  list.append(...annotators.slice(shown, 2 * shown + ANNOTATORS_AT_A_TIME).map(annotatorRow));
-  byId("more-annotators").parentElement.hidden = list.childElementCount === annotators.length;
+function renderAnnotators() {
+  const records = annotatorRecords();
+  byId("annotator-count").textContent = `${countOf(records.length, "annotator")}, least accurate first`;
+  byId("annotator-rows").replaceChildren(...records.slice(0, annotatorsShown).map(annotatorRow));
+  byId("more-annotators").parentElement.hidden = annotatorsShown >= records.length;
 }
 
 function setUpAnnotators() {
-  for (const id of ["annotators", "annotators-link"]) byId(id).hidden = !annotators.length;
-  byId("annotator-count").textContent = `${countOf(annotators.length, "annotator")}, least accurate first`;
-  byId("more-annotators").onclick = renderMoreAnnotators;
-  renderMoreAnnotators();
+  for (const id of ["annotators", "annotators-link"]) byId(id).hidden = !annotatorRecords().length;
+  byId("more-annotators").onclick = () => {
+    annotatorsShown = 2 * annotatorsShown + ANNOTATORS_AT_A_TIME;
+    renderAnnotators();
+  };
 }

@@ -29,7 +29,8 @@ function renderCheck(name, count, examples) {
 }
 
 function renderMoreTestCopies() {
-  const [copies, list] = [data.checks.testCopies, byId("test-copies")];
+  const copies = data.checks.testCopies;
+  const list = byId("test-copies");
   for (const [row, text, trainRow] of copies.slice(list.childElementCount).slice(0, COPIES_AT_A_TIME)) {
     list.append(pairOfTexts([`Test row ${row}`, text], [`Training row ${trainRow}`, textOf(trainRow)]));
   }
@@ -41,9 +42,10 @@ function setUpChecks() {
   const side = (row) => [rowName(row), textOf(row)];
   renderCheck("strays", strays.length, strays.slice(0, STRAYS_SHOWN).map((row) => pairOfTexts(side(row))));
   renderCheck("copies", duplicates.length, duplicates.slice(0, 2).map((rows) => pairOfTexts(...rows.map(side))));
-  byId("test-set").hidden = !summary.test;
-  if (!summary.test) return;
-  byId("test-count").textContent = `${formatCount(summary.test.copied_rows)} of ${countOf(summary.test.rows, "row")}`;
+  const { test } = findings.summary;
+  byId("test-set").hidden = !test;
+  if (!test) return;
+  byId("test-count").textContent = `${formatCount(test.copied_rows)} of ${countOf(test.rows, "row")}`;
   byId("more-test-copies").onclick = renderMoreTestCopies;
   renderMoreTestCopies();
 }

@@ -1,20 +1,11 @@
-// Starting the page of a comparison, in place of main.js. It has the queue alone, and its data does not say which model
-// gave which answer.
+// The page of a comparison, in place of summary.js and the sections that it draws. It has the queue alone, and its
+// data does not say which model gave which answer.
 
-function setUpComparison() {
+const sectionRenderers = [];
+
+function setUpSections() {
   document.querySelector("h1").firstChild.textContent = "Model comparison ";
-  const others = "nav, #figures, #terms, #next-step, main > :not(#summary, #review, .notice, footer)";
-  for (const node of document.querySelectorAll(others)) node.hidden = true;
-  renderFindings();
-  byId("keep").querySelector("span").textContent = "One answer";
-  byId("accept").querySelector("span").textContent = "The other";
-  byId("queue-done").textContent = "That is the end of the queue. Export your reviews.";
+  for (const node of document.querySelectorAll(".audit-only")) node.hidden = true;
+  byId("finish-title").textContent = "Compare again, with these reviews";
+  byId("finish-scope").textContent = "The table gets the labels that you chose, and no others change.";
 }
-
-decisions.load();
-byId("loading").remove();
-document.querySelector("main").hidden = false;
-setUpControls();
-setUpComparison();
-setUpQueue();
-setUpExport();

@@ -5,41 +5,33 @@ const MAX_PLOTTED_CLASSES = 200;
 const MAX_UPRIGHT_HEADINGS = 5;
 const shortCount = new Intl.NumberFormat("en", { notation: "compact" });
 
-const kindOf = (name) => (name === null ? NO_MARK : classNames.indexOf(name));
-const confusedPairs = summary.disputed_pairs.map((pair) => ({
-  given: kindOf(pair.label),
-  suggested: kindOf(pair.alternative),
-  rows: pair.rows,
-}));
+const hasManyKinds = () => kinds.length > COMPACT_CLASSES;
+let isGridOpen = false;
+let isGridOutdated = false;
 
-const pairKey = (given, suggested) => given * task.kindNames.length + suggested;
-const distinct = (values) => [...new Set(values)];
+const confusedPairs = () =>
+  findings.summary.disputed_pairs.map(({ label, alternative, rows }) => {
+    return { given: kindOf(label), suggested: kindOf(alternative), rows };
+  });
 
-function countPairs() {
-  const counts = new Map();
-  for (let row = 0; row < rowCount; row++) {
-    if (data.given[row] === null) continue;
-    for (const pair of task.pairs(row)) counts.set(pairKey(...pair), (counts.get(pairKey(...pair)) ?? 0) + 1);
-  }
-  return counts;
-}
+const pairKey = (given, suggested) => given * kinds.length + suggested;
 
 function matrixCell(given, suggested, count) {
   if (!count) return element("td");
+  const highestCount = findings.summary.disputed_pairs[0]?.rows ?? count;
   const attributes = {
     class: given === suggested ? "agrees" : "",
-    style: `--shade: ${Math.round(15 + (85 * count) / (confusedPairs[0]?.rows ?? count))}%`,
+    style: `--shade: ${Math.round(15 + (85 * count) / highestCount)}%`,
     tabindex: -1,
     "data-given": given,
     "data-suggested": suggested,
-    "aria-label": `${countOf(count, task.countedAs)} given ${task.kindNames[given]}, alternative ${task.kindNames[suggested]}`,
+    "aria-label": `${countOf(count, task.countedAs)} given ${kindTitle(given)}, alternative ${kindTitle(suggested)}`,
   };
   return element("td", {}, element("button", attributes, shortCount.format(count)));
 }
 
 function renderMatrix([givenClasses, suggestedClasses], counts) {
-  const heading = (index, scope) =>
-    element("th", { scope, title: task.kindNames[index] }, element("span", {}, task.kindNames[index]));
+  const heading = (index, scope) => element("th", { scope, title: kindTitle(index) }, element("span", {}, kindTitle(index)));
   const corner = element("td", { class: "corner" }, "alternative →", element("br"), "given ↓");
   const rows = givenClasses.map((given) => {
     const cells = suggestedClasses.map((other) => matrixCell(given, other, counts.get(pairKey(given, other))));
@@ -67,30 +59,45 @@ function moveInMatrix(event) {
   cell.firstChild.focus();
 }
 
-function setUpConfusion() {
-  byId("confusion").hidden = !task.hasPlot;
-  if (!task.hasPlot) return;
-  const counts = countPairs();
-  const disagreements = new Map(counts);
-  for (const index of task.kindNames.keys()) disagreements.delete(pairKey(index, index));
-  const hasMany = task.kindNames.length > COMPACT_CLASSES;
+function drawConfusion() {
+  const isWhole = isGridOpen || !hasManyKinds();
+  const counts = new Map();
+  for (const [given, likelier, count] of findings.pairCounts) {
+    if (isWhole || given !== likelier) counts.set(pairKey(kindOf(given), kindOf(likelier)), count);
+  }
+  const pairs = confusedPairs();
   // Each axis has only the classes that it needs, so that every pair fits.
-  const pairAxes = ["given", "suggested"].map((side) => distinct(confusedPairs.map((pair) => pair[side])));
-  const classes = distinct([...pairAxes.flat(), ...task.kindNames.keys()]).slice(0, MAX_PLOTTED_CLASSES);
+  const pairAxes = ["given", "suggested"].map((side) => distinct(pairs.map((pair) => pair[side])));
+  const classes = distinct([...pairAxes.flat(), ...kinds.keys()]).slice(0, MAX_PLOTTED_CLASSES);
   for (const axis of [...pairAxes, classes]) axis.sort((first, second) => first - second);
 
-  function render(isWhole) {
-    renderMatrix(isWhole ? [classes, classes] : pairAxes, isWhole ? counts : disagreements);
-    byId("matrix").hidden = byId("matrix-readout").hidden = !isWhole && !confusedPairs.length;
-    byId("matrix-size").textContent = isWhole ? "Show the most confused" : `Show ${classes.length} classes`;
-    byId("matrix-size").onclick = () => render(!isWhole);
-    byId("matrix-caption").textContent = isWhole
-      ? "Off the diagonal are the disputes: the text suggests another class than the label."
-      : `Disputes among the classes of the most confused pairs, out of ${formatCount(task.kindNames.length)}.`;
-  }
+  renderMatrix(isWhole ? [classes, classes] : pairAxes, counts);
+  for (const id of ["matrix", "matrix-readout"]) byId(id).hidden = !isWhole && !pairs.length;
+  byId("confusion").classList.toggle("wide", hasManyKinds());
+  byId("matrix-size").hidden = !hasManyKinds();
+  byId("matrix-size").textContent = isWhole ? "Show the most confused" : `Show ${classes.length} classes`;
+  byId("matrix-caption").textContent = isWhole
+    ? "Off the diagonal, the text suggests another class than the label."
+    : `Rows whose text suggests another class, for the most confused of ${formatCount(kinds.length)} classes.`;
+  isGridOutdated = false;
+}
 
-  byId("confusion").classList.toggle("wide", hasMany);
-  byId("matrix-size").hidden = !hasMany;
+/** The grid of many classes can take a second, so it waits until it next comes into view. */
+function renderConfusion() {
+  if (isGridOpen) isGridOutdated = true;
+  else if (task.hasPlot) drawConfusion();
+}
+
+function setUpConfusion() {
+  byId("confusion").hidden = !task.hasPlot;
+  byId("matrix-size").onclick = () => {
+    isGridOpen = !isGridOpen;
+    drawConfusion();
+  };
+  const watcher = new IntersectionObserver((changes) => {
+    if (isGridOutdated && changes.at(-1).isIntersecting) drawConfusion();
+  });
+  watcher.observe(byId("confusion"));
   byId("matrix").onkeydown = moveInMatrix;
   byId("matrix").onclick = ({ target: { dataset } }) => {
     if (dataset.given) showSuspects({ given: Number(dataset.given), suggested: Number(dataset.suggested) });
@@ -100,5 +107,4 @@ function setUpConfusion() {
       if (target.dataset.given) byId("matrix-readout").textContent = `${target.getAttribute("aria-label")}.`;
     });
   }
-  render(!hasMany);
 }

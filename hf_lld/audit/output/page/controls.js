@@ -3,19 +3,35 @@
 
 const READABLE_PIXELS = 120;
 
+/** Where the part of the window starts that the bar does not cover. */
+const windowTop = () => Math.max(byId("bar").getBoundingClientRect().bottom, 0);
+
+const isAboveWindow = (node) => !node.hidden && node.getBoundingClientRect().top < windowTop() - 1;
+
 /** Whether enough of a node shows, within the window and any box that scrolls it. */
 function isReadable(node) {
-  const [own, box] = [node, node.closest("#card") ?? node].map((each) => each.getBoundingClientRect());
-  const [top, bottom] = [Math.max(own.top, box.top), Math.min(own.bottom, box.bottom)];
-  const shown = Math.min(bottom, innerHeight) - Math.max(top, byId("bar").getBoundingClientRect().bottom, 0);
+  const own = node.getBoundingClientRect();
+  const box = (node.closest("#card") ?? node).getBoundingClientRect();
+  const top = Math.max(own.top, box.top);
+  const bottom = Math.min(own.bottom, box.bottom);
+  const shown = Math.min(bottom, innerHeight) - Math.max(top, windowTop());
   return !own.height || (shown > 0 && shown + 1 >= Math.min(bottom - top, READABLE_PIXELS));
 }
 
 const isInView = (reviewable) => [...reviewable.querySelectorAll(".must-see")].every(isReadable);
 
+/** On a phone the card scrolls. It starts at its top, unless the first doubted word would then be out of view. */
+function scrollCard() {
+  const card = byId("card");
+  card.scrollTop = 0;
+  const word = card.querySelector(".doubted")?.getBoundingClientRect();
+  const box = card.getBoundingClientRect();
+  if (word && word.bottom + word.height > box.bottom) card.scrollTop = word.top - box.top - box.height / 3;
+}
+
 /** In a short window, a heading gives way to the row itself. */
 function bringIntoView(reviewable) {
-  reviewable.querySelector("#card")?.scrollTo(0, 0);
+  if (reviewable.contains(byId("card"))) scrollCard();
   reviewable.scrollIntoView();
   if (!isInView(reviewable)) reviewable.querySelector(".desk")?.scrollIntoView();
 }

@@ -1,29 +1,23 @@
-// The reviewer's decisions, kept in localStorage. Each row has its own key, so two tabs cannot overwrite each other.
+// The reviewer's decisions. browser_decisions.js keeps them for report.html, and server_decisions.js for the live page.
 //
-// A row's record is {steps, exported}: its decisions, oldest first, and the labels that it had in exported files.
-// A step is {label, earlier, picked, position, time}. Its label is null for a skip, and `earlier` is the label that
-// the audit had from a reviewed file when the step was made. Junk is stored as a skip with `junk` set, so that the page
-// of an older audit does not take it for a class.
+// A step is one decision on a row: {label, picked, position, time}. Its label is null for a skip. The steps that one
+// click made on several rows have the same time, and are undone together.
 
+/**
+ * What both kinds of storage have in common. It sends a "change" event, whose detail says what happened. A subclass has:
+ *
+ * - `rows`: those that may have a step or an earlier label.
+ * - `stepOf(row)`: the row's latest step, if it has one.
+ * - `earlierLabel(row)`: the label that the row has without any step, or null.
+ * - `currentRow`: the row that the queue asks about, unless the queue is finished.
+ * - `addSteps(rows, label)` and `dropSteps(rows)`, which say whether the change was saved.
+ */
 class Decisions extends EventTarget {
-  #prefix = `hf_lld:review:1:${data.fingerprint}:`;
-  #records = new Map();
-  #lastTime = 0;
-
-  load() {
-    this.#useStorage((storage) => {
-      storage.setItem(`${this.#prefix}probe`, "");
-      storage.removeItem(`${this.#prefix}probe`);
-      for (const key of Object.keys(storage)) this.#read(key, storage.getItem(key));
-    });
-    addEventListener("storage", (event) => {
-      if (this.#read(event.key ?? "", event.newValue)) this.#announce("Updated from another tab.");
-    });
-  }
+  isSaving = false;
 
   /** The label that a review, here or earlier, gave the row, or null. */
   labelOf(row) {
-    return this.#currentStep(row)?.label ?? earlierLabel(row);
+    return this.stepOf(row)?.label ?? this.earlierLabel(row);
   }
 
   /** The label from which to start editing a row. */
@@ -32,133 +26,87 @@ class Decisions extends EventTarget {
     return label === null || label === JUNK ? givenLabel(row) : label;
   }
 
-  /** The labels that were given here, and that this audit does not know. */
-  get newLabels() {
-    return this.pendingRows.map((row) => this.labelOf(row)).filter((label) => label !== JUNK);
-  }
-
-  /** How a row was picked for review, as {picked, position}. A second thought does not change that. */
+  /** How a row was picked for review, as {picked, position}. */
   originOf(row) {
-    return earlierReviews.get(row) ?? queue.get(row) ?? this.#currentStep(row) ?? { picked: "hand", position: 0 };
+    return auditedReviews.get(row) ?? this.stepOf(row);
   }
 
   isSkipped(row) {
-    return this.#currentStep(row)?.label === null;
+    return this.stepOf(row)?.label === null;
+  }
+
+  /** Whether the row has been neither reviewed nor skipped. */
+  isOpen(row) {
+    return this.labelOf(row) === null && !this.isSkipped(row);
   }
 
   canUndo(row) {
-    return this.#currentStep(row) !== undefined;
-  }
-
-  /** The row of the latest step that can be undone, if there is one. */
-  get lastRow() {
-    const rows = [...this.#records.keys()].filter((row) => this.canUndo(row));
-    return rows.sort((first, second) => this.#currentStep(first).time - this.#currentStep(second).time).at(-1);
-  }
-
-  /** The rows with a decision that this audit does not know. */
-  get pendingRows() {
-    return [...this.#records.keys()].filter((row) => this.labelOf(row) !== earlierLabel(row));
-  }
-
-  /** The rows that were left one way in this browser, and on which a reviewed file has the last word. */
-  get overruledRows() {
-    return [...this.#records].flatMap(([row, { steps, exported }]) => {
-      const [here, standing] = [steps.at(-1)?.label ?? null, this.labelOf(row)];
-      return here !== standing && (here !== null || exported.includes(standing)) ? [row] : [];
-    });
+    return Boolean(this.stepOf(row)?.time);
   }
 
   get reviewedRows() {
-    return [...new Set([...earlierReviews.keys(), ...this.pendingRows])];
+    return this.rows.filter((row) => this.labelOf(row) !== null);
   }
 
-  decide(row, label) {
-    this.#addStep(row, label);
-    const verb = label === JUNK ? "marked as" : label === givenLabel(row) ? "kept as" : "changed to";
-    this.#announce(`Row ${row} ${verb} ${describe(label, row)}.`);
+  get skippedRows() {
+    return this.rows.filter((row) => this.isSkipped(row));
   }
 
-  skip(row) {
-    this.#addStep(row, null);
-    this.#announce(`Row ${row} skipped.`);
+  /** The labels that the reviews have given, among which may be classes that the findings do not know yet. */
+  get labels() {
+    return distinct(this.reviewedRows.map((row) => this.labelOf(row))).filter((label) => label !== JUNK);
   }
 
-  unskip(rows) {
-    for (const row of rows) this.#dropStep(row);
-    this.#announce("The skipped rows are back in the queue.");
+  /** The rows that were decided together with a row's latest step. */
+  rowsDecidedWith(row) {
+    return withCopies(row).filter((copy) => this.stepOf(copy)?.time === this.stepOf(row).time);
   }
 
-  undo(row) {
-    this.#dropStep(row);
-    const label = this.labelOf(row);
-    this.#announce(`Undone: row ${row} is ${label === null ? "not reviewed" : `back to ${describe(label, row)}`}.`);
+  /** The rows of the latest step that can be undone. */
+  get lastRows() {
+    const rows = this.rows.filter((row) => this.canUndo(row));
+    const lastTime = rows.reduce((latest, row) => Math.max(latest, this.stepOf(row).time), 0);
+    return rows.filter((row) => this.stepOf(row).time === lastTime);
   }
 
-  /** Remember what an export holds, to tell on a later page that a file's label is only an older decision. */
-  markExported() {
-    for (const row of this.pendingRows) {
-      const { steps, exported } = this.#records.get(row);
-      this.#write(row, { steps, exported: [...new Set([...exported, this.labelOf(row)])] });
-    }
+  /** Give some rows one label. The first is the one that the reviewer saw, and any others are its copies. */
+  async decide(rows, label) {
+    const message = decisionMessage(rows, label);
+    if (await this.addSteps(rows, label)) this.announce(message);
   }
 
-  discardAll() {
-    for (const row of [...this.#records.keys()]) this.#write(row, undefined);
-    this.#announce("Your decisions were discarded.");
+  async skip(row) {
+    if (await this.addSteps([row], null)) this.announce(`Row ${row} skipped.`);
   }
 
-  // The latest step, unless the audit's reviewed file has taken it in, or has a label from elsewhere in its place.
-  #currentStep(row) {
-    const record = this.#records.get(row);
-    const [step, earlier] = [record?.steps.at(-1), earlierLabel(row)];
-    if (!step || earlier === null || earlier === step.earlier) return step;
-    return step.label !== null && step.label !== earlier && record.exported.includes(earlier) ? step : undefined;
+  async unskip() {
+    if (await this.dropSteps(this.skippedRows)) this.announce("The skipped rows are back in the queue.");
   }
 
-  #addStep(row, label) {
-    const { steps = [], exported = [] } = this.#records.get(row) ?? {};
-    const { picked, position } = this.originOf(row);
-    // Two decisions can fall in one tick of the clock, and Undo needs their order.
-    this.#lastTime = Math.max(Date.now(), this.#lastTime + 1);
-    const step = { label, earlier: earlierLabel(row), picked, position, time: this.#lastTime };
-    this.#write(row, { steps: [...steps, step], exported });
+  async undo(rows) {
+    if (await this.dropSteps(rows)) this.announce(undoMessage(rows));
   }
 
-  #dropStep(row) {
-    const { steps, exported } = this.#records.get(row);
-    this.#write(row, steps.length > 1 || exported.length ? { steps: steps.slice(0, -1), exported } : undefined);
-  }
-
-  #write(row, record) {
-    const key = this.#prefix + row;
-    if (record) this.#records.set(row, record);
-    else this.#records.delete(row);
-    const stored = JSON.stringify(record, (_, part) => (part?.label === JUNK ? { ...part, label: null, junk: true } : part));
-    this.#useStorage((storage) => (record ? storage.setItem(key, stored) : storage.removeItem(key)));
-  }
-
-  #read(key, value) {
-    const row = key.startsWith(this.#prefix) ? Number(key.slice(this.#prefix.length)) : NaN;
-    if (!(row < rowCount)) return false;
-    const record = JSON.parse(value, (_, part) => (part?.junk ? { ...part, label: JUNK } : part));
-    // The pages of older audits store one step in place of a record.
-    if (record) this.#records.set(row, record.steps ? record : { steps: [record], exported: [] });
-    else this.#records.delete(row);
-    return true;
-  }
-
-  #useStorage(action) {
-    try {
-      action(localStorage);
-    } catch {
-      byId("storage-warning").hidden = false;
-    }
-  }
-
-  #announce(message) {
+  announce(message) {
     this.dispatchEvent(new CustomEvent("change", { detail: message }));
   }
 }
 
-const decisions = new Decisions();
+function decisionMessage(rows, label) {
+  const [row] = rows;
+  const copies = (label === JUNK ? rows : withCopies(row)).length - 1;
+  const subject = copies ? `Row ${row}, with ${countOf(copies, "copy")},` : `Row ${row}`;
+  if (label === JUNK) return `${subject} marked as junk.`;
+  // A comparison hides the given label, which "kept" and "changed" would give away.
+  if (isComparison || givenLabel(row) === null) return `${subject} labelled ${describe(label, row)}.`;
+  const verb = label === givenLabel(row) ? "kept as" : "changed to";
+  return `${subject} ${verb} ${describe(label, row)}.`;
+}
+
+function undoMessage(rows) {
+  if (rows.length > 1) return `Undone: the decision on ${countOf(rows.length, "row")}.`;
+  const [row] = rows;
+  const label = decisions.labelOf(row);
+  if (label === null) return `Undone: row ${row} is not reviewed.`;
+  return `Undone: row ${row} is back to ${describe(label, row)}.`;
+}

@@ -1,6 +1,7 @@
-// Writing the reviewed file, and saying what to do with it.
+// What is particular to report.html: it writes the reviewed file, and says what to do with it.
+// live.js has the same two functions, `loadPage` and `setUpSaving`, for the page of `hf-lld review`.
 
-// The rule of escape_formula in hf_lld/io/table_writing.py, which the reader of the file undoes.
+// This is the rule of escape_formula in hf_lld/io/table_writing.py, which the reader of the file undoes.
 const FORMULA = /^'*(?![+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$)([ \t\n\r\f\v]*[=+@-]|[\t\r])/;
 // Without it, Excel takes UTF-8 for the system's encoding.
 const BYTE_ORDER_MARK = "\ufeff";
@@ -36,43 +37,57 @@ function exportReviews() {
   const stamp = newStamp();
   const stamped = (text) => text.replaceAll(data.nextSteps.stamp, stamp);
   const rows = decisions.reviewedRows.sort((first, second) => first - second);
-  const [href, download] = [URL.createObjectURL(reviewedFile(rows)), stamped(data.nextSteps.file)];
+  const href = URL.createObjectURL(reviewedFile(rows));
+  const download = stamped(data.nextSteps.file);
   element("a", { href, download }).click();
   decisions.markExported();
 
   byId("next-steps-title").textContent = `Exported ${countOf(rows.length, "reviewed row")}`;
   byId("export-name").textContent = download;
-  Object.assign(byId("export-advice"), { textContent: sampleAdvice(), hidden: !sampleAdvice() });
+  showText("export-advice", reviewAdvice(countReviews()));
   for (const step of ["clean", "audit", "train", "compare"]) {
-    const command = byId(`${step}-command`);
-    command.textContent = stamped(data.nextSteps[step] ?? "");
-    command.hidden = command.previousElementSibling.hidden = !data.nextSteps[step];
+    showText(`${step}-command`, stamped(data.nextSteps[step] ?? ""));
+    byId(`${step}-command`).previousElementSibling.hidden = !data.nextSteps[step];
   }
   for (const button of document.querySelectorAll("[data-copies]")) button.textContent = "Copy";
   byId("next-steps").addEventListener("close", () => URL.revokeObjectURL(href), { once: true });
   byId("next-steps").showModal();
 }
 
-async function copyCommand({ target }) {
-  const command = byId(target.dataset.copies);
-  try {
-    await navigator.clipboard.writeText(command.textContent);
-    target.textContent = "Copied";
-  } catch {
-    getSelection().selectAllChildren(command);
-    target.textContent = "Selected";
-  }
+/** Say where this browser and the audit's reviewed file differ, and which of them stands. */
+function renderDifferences(carriedOver) {
+  const notice = (id, rows, message) => {
+    const link = isComparison ? "" : linkButton("List them", () => showRows(rows));
+    byId(id).hidden = !rows.length;
+    byId(id).replaceChildren(message(countOf(rows.length, "row")), link);
+  };
+  notice(
+    "newer-decisions",
+    carriedOver.filter((row) => decisions.labelOf(row) !== decisions.earlierLabel(row)),
+    (rows) => `Your decisions on ${rows} are newer than this page's reviewed file. The next export has them. `,
+  );
+  notice(
+    "overruled-decisions",
+    decisions.overruledRows,
+    (rows) => `The reviewed file differs on ${rows} from what you left here, and stands until you decide again. `,
+  );
 }
 
-function setUpExport() {
+function loadPage() {
+  useFindings(data.findings);
+  decisions.load();
+}
+
+function setUpSaving() {
+  const carriedOver = auditedReviews.size ? decisions.pendingRows : [];
   const update = () => {
     const count = decisions.reviewedRows.length;
     byId("export-count").textContent = formatCount(count);
     byId("export").disabled = count === 0;
-    byId("discard").disabled = decisions.lastRow === undefined && !decisions.overruledRows.length;
+    byId("discard").disabled = !decisions.lastRows.length && !decisions.overruledRows.length;
+    renderDifferences(carriedOver);
   };
   byId("export").onclick = exportReviews;
-  for (const button of document.querySelectorAll("[data-copies]")) button.onclick = copyCommand;
   byId("discard").onclick = () => {
     if (confirm("Discard every decision made in this browser on this data?")) decisions.discardAll();
   };

@@ -8,8 +8,8 @@ const subsets = {};
 let currentSubset = null;
 const SHOWN = {
   all: () => true,
-  flagged: (row) => data.flagged[row],
-  disputed: (row) => data.disputed[row],
+  flagged: (row) => findings.rows.flagged[row],
+  disputed: (row) => findings.rows.disputed[row],
   open: (row) => decisions.labelOf(row) === null,
   reviewed: (row) => decisions.labelOf(row) !== null,
   changed: (row) => ![null, JUNK, givenLabel(row)].includes(decisions.labelOf(row)),
@@ -41,17 +41,24 @@ function readFilters() {
   return { search: byId("search").value, show: byId("show").value, given, suggested, subset: currentSubset };
 }
 
+const isFiltered = () => Object.entries(readFilters()).some(([name, value]) => value !== NO_FILTERS[name]);
+
+function rankedMatches(finds) {
+  // Reading the texts in the data's order is several times as fast as in the ranking's.
+  const isFound = new Uint8Array(rowCount).map((_, row) => finds(row));
+  return findings.rows.ranking.filter((row) => isFound[row]);
+}
+
 function applyFilters() {
   const filters = readFilters();
   const { search, show, given, suggested } = filters;
   const { finds, marked } = parseSearch(search.trim());
-  // Reading the texts in the data's order is several times as fast as in the ranking's.
-  const isFound = new Uint8Array(rowCount).map((_, row) => finds(row));
-  const found = data.ranking.filter((row) => isFound[row]);
+  const found = search.trim() ? rankedMatches(finds) : findings.rows.ranking;
   const fits = (pair) => [NONE, pair[0]].includes(given) && [NONE, pair[1]].includes(suggested);
   const anyClass = given === NONE && suggested === NONE;
   const { caption, remark, has = () => true } = currentSubset ? subsets[currentSubset.name](currentSubset.key) : {};
-  const rows = found.filter((row) => (anyClass || task.pairs(row).some(fits)) && SHOWN[show](row) && has(row));
+  const passes = (row) => (anyClass || task.pairs(row).some(fits)) && SHOWN[show](row) && has(row);
+  const rows = isFiltered() ? found.filter(passes) : found;
   byId("subset").hidden = !currentSubset;
   byId("subset-caption").textContent = caption ?? "";
   const hiddenHits = search.trim() ? found.length - rows.length : 0;
@@ -87,17 +94,24 @@ function showSuspects(filters) {
 const showSubset = (name, key) => showSuspects({ subset: { name, key } });
 const showRows = (rows) => showSuspects({ search: rows.map((row) => `#${row}`).join(" ") });
 
-function setUpFilters() {
+/** Add an option for each class that the two menus lack. */
+function renderFilterOptions() {
+  const titles = ["Any class", ...kinds.map((_, index) => kindTitle(index))];
   for (const id of ["given-filter", "suggested-filter"]) {
-    byId(id).append(...["Any class", ...task.kindNames].map((name) => new Option(name)));
+    byId(id).append(...titles.slice(byId(id).length).map((title) => new Option(title)));
   }
+}
+
+function setUpFilters() {
+  renderFilterOptions();
   for (const id of ["show", "given-filter", "suggested-filter"]) byId(id).onchange = applyFilters;
   let pendingSearch;
   byId("search").oninput = () => {
     clearTimeout(pendingSearch);
     pendingSearch = setTimeout(applyFilters, SEARCH_DELAY_MS);
   };
-  byId("clear-filters").onclick = byId("leave-subset").onclick = () => setFilters({});
+  for (const id of ["clear-filters", "leave-subset"]) byId(id).onclick = () => setFilters({});
+  byId("sort-again").onclick = applyFilters;
   byId("more-matches").onclick = () => showSuspects({ search: byId("search").value });
   addEventListener("popstate", restoreFilters);
   restoreFilters();

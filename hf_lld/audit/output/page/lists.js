@@ -1,11 +1,13 @@
 // What the tasks share whose label is a list. In a reviewed file it stands as JSON.
 
-// In a pair, the index that says that a tag or an entity is not there.
-const NO_MARK = classNames.length;
-
-/** The common members of `task`. `marksOf(label, row)` gives what a label says, as a list of {place, kind, name}. */
-const listTask = (marksOf, nothing, longest = Infinity) => ({
-  kindNames: [...classNames, "(none)"],
+/**
+ * The common members of `task`.
+ *
+ * `marksOf(label, row)` gives what a label says, as a list of {place, kind, name}, and `kindsIn(label)` only the kinds.
+ * `nothing` describes an empty list, and a longer description than `longest` is cut.
+ */
+const listTask = ({ marksOf, kindsIn, nothing, longest = Infinity }) => ({
+  extraKinds: [null],
   keyedLabels: () => [],
   hasShortLabels: false,
 
@@ -23,16 +25,12 @@ const listTask = (marksOf, nothing, longest = Infinity) => ({
   },
 
   pairs(row) {
-    const kindsByPlace = (ids) =>
-      new Map(ids ? marksOf(task.label(ids)).map(({ place, kind }) => [place, classNames.indexOf(kind)]) : []);
-    const [given, likelier] = [data.given[row], likelierOf(row)].map(kindsByPlace);
-    const places = new Set([...given.keys(), ...likelier.keys()]);
-    return [...places].map((place) => [given.get(place) ?? NO_MARK, likelier.get(place) ?? NO_MARK]);
+    const kindsByPlace = (label) => new Map(label === null ? [] : marksOf(label).map(({ place, kind }) => [place, kind]));
+    const sides = [givenLabel(row), likelierLabel(row)].map(kindsByPlace);
+    const places = distinct(sides.flatMap((side) => [...side.keys()]));
+    return places.map((place) => sides.map((side) => kindOf(side.get(place) ?? null)));
   },
 
   /** The audit's tags or types, and those that the reviewer has added since. */
-  knownKinds() {
-    const added = decisions.newLabels.flatMap((label) => marksOf(label).map(({ kind }) => kind));
-    return [...new Set([...classNames, ...added])];
-  },
+  knownKinds: () => distinct([...findings.kinds, ...decisions.labels.flatMap(kindsIn)]),
 });

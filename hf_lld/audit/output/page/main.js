@@ -1,17 +1,36 @@
 // Starting the page. report.py joins all the scripts into one module, with this one last.
 //
-// A new section is a script in its SCRIPTS, a panel in report.html and a call here. It lists its rows through
-// `subsets` (filters.js), and adds to the line under each text through `rowFacts` (suspects.js).
+// A new section of an audit is a script in its list there, a panel in report.html and a call in summary.js. It lists
+// its rows through `subsets` (filters.js), and adds to the line under each text through `rowFacts` (suspects.js).
 
-decisions.load();
+/** Draw everything that depends on the findings. The live page does so again after each refit. */
+async function renderFindings(pause = letKeysIn) {
+  for (const render of [renderHeadline, renderProgress, renderStopping, ...sectionRenderers]) {
+    render();
+    await pause();
+  }
+}
+
+function renderHeadline() {
+  byId("headline").textContent = findings.summary.headline;
+  showList("notes", findings.notes);
+}
+
+function renderSource() {
+  const source = data.source ?? "";
+  byId("source").textContent = source.split(/[\\/]/).slice(-2).join("/");
+  byId("source").title = source;
+}
+
+await loadPage();
 byId("loading").remove();
 document.querySelector("main").hidden = false;
+renderSource();
 setUpControls();
-setUpSummary();
-setUpAnnotators();
+setUpSections();
 setUpQueue();
-setUpConfusion();
-setUpChecks();
-setUpSuspects();
-setUpFilters();
-setUpExport();
+setUpStopping();
+// No key can be waiting yet, and the page should not be seen half drawn.
+await renderFindings(() => {});
+setUpSaving();
+for (const button of document.querySelectorAll("[data-copies]")) button.onclick = copyCommand;

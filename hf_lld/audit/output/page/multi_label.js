@@ -2,13 +2,17 @@
 
 const tagLabel = (names) => JSON.stringify([...names].sort());
 const tagsOf = (label) => JSON.parse(label) ?? [];
+const tagMarks = (label) => tagsOf(label).map((name) => ({ place: name, kind: name, name }));
 
 const task = {
-  ...listTask((label) => tagsOf(label).map((name) => ({ place: name, kind: name, name })), "no tag"),
-  label: (ids) => ids && tagLabel(ids.map((id) => data.classes[id])),
+  ...listTask({ marksOf: tagMarks, kindsIn: tagsOf, nothing: "no tag" }),
+  labelOfNames: tagLabel,
+  fitsCopy: () => true,
   renderRow: (row) => renderTexts(row),
   renderListed: (row) => rowText(textOf(row)),
   keyedLabels: () => [["n", tagLabel([]), "No tag"]],
+  question: "Are the tags right?",
+  openQuestion: "Which tags are right?",
   editCaption: "Change tags…",
   // All its cells but one line and one column would be empty.
   hasPlot: false,
@@ -21,7 +25,7 @@ const task = {
     pickClass({
       title: `The tags of row ${row}`,
       text: textOf(row),
-      names: [...new Set([...several, ...given, ...alternative, ...task.knownKinds()])],
+      names: distinct([...several, ...given, ...alternative, ...task.knownKinds()]),
       remarks: new Map([
         ...alternative.map((name) => [name, "missing?"]),
         ...given.map((name) => [name, alternative.includes(name) ? "given" : "given, wrong?"]),

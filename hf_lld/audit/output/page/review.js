@@ -1,98 +1,92 @@
 // The review queue. It shows neither score nor flag, so that each row is judged by its text.
 
-// The whole queue would daunt, so progress runs to the next of these counts.
-const STAGES = [30, 100, 200, 500];
-const queueRows = [...queue.keys()];
-const doneEarlier = countedReviews([...earlierReviews.keys()], earlierLabel);
-let currentRow;
-
-const skippedRows = () => queueRows.filter((row) => decisions.isSkipped(row));
-
-function renderProgress() {
-  const [done, skipped] = [countedNow(), skippedRows().length];
-  const placedEarlier = data.reviews.filter(({ position, junk }) => position && !junk).length;
-  const fromQueue = queueRows.filter((row) => queue.get(row).position && !earlierReviews.has(row) && decisions.labelOf(row) !== JUNK).length;
-  const filled = decisions.reviewedRows.filter((row) => givenLabel(row) === null).length;
-  const total = Math.max(done, Math.max(doneEarlier, placedEarlier) + fromQueue);
-  const goal = Math.min(total, ...STAGES.filter((stage) => stage >= done && stage > doneEarlier));
-  Object.assign(byId("progress"), { max: Math.max(goal, 1), value: done });
-  byId("progress-text").textContent = `${formatCount(done)} of ${formatCount(goal)} reviewed${filled ? `, ${formatCount(filled)} newly labelled` : ""}`;
-  byId("stage-done").hidden = done < goal || done === total;
-  const advice = sampleAdvice();
-  Object.assign(byId("sample-advice"), { textContent: advice, hidden: !advice });
-  Object.assign(byId("no-sample"), { title: advice, hidden: !advice || done >= sampleRule.least });
-  byId("revisit").hidden = !skipped;
-  byId("revisit").textContent = `Go back to ${countOf(skipped, "skipped row")}`;
-}
+// A refit may change a row's alternative. Each row keeps the choices that it was first shown with, also after an undo.
+const shownChoices = new Map();
+let shownRow;
 
 /** The buttons keep their size, so a label that one cuts short is spelt out under the text. */
 function spellOutLongLabels() {
   const lines = [...byId("choices").children].flatMap((button) => {
-    const [verb, name] = [button.querySelector("span"), button.querySelector("strong")];
-    const isCut = name.scrollHeight > name.clientHeight + 2;
-    return isCut ? [element("li", {}, element("span", { class: "muted" }, `${verb.textContent}: `), name.textContent)] : [];
+    const name = button.querySelector("strong");
+    if (name.scrollHeight <= name.clientHeight + 2) return [];
+    const verb = element("span", { class: "muted" }, `${button.querySelector("span").textContent}: `);
+    return [element("li", {}, verb, name.textContent)];
   });
   byId("card-labels").replaceChildren(...lines);
 }
 
-function renderChoice(button, label) {
-  button.disabled = label === null;
-  button.querySelector("strong").replaceChildren(...breakable(describe(label, currentRow)));
+function renderChoice(id, verb, label) {
+  byId(id).disabled = label === null;
+  byId(id).querySelector("span").textContent = verb;
+  byId(id).querySelector("strong").replaceChildren(...breakable(describe(label, shownRow)));
+}
+
+/** What the card asks of the reviewer, and what its two buttons are called. */
+function wordingFor(row) {
+  if (isComparison) return { question: "Which class is right? It may be neither.", verbs: ["One model", "The other"] };
+  if (givenLabel(row) === null) return { question: task.openQuestion, verbs: ["Keep the label", "Accept the guess"] };
+  return { question: task.question, verbs: ["Keep the label", "Accept the alternative"] };
+}
+
+function renderCard(row) {
+  if (!shownChoices.has(row)) shownChoices.set(row, choicesOf(row));
+  const [first, second] = shownChoices.get(row);
+  const { question, verbs } = wordingFor(row);
+  byId("card-row").textContent = rowName(row);
+  byId("card-question").textContent = question;
+  byId("card-copies").replaceChildren(...copiesNotice(row, inQueue(() => dropWithCopies(row))));
+  byId("card-text").replaceChildren(...task.renderRow(row));
+  byId("card-votes").replaceChildren(...(isComparison ? [] : renderVotes(row)));
+  renderChoice("keep", verbs[0], first);
+  renderChoice("accept", verbs[1], second);
+  spellOutLongLabels();
+  scrollCard();
 }
 
 function renderQueue() {
-  const shownRow = currentRow;
-  currentRow = queueRows.find((row) => decisions.labelOf(row) === null && !decisions.isSkipped(row));
-  const finished = currentRow === undefined;
+  const rowBefore = shownRow;
+  shownRow = decisions.currentRow;
+  const isFinished = shownRow === undefined;
   renderProgress();
-  for (const id of ["card", "choices", "class-keys"]) byId(id).hidden = finished;
-  for (const id of ["choose", "junk", "skip"]) byId(id).disabled = finished;
-  byId("undo").disabled = decisions.lastRow === undefined;
-  byId("queue-done").hidden = !finished;
-  if (finished || currentRow === shownRow) return;
-  byId("card-row").textContent = rowName(currentRow);
-  byId("card-text").replaceChildren(...task.renderRow(currentRow));
-  byId("card-votes").replaceChildren(...renderVotes(currentRow));
-  renderChoice(byId("keep"), choicesOf(currentRow)[0]);
-  renderChoice(byId("accept"), choicesOf(currentRow)[1]);
-  spellOutLongLabels();
-  byId("card").scrollTop = 0;
+  for (const id of ["card", "choices", "class-keys"]) byId(id).hidden = isFinished;
+  for (const id of ["choose", "junk", "skip"]) byId(id).disabled = isFinished;
+  byId("undo").disabled = !decisions.lastRows.length;
+  byId("queue-done").hidden = !isFinished;
+  if (!isFinished && shownRow !== rowBefore) renderCard(shownRow);
 }
 
-/** After a long text the next one may begin above the window. */
-function showStartOfRow() {
-  if (!isReadable(byId("card-row"))) bringIntoView(byId("review"));
-}
-
-function decideInQueue(row, label) {
-  decisions.decide(row, label);
-  showStartOfRow();
+/** Make a handler of an action in the queue. While a decision is being saved, a key is meant for a row not yet seen. */
+function inQueue(action) {
+  return async (...values) => {
+    if (decisions.isSaving) return;
+    await action(...values);
+    // After a long text the next one may begin above the window.
+    if (isAboveWindow(byId("card"))) bringIntoView(byId("review"));
+  };
 }
 
 function setUpQueue() {
+  const decideAs = (getLabel) => inQueue(() => decideRow(shownRow, getLabel()));
   byId("choose").lastChild.textContent = ` ${task.editCaption}`;
   byId("choices").classList.toggle("one-line", task.hasShortLabels);
-  addEventListener("resize", spellOutLongLabels);
-  byId("no-sample").onclick = () => byId("sample-advice").scrollIntoView({ block: "end" });
-  byId("keep").onclick = () => decideInQueue(currentRow, choicesOf(currentRow)[0]);
-  byId("accept").onclick = () => decideInQueue(currentRow, choicesOf(currentRow)[1]);
-  byId("choose").onclick = () => task.edit(currentRow, decideInQueue.bind(null, currentRow));
-  byId("junk").onclick = () => decideInQueue(currentRow, JUNK);
-  byId("skip").onclick = () => {
-    decisions.skip(currentRow);
-    showStartOfRow();
+  byId("keep").hidden = !hasGivenLabels && !isComparison;
+  byId("keep").onclick = decideAs(() => shownChoices.get(shownRow)[0]);
+  byId("accept").onclick = decideAs(() => shownChoices.get(shownRow)[1]);
+  byId("junk").onclick = decideAs(() => JUNK);
+  byId("choose").onclick = () => {
+    const row = shownRow;
+    if (!decisions.isSaving) task.edit(row, inQueue((label) => decideRow(row, label)));
   };
-  byId("undo").onclick = () => {
-    decisions.undo(decisions.lastRow);
-    showStartOfRow();
-  };
-  byId("revisit").onclick = () => decisions.unskip(skippedRows());
+  byId("skip").onclick = inQueue(() => decisions.skip(shownRow));
+  byId("undo").onclick = inQueue(() => decisions.undo(decisions.lastRows));
+  byId("revisit").onclick = inQueue(() => decisions.unskip());
   for (const [key, label, caption] of task.keyedLabels()) {
-    const attributes = { class: "small", "aria-keyshortcuts": key, onclick: () => decideInQueue(currentRow, label) };
+    const attributes = { class: "small", "aria-keyshortcuts": key, onclick: decideAs(() => label) };
     byId("class-keys").append(element("button", attributes, element("kbd", {}, key.toUpperCase()), ` ${caption}`));
   }
+  addEventListener("resize", spellOutLongLabels);
   decisions.addEventListener("change", (event) => {
-    byId("last-action").textContent = event.detail;
+    showText("last-action", event.detail);
     renderQueue();
   });
   renderQueue();

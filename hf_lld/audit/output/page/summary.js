@@ -1,113 +1,172 @@
-// The findings on the data set as a whole. Every claim about the error rate is the audit's own, shown as given.
+// An audit's findings on the data set as a whole, and the list of its sections. Every claim about the error rate is the
+// audit's own, shown as given.
 
 const DUPLICATES_AT_A_TIME = 10;
+const CHANGES_SHOWN = 5;
+const PATTERN_STATES = {
+  unchecked: { badge: "Unchecked", news: "The first rows check a possible pattern of errors." },
+  confirmed: { badge: "Confirmed", news: "The pattern of errors is confirmed, and its rows will be corrected." },
+  rejected: { badge: "Rejected", news: "The pattern of errors is rejected, and changes no label." },
+};
 
-function renderFindings() {
-  const source = summary.source ?? "";
-  Object.assign(byId("source"), { textContent: source.split(/[\\/]/).slice(-2).join("/"), title: source });
-  byId("headline").textContent = summary.headline ?? "";
-  byId("notes").append(...summary.notes.map((note) => element("li", {}, note)));
-}
-
-function renderHeadline() {
+function renderFigures() {
+  const { summary } = findings;
   const figure = (count, caption) => element("li", {}, element("strong", {}, formatCount(count)), ` ${caption}`);
-  const corrected = [...earlierReviews.keys()].filter((row) => data.flagged[row]).length;
-  renderFindings();
-  byId("figures").append(
-    figure(summary.flagged_rows, corrected ? `flagged, ${formatCount(corrected)} of them corrected by review` : "flagged"),
-    figure(data.disputed.reduce((sum, one) => sum + one, 0), "disputed"),
-    figure(summary.rows, "rows"),
-    figure(classNames.length, task.kindsName),
-    summary.unlabelled_rows ? figure(summary.unlabelled_rows, "without a label") : "",
-    summary.reviewed_rows ? figure(summary.reviewed_rows, "reviewed before this audit") : "",
-  );
+  const figures = [];
+  if (hasGivenLabels) {
+    const corrected = findings.reviews.filter(({ row }) => findings.rows.flagged[row]).length;
+    const caption = corrected ? `flagged, ${formatCount(corrected)} of them by review` : "flagged";
+    figures.push(figure(summary.flagged_rows, caption), figure(findings.disputedRows, "disputed"));
+  }
+  figures.push(figure(summary.rows, "rows"), figure(findings.kinds.length, task.kindsName));
+  if (summary.unlabelled_rows) figures.push(figure(summary.unlabelled_rows, "without a given label"));
+  if (summary.reviewed_rows) figures.push(figure(summary.reviewed_rows, "reviewed"));
+  byId("figures").replaceChildren(...figures);
   byId("next-step").hidden = !queue.size;
-  if (summary.encoder) document.querySelector("footer span").prepend(`Encoder: ${summary.encoder}. `);
+  showText("encoder", summary.encoder && `Encoder: ${summary.encoder}. `);
 }
 
-/** Say where this browser and the audit's reviewed file differ, and which of them stands. */
-function renderDifferences(carriedOver) {
-  const notice = (id, rows, message) => {
-    byId(id).hidden = !rows.length;
-    byId(id).replaceChildren(message(countOf(rows.length, "row")), linkButton("List them", () => showRows(rows)));
+function patternExample({ row, text, suggested_label: suggested }) {
+  const change = `labelled ${describe(givenLabel(row), row)}; the pattern says ${describe(task.labelOfNames(suggested), row)}`;
+  return element("li", {}, excerpt(text), element("p", { class: "muted" }, `${rowName(row)}: ${change}`));
+}
+
+function renderPattern() {
+  const { status, changes, examples } = findings.summary.pattern;
+  const state = PATTERN_STATES[status];
+  byId("pattern").hidden = !state;
+  showText("pattern-news", state?.news);
+  if (!state) return;
+  byId("pattern-news").className = status;
+  byId("pattern-status").className = `chip ${status}`;
+  byId("pattern-status").textContent = state.badge;
+  showList("pattern-notes", findings.patternNotes);
+  const chip = ({ label, suggested_label: suggested, rows }) => {
+    const names = [label, suggested].map((name) => kindTitle(kindOf(name)));
+    return element("span", { class: "chip" }, `${names.join(" → ")} × ${formatCount(rows)}`);
   };
-  notice(
-    "newer-decisions",
-    carriedOver.filter((row) => decisions.labelOf(row) !== earlierLabel(row)),
-    (rows) => `Your decisions on ${rows} are newer than this audit's reviewed file. The next export has them. `,
-  );
-  notice(
-    "overruled-decisions",
-    decisions.overruledRows,
-    (rows) => `The reviewed file differs on ${rows} from what you left here, and stands until you decide again. `,
-  );
+  byId("pattern-changes").replaceChildren(...changes.slice(0, CHANGES_SHOWN).map(chip));
+  byId("pattern-examples").replaceChildren(...examples.map(patternExample));
 }
 
 const filterLink = (caption, filters) => linkButton(caption, () => showSuspects(filters));
 const numberCell = (count) => element("td", { class: "number" }, formatCount(count));
 
+function classRow({ label, rows, disputes, flagged_rows: flagged, estimated_noise_rate: rate, missing }) {
+  const kind = kindOf(label);
+  const name = element("td", {}, filterLink(kindTitle(kind), { given: kind }));
+  const counts = [rows, disputes, flagged, missing].filter((count) => count !== undefined);
+  const noise = element("td", {}, rate === null || !rows ? "–" : meter(rate, formatPercent(rate)));
+  return element("tr", {}, name, ...counts.map(numberCell), noise);
+}
+
 function renderClasses() {
+  const { classes } = findings.summary;
   const disputed = ({ disputes, rows }) => disputes / (rows || 1);
-  const noisiestFirst = [...summary.classes.entries()].sort(
-    ([, first], [, second]) => second.estimated_noise_rate - first.estimated_noise_rate || disputed(second) - disputed(first),
+  const noisiestFirst = classes.toSorted(
+    (first, second) => second.estimated_noise_rate - first.estimated_noise_rate || disputed(second) - disputed(first),
   );
-  for (const [index, { rows, disputes, flagged_rows: flagged, estimated_noise_rate: rate, missing }] of noisiestFirst) {
-    const name = element("td", {}, filterLink(task.kindNames[index], { given: index }));
-    const noise = element("td", {}, rate === null || !rows ? "–" : meter(rate, formatPercent(rate)));
-    const counts = [rows, disputes, flagged, ...(missing === undefined ? [] : [missing])].map(numberCell);
-    byId("class-rows").append(element("tr", {}, name, ...counts, noise));
-  }
-  byId("missing-heading").hidden = summary.classes[0].missing === undefined;
-  for (const heading of document.querySelectorAll(".counted-as")) {
-    heading.textContent = plural(task.countedAs).replace(/^./, (letter) => letter.toUpperCase());
-  }
+  byId("class-rows").replaceChildren(...noisiestFirst.map(classRow));
+  byId("missing-heading").hidden = classes[0]?.missing === undefined;
 }
 
 function renderPairs() {
-  for (const { given, suggested, rows } of confusedPairs) {
-    const link = filterLink(`${task.kindNames[given]} → ${task.kindNames[suggested]}`, { given, suggested });
-    byId("pair-rows").append(element("tr", {}, element("td", {}, link), numberCell(rows)));
-  }
-  byId("no-pairs").hidden = confusedPairs.length > 0;
+  const pairRow = ({ given, suggested, rows }) => {
+    const link = filterLink(`${kindTitle(given)} → ${kindTitle(suggested)}`, { given, suggested });
+    return element("tr", {}, element("td", {}, link), numberCell(rows));
+  };
+  const pairs = confusedPairs();
+  byId("pair-rows").replaceChildren(...pairs.map(pairRow));
+  byId("no-pairs").hidden = pairs.length > 0;
+}
+
+function mergeRow({ labels, rows, share }) {
+  const [first, second] = labels.map(kindOf);
+  const names = element("td", {}, ...breakable(kindTitle(first)), " ⇄ ", ...breakable(kindTitle(second)));
+  const ways = [
+    filterLink(`${formatCount(rows[0])} →`, { given: first, suggested: second }),
+    filterLink(`← ${formatCount(rows[1])}`, { given: second, suggested: first }),
+  ];
+  const cells = [...ways, formatPercent(share)].map((content) => element("td", { class: "number" }, content));
+  return element("tr", {}, names, ...cells);
 }
 
 function renderMergeCandidates() {
-  for (const { labels, rows, share } of summary.merge_candidates) {
-    const [first, second] = labels.map(kindOf);
-    const names = element("td", {}, ...breakable(task.kindNames[first]), " ⇄ ", ...breakable(task.kindNames[second]));
-    const ways = [
-      filterLink(`${formatCount(rows[0])} →`, { given: first, suggested: second }),
-      filterLink(`← ${formatCount(rows[1])}`, { given: second, suggested: first }),
-    ];
-    const cells = [...ways, formatPercent(share)].map((content) => element("td", { class: "number" }, content));
-    byId("merge-rows").append(element("tr", {}, names, ...cells));
-  }
-  byId("merging").hidden = !summary.merge_candidates.length;
+  const candidates = findings.summary.merge_candidates;
+  byId("merge-rows").replaceChildren(...candidates.map(mergeRow));
+  byId("merging").hidden = !candidates.length;
+}
+
+/** The buttons that give all the rows of a text one label, or drop them. */
+function groupButtons(rows) {
+  const button = (caption, onclick) => element("button", { class: "small", onclick }, caption);
+  const rowsWithOwnLabel = [...new Map(rows.map((row) => [givenLabel(row), row])).values()];
+  const [first] = rows;
+  return [
+    ...rowsWithOwnLabel.map((row) => {
+      return button(`All: ${describe(givenLabel(row), row)}`, () => decideRow(row, givenLabel(row)));
+    }),
+    button("Other…", () => task.edit(first, (label) => decideRow(first, label))),
+    button("Drop all", () => dropWithCopies(first)),
+  ];
 }
 
 function duplicateGroup({ text, rows, labels }) {
   const chip = ([label, count]) => element("span", { class: "chip" }, `${titleOf(label)} × ${count}`);
   const link = linkButton(`List ${countOf(rows.length, "row")}`, () => showRows(rows));
-  const body = element("p", { class: "text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
-  return element("li", {}, body, element("div", { class: "actions" }, ...Object.entries(labels).map(chip), link));
+  return element(
+    "li",
+    { "data-row": rows[0] },
+    excerpt(text),
+    element("div", { class: "actions" }, ...Object.entries(labels).map(chip), link),
+    element("div", { class: "actions" }, ...groupButtons(rows), element("span", { class: "verdict" })),
+  );
+}
+
+function renderGroupVerdicts() {
+  for (const group of byId("duplicate-groups").children) {
+    const rows = withCopies(Number(group.dataset.row));
+    const decided = rows.filter((row) => decisions.labelOf(row) !== null);
+    const labels = distinct(decided.map((row) => decisions.labelOf(row)));
+    const isSettled = labels.length === 1 && (labels[0] !== JUNK || decided.length === rows.length);
+    group.querySelector(".verdict").textContent = isSettled ? `✓ ${describe(labels[0], decided[0])}` : "";
+  }
 }
 
 function renderMoreDuplicates() {
-  const [groups, list] = [summary.conflicting_duplicates, byId("duplicate-groups")];
+  const groups = data.conflictingDuplicates;
+  const list = byId("duplicate-groups");
   const shown = list.childElementCount;
   list.append(...groups.slice(shown, shown + DUPLICATES_AT_A_TIME).map(duplicateGroup));
   byId("duplicate-count").textContent = groups.length ? countOf(groups.length, "text") : "None found";
   byId("more-duplicates").parentElement.hidden = list.childElementCount === groups.length;
+  renderGroupVerdicts();
 }
 
-function setUpSummary() {
-  renderHeadline();
-  const carriedOver = earlierReviews.size ? decisions.pendingRows : [];
-  renderDifferences(carriedOver);
-  decisions.addEventListener("change", () => renderDifferences(carriedOver));
-  renderClasses();
-  renderPairs();
-  renderMergeCandidates();
+// These draw what a refit can change.
+const sectionRenderers = [
+  renderFigures,
+  renderPattern,
+  renderClasses,
+  renderPairs,
+  renderMergeCandidates,
+  renderConfusion,
+  renderAnnotators,
+  refreshSuspects,
+];
+
+function setUpSections() {
+  for (const node of document.querySelectorAll(".needs-labels")) node.hidden = !hasGivenLabels;
+  if (!hasGivenLabels) byId("suspects-title").textContent = "Rows";
+  for (const heading of document.querySelectorAll(".counted-as")) {
+    heading.textContent = plural(task.countedAs).replace(/^./, (letter) => letter.toUpperCase());
+  }
   renderMoreDuplicates();
   byId("more-duplicates").onclick = renderMoreDuplicates;
+  decisions.addEventListener("change", renderGroupVerdicts);
+  setUpAnnotators();
+  setUpConfusion();
+  setUpChecks();
+  setUpSuspects();
+  setUpFilters();
 }

@@ -2,10 +2,13 @@
 
 const PAGE_SIZE = 20;
 const EXCERPT_LENGTH = 400;
-const listing = { rows: [], marked: undefined, remark: undefined, page: 0 };
+// Its `findings` are those by which it was sorted.
+const listing = { rows: [], marked: undefined, remark: undefined, page: 0, findings: undefined };
+// A refit may change a row's alternative, so each button knows the label that it shows.
+const labelOfButton = new WeakMap();
 // Each of these gives some nodes for the line under a listed text. Any script may add one.
 const rowFacts = [
-  // Not in the queue, where it would sway the reviews that are to judge it.
+  // The queue does not show this, since it would sway the reviews that are to judge it.
   (row) => (opinionOf(row) === null ? [] : [element("span", { class: "opinion" }, `second opinion: ${titleOf(opinionOf(row))}`)]),
 ];
 
@@ -33,59 +36,76 @@ function rowText(text) {
 }
 
 function rowChoices(row) {
-  const decide = (label) => decisions.decide(row, label);
+  const decide = (label) => decideRow(row, label);
   const choice = (key, verb, label, style = "") => {
     const name = element("strong", {}, ...breakable(task.describe(label, row)));
     const attributes = { class: `choice ${style}`, "aria-keyshortcuts": key, disabled: label === null };
-    return element("button", { ...attributes, onclick: () => decide(label) }, element("span", {}, `${verb} `), name);
+    const button = element("button", { ...attributes, onclick: () => decide(label) }, element("span", {}, `${verb} `), name);
+    labelOfButton.set(button, label);
+    return button;
   };
+  const isSuggested = findings.rows.flagged[row] || givenLabel(row) === null;
   return element(
     "div",
     { class: "row-choices" },
     choice("k", "Keep", givenLabel(row)),
-    choice("a", "Change to", alternativeLabel(row), data.flagged[row] || data.given[row] === null ? "suggestion" : ""),
+    choice("a", "Change to", alternativeLabel(row), isSuggested ? "suggestion" : ""),
     element("button", { class: "small", "aria-keyshortcuts": "c", onclick: () => task.edit(row, decide) }, "Other…"),
     element("button", { class: "small", "aria-keyshortcuts": "j", onclick: () => decide(JUNK) }, "Junk"),
   );
 }
 
+/** The score of a row that has a label, and whether it is flagged or disputed. */
+function doubtNodes(row) {
+  if (givenLabel(row) === null) return [];
+  const score = findings.rows.scorePercent[row] / 100;
+  const nodes = [meter(score, `score ${score.toFixed(2)}`)];
+  if (findings.rows.flagged[row]) nodes.push(element("span", { class: "flag" }, "flagged"));
+  else if (findings.rows.disputed[row]) nodes.push("disputed");
+  return nodes;
+}
+
 function suspectRow(row) {
-  const score = data.scorePercent[row] / 100;
   const undo = (event) => {
     if (event.currentTarget === document.activeElement) event.currentTarget.closest("li").focus();
-    decisions.undo(row);
+    decisions.undo(decisions.rowsDecidedWith(row));
   };
   const facts = element(
     "p",
     { class: "facts muted" },
     element("span", {}, rowName(row)),
-    element(
-      "span",
-      { class: "until-decided" },
-      givenLabel(row) === null ? "" : meter(score, `score ${score.toFixed(2)}`),
-      data.flagged[row] ? element("span", { class: "flag" }, "flagged") : data.disputed[row] ? "disputed" : "",
-    ),
+    element("span", { class: "until-decided" }, ...doubtNodes(row)),
     listing.remark ? element("strong", { class: "remark" }, listing.remark(row)) : "",
     ...rowFacts.flatMap((facts) => facts(row)),
     element("span", { class: "verdict" }),
     element("button", { class: "link", "aria-keyshortcuts": "u", onclick: undo }, "Undo"),
   );
+  const copies = element("p", { class: "copies" }, ...copiesNotice(row, () => dropWithCopies(row)));
   const attributes = { class: "reviewable", "data-row": row, tabindex: -1, "aria-label": `Row ${row}` };
-  return element("li", attributes, element("div", {}, ...task.renderListed(row), facts), rowChoices(row));
+  return element("li", attributes, element("div", {}, ...task.renderListed(row), facts, copies), rowChoices(row));
 }
 
-// Rows stay where they are after a decision, so that the focus and the reader's place are kept.
+/** Say which label the reviews have given a row. Empty if none. */
+function verdictOn(row) {
+  const copy = decidingCopy(row);
+  if (copy !== undefined) return `✓ ${describe(decisions.labelOf(copy), copy)} (as its copy, row ${copy})`;
+  const label = decisions.labelOf(row);
+  if (label === null) return "";
+  const isEarlier = label === decisions.earlierLabel(row) || !decisions.canUndo(row);
+  return isEarlier ? `✓ ${describe(label, row)} (earlier review)` : `✓ ${describe(label, row)}`;
+}
+
+/** Rows stay where they are after a decision, so that the focus and the reader's place are kept. */
 function renderVerdicts() {
   for (const line of byId("suspect-rows").children) {
     const row = Number(line.dataset.row);
     const label = decisions.labelOf(row);
+    const verdict = verdictOn(row);
     const button = (key) => line.querySelector(`[aria-keyshortcuts=${key}]`);
-    const when = label === earlierLabel(row) ? " (earlier review)" : "";
-    line.querySelector(".verdict").textContent = label === null ? "" : `✓ ${describe(label, row)}${when}`;
-    line.querySelector(".until-decided").hidden = label !== null;
+    line.querySelector(".verdict").textContent = verdict;
+    line.querySelector(".until-decided").hidden = verdict !== "";
     button("j").ariaPressed = label === JUNK;
-    button("k").ariaPressed = label !== null && label === givenLabel(row);
-    button("a").ariaPressed = label !== null && label === alternativeLabel(row);
+    for (const key of ["k", "a"]) button(key).ariaPressed = label !== null && label === labelOfButton.get(button(key));
     button("u").hidden = label === null || !decisions.canUndo(row);
   }
 }
@@ -94,7 +114,8 @@ function renderSuspects() {
   const { rows, page } = listing;
   const pageCount = Math.max(1, Math.ceil(rows.length / PAGE_SIZE));
   byId("suspect-rows").replaceChildren(...rows.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map(suspectRow));
-  byId("match-count").textContent = `${formatCount(rows.length)} of ${countOf(rowCount, "row")}, most suspect first`;
+  const order = hasGivenLabels ? ", most suspect first" : "";
+  byId("match-count").textContent = `${formatCount(rows.length)} of ${countOf(rowCount, "row")}${order}`;
   byId("page-number").textContent = `Page ${formatCount(page + 1)} of ${formatCount(pageCount)}`;
   byId("page-number").parentElement.hidden = pageCount === 1;
   byId("previous-page").disabled = page === 0;
@@ -103,8 +124,19 @@ function renderSuspects() {
 }
 
 function listRows(rows, marked, remark) {
-  Object.assign(listing, { rows, marked, remark, page: 0 });
+  Object.assign(listing, { rows, marked, remark, page: 0, findings });
+  byId("sort-again").hidden = true;
   renderSuspects();
+}
+
+/** Follow a refit, unless the reviewer may be working in the list, whose rows must then stay where they are. */
+function refreshSuspects() {
+  renderFilterOptions();
+  byId("nothing-flagged").hidden = !hasGivenLabels || findings.summary.flagged_rows > 0;
+  if (listing.findings === findings) return;
+  const isQueueAtWork = isInView(byId("review")) && !byId("suspects").matches(":hover, :focus-within");
+  if (isQueueAtWork && listing.page === 0 && !isFiltered() && !document.querySelector("dialog[open]")) applyFilters();
+  else byId("sort-again").hidden = false;
 }
 
 function turnPage(step) {
@@ -122,7 +154,6 @@ function moveInList(event) {
 }
 
 function setUpSuspects() {
-  byId("nothing-flagged").hidden = summary.flagged_rows > 0;
   byId("previous-page").onclick = () => turnPage(-1);
   byId("next-page").onclick = () => turnPage(1);
   byId("suspect-rows").onkeydown = moveInList;

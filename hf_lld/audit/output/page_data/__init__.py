@@ -1,0 +1,1 @@
+"""What the page's scripts read: the rows, which no review changes, and the findings, which each review does."""
