@@ -18,6 +18,7 @@ from hf_lld.version import __version__
 COMMANDS = (
     "train",
     "predict",
+    "review",
     "audit",
     "clean",
     "label",
@@ -51,14 +52,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
 
     def work() -> int | None:
-        _show_only_our_notices()
+        show_only_our_notices()
         with sharing_work():
             return arguments.run(arguments)
 
     return exit_status("hf-lld", work)
 
 
-def _show_only_our_notices() -> None:
+def show_only_our_notices() -> None:
+    """Print our notices on standard error, and quieten those of the libraries."""
     # Set before the libraries are imported, and only where the user has not chosen.
     for library in ("TRANSFORMERS", "DATASETS", "HF_HUB"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")

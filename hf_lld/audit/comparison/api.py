@@ -81,6 +81,14 @@ def compare_models(
     return _compare(rows, names, predictions, trust_labels)
 
 
+def with_more_reviews(comparison: Comparison, reviewed: Reviewed) -> Comparison:
+    """Return a comparison with these reviews added to its own, without reading the data again."""
+    rows = with_reviews(comparison.data, reviewed)
+    # A review may add a class, which moves the others. The id -1, for no answer, takes the last entry.
+    new_ids = np.append(label_ids(comparison.data.classes, rows.classes), -1)
+    return _compare(rows, comparison.names, new_ids[comparison.predictions], comparison.trust_labels)
+
+
 def _rows_without_predictions(
     table: Table, prediction_fields: Sequence[Field], options: ReadingOptions, is_stored: bool
 ) -> LabelledTexts:

@@ -66,7 +66,7 @@ def _progress(summary: dict[str, Any]) -> str:
         f"They differ on {counted(summary['differing_rows'], 'row')}, and only those decide it; "
         f"{summary['reviewed_rows']:,} reviewed"
     )
-    if summary["reviewed_rows"]:
+    if summary["reviewed_rows"] and summary["overruled_rows"] is not None:
         progress += f", of which {summary['overruled_rows']:,} had a wrong label"
     return f"{progress}."
 
