@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from string import ascii_lowercase
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from hf_lld.audit.output.report import render_report
 from hf_lld.audit.pattern import Status
 from hf_lld.audit.review.queue import Queue
 from hf_lld.io.storage import write_text
+from hf_lld.io.table_writing import write_table
 from hf_lld.labels.annotations import Picked
 from hf_lld.labels.texts import LabelledTexts
 
@@ -46,13 +48,15 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
     quarter are flagged.
     """
     count = len(texts)
-    given = np.arange(count) % len(classes)
+    data = LabelledTexts.of(texts, np.arange(count) % len(classes), classes)
+    given = data.given
     alternatives = (given + 1) % len(classes)
     scores = (np.random.default_rng(seed).permutation(count) + 1) / count
     flagged = scores > 0.75
     sizes, flags = np.bincount(given, minlength=len(classes)), np.bincount(given[flagged], minlength=len(classes))
     summary = {
         "rows": count,
+        "labelled_rows": count,
         "unlabelled_rows": 0,
         "reviewed_rows": 0,
         "flagged_rows": int(flagged.sum()),
@@ -90,7 +94,7 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
         flagged=flagged,
         summary=summary,
         estimate=SimpleNamespace(disputed=flagged),
-        data=LabelledTexts.of(texts, given, classes),
+        data=data,
         review_queue=Queue(queued, np.full(len(queued), Picked.RANDOM), queued + 1),
         alternatives=alternatives,
         outliers=Outliers(np.zeros(count), np.zeros(count, dtype=bool)),
@@ -104,3 +108,16 @@ def made_up_audit(texts: Sequence[str], classes: Sequence[str], seed: int = 0) -
 
 def write_page(path: Path, audit: SimpleNamespace, source: str = "my data.csv") -> None:
     write_text(path, render_report(audit, audit.summary, source, next_steps(source, [], None, path.parent)))
+
+
+def write_made_up_rows(path: Path, rows: int, classes: int) -> np.ndarray:
+    """Write texts that hint at their class, with a fifth of the labels drawn anew. Returns the true classes."""
+    generator = np.random.default_rng(0)
+    truth = generator.integers(classes, size=rows)
+    vocabulary = np.array(["".join(letters) for letters in generator.choice(list(ascii_lowercase), (20_000, 6))])
+    own_words = 100 * truth[:, None] + generator.integers(100, size=(rows, 20))
+    any_words = generator.integers(len(vocabulary), size=(rows, 20))
+    words = vocabulary[np.where(generator.random((rows, 20)) < 0.15, own_words, any_words)]
+    labels = np.where(generator.random(rows) < 0.2, generator.integers(classes, size=rows), truth)
+    write_table(path, {"text": map(" ".join, words), "label": [f"class_{label}" for label in labels]})
+    return truth
