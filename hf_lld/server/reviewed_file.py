@@ -50,7 +50,7 @@ class ReviewedFile:
     def require_readable(self, reviews: Sequence[Review], new: Review) -> None:
         """Refuse a `new` review that would make the file unreadable, such as a class that looks like a slip."""
         if new.junk:
-            is_usual = sum(review.junk for review in reviews) < self._labelled_count
+            is_usual = not 0 < self._labelled_count <= sum(review.junk for review in reviews)
         else:
             is_usual = self._known_names.issuperset(self._names_in(new))
         # Reading every review takes too long to do for each key.

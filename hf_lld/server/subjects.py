@@ -20,6 +20,7 @@ from hf_lld.audit.output.page_data.labels import review_entries
 from hf_lld.audit.output.report import Page
 from hf_lld.audit.review.gate import check_limit
 from hf_lld.classification.cleaning import require_fitting_output, write_cleaned
+from hf_lld.errors import InputError
 from hf_lld.io.storage import require_own_file
 from hf_lld.io.tables import read_table
 from hf_lld.labels.classes import require_clear_minus_one
@@ -88,6 +89,8 @@ class AuditUnderReview(Subject):
     def read(self) -> None:
         settings = self.settings
         self._data = read_labelled(settings.source, settings.reading)
+        if settings.fail_above is not None and not self._data.is_labelled.any():
+            raise InputError(f"--fail-above checks labels, and {settings.source} has none yet. Leave it out.")
         self._read_earlier_reviews(self._data)
         self._test = None
         if settings.test or settings.test_split:

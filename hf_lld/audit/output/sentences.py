@@ -180,6 +180,8 @@ def _unsampled_review_notes(audit: AuditResult) -> list[str]:
     if not count:
         return []
     advice = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
+    if audit.sampled_rows:
+        advice = "follow the queue in order, and go back to any rows that you skipped."
     is_from_queue = np.isin(data.reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (data.reviews.position > 0)
     is_from_queue |= data.reviews.picked == Picked.UNCERTAIN
     if not is_from_queue.all():

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 
 from benchmarks.support.page import made_up_audit
-from hf_lld.audit.output import report
+from hf_lld.audit.output.page_data import rows
 from hf_lld.io.table_writing import escape_formula
 from hf_lld.labels.annotations import Picked
 from hf_lld.labels.reviews.files import with_reviews
@@ -49,7 +49,7 @@ def test_the_export_escapes_formulas_as_the_package_does_and_reads_back(show, tm
 
 
 def test_texts_too_long_for_a_page_are_cut_but_never_exported_cut(show, monkeypatch):
-    monkeypatch.setattr(report, "MAX_TEXT_CHARACTERS", 4000)
+    monkeypatch.setattr(rows, "MAX_TEXT_CHARACTERS", 4000)
     texts = [f"{row} " + "word " * 400 for row in range(8)]
     page = show(with_queue(made_up_audit(texts, CLASSES), [0]))
     press(page, "k")

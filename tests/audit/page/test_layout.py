@@ -19,6 +19,18 @@ UNCOVERED = """() => {
   return heights.every((y) => [left + 2, right - 2].every((x) => text.contains(document.elementFromPoint(x, y))));
 }"""
 BUTTONS = "buttons => buttons.map(button => Object.values(button.getBoundingClientRect().toJSON()))"
+BROKEN_WORDS = """cells => cells.flatMap((cell) => {
+  const [walker, broken] = [document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), []];
+  while (walker.nextNode()) {
+    for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, word.index);
+      range.setEnd(walker.currentNode, word.index + word[0].length);
+      if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+})"""
 
 
 @cache
@@ -62,3 +74,11 @@ def test_a_label_too_long_for_its_button_is_spelt_out(show):
     expect(page.locator("#card-labels")).to_be_hidden()
     page.keyboard.press("k")
     expect(page.locator("#card-labels")).to_contain_text("a_rather_long_tag_7")
+
+
+def test_no_table_breaks_a_word_on_a_phone(show):
+    frame = long_frame().replace({"good": "recommended", "bad": "disappointing", "ann": "Konstantinos"})
+    page = show(audit_labels(frame, annotators="who", encoder=None))
+    page.set_viewport_size({"width": 390, "height": 740})
+    assert page.locator(".list :is(th, td)").evaluate_all(BROKEN_WORDS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

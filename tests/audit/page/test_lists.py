@@ -82,6 +82,14 @@ def test_the_tag_dialog_saves_what_was_typed_keeps_its_place_and_has_no_tag(show
     assert lists_of(page) == {**{row: sorted([*tags[row], *added[row]]) for row in added}, 3: [], 4: []}
 
 
+def test_tags_that_are_typed_as_a_list_are_several(show):
+    page = show(with_queue(audit_labels(TEXTS, [[], [], *NOISY_TAGS[2:]], encoder=None), [0, 1]))
+    press(page, ["c", *"Hot, sweet", "Enter", "Enter", "c", *"sour, refund", "Enter"])
+    expect(page.locator("#picker-options")).to_contain_text("Tick “sour”, “refund” (new)")
+    page.click("#picker-save")
+    assert lists_of(page) == {0: ["hot", "sweet"], 1: ["refund", "sour"]}
+
+
 def test_words_are_chosen_by_a_drag_a_badge_or_a_touch(show, context):
     row = next(row for row, tags in enumerate(NOISY_ENTITIES) if tags == ["O", "B-PER", "I-PER", "O", "O"])
     audit = audit_labels(SENTENCES, NOISY_ENTITIES, encoder=None, reviewed={0: ["B-ART"] * len(SENTENCES[0])})
@@ -90,7 +98,7 @@ def test_words_are_chosen_by_a_drag_a_badge_or_a_touch(show, context):
     expect(page.locator("#editor-types button")).to_have_text(["1 LOC", "2 PER", "O No entity", "T Other type…"])
 
     def middle(word):
-        box = page.locator(f"[data-at='{word}']").bounding_box()
+        box = page.locator(f"#editor [data-at='{word}']").bounding_box()
         return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
 
     def chosen():
@@ -103,7 +111,10 @@ def test_words_are_chosen_by_a_drag_a_badge_or_a_touch(show, context):
     page.mouse.move(**middle(0))
     assert chosen() == [2, 3, 4]
     entity = page.locator("#editor-words .entity").bounding_box()
-    page.mouse.click(entity["x"] + entity["width"] - 10, middle(2)["y"])
+    page.mouse.move(entity["x"] + entity["width"] - 4, middle(2)["y"])
+    page.mouse.down()
+    page.mouse.move(entity["x"] + entity["width"] - 3, middle(2)["y"])
+    page.mouse.up()
     assert chosen() == [1, 2]
     page.click("#editor-earlier")
     assert chosen() == [0, 1, 2]

@@ -1,12 +1,11 @@
-"""The page counts reviews as the next audit will."""
+"""The page counts the reviews that follow the queue, as the next audit will."""
 
-import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.support.page import made_up_audit
 from hf_lld import audit_labels
-from hf_lld.audit.output import report
 from tests.audit.page.browsing import CLASSES, TEXTS, download, exported, line_of, listed_rows, press
 from tests.tiny import flipped, topic_texts
 
@@ -17,56 +16,54 @@ def counted(page):
 
 def test_rows_decided_in_the_list_are_no_progress_and_the_page_says_so_before_the_export(show, tmp_path):
     page = show(made_up_audit(TEXTS, CLASSES))
-    expect(page.locator("#no-sample")).to_be_hidden()
+    expect(page.locator("#review-advice")).to_be_hidden()
     for row in (20, 31):
         line_of(page, row).get_by_text("Change to").click()
     expect(page.locator("#progress-text")).to_have_text("0 of 30 reviewed")
-    page.click("#no-sample")
-    expect(page.locator("#sample-advice")).to_be_in_viewport()
-    expect(page.locator("#sample-advice")).to_contain_text("Go on in the queue")
     download(page, tmp_path)
-    expect(page.locator("#export-advice")).to_contain_text("No fair sample yet")
+    expect(page.locator("#export-advice")).to_contain_text("Once you have decided 10 rows of the queue in order")
 
     page.evaluate("scrollTo(0, 0)")
     press(page, "ka" * 5)
-    expect(page.locator("#no-sample")).to_be_hidden()
-    expect(page.locator("#sample-advice")).to_contain_text("correcting no other row: 2 reviews")
+    expect(page.locator("#review-advice")).to_contain_text("2 reviews from outside the queue's order")
 
 
 @pytest.mark.parametrize(
-    ("keys", "count"),
-    [
-        ("s" + "k" * 10, 10),
-        ("ssss" + "k" * 12, 0),
-        ("ssss" + "k" * 36, 36),
-        ("ssss" + "ka" * 5, 0),
-        ("ssss" + "ka" * 6, 12),
-        ("jjjjjj" + "a" * 10, 10),
-        ("ka" * 5 + "sssssk", 10),
-    ],
+    ("keys", "warns"), [("s" + "k" * 10, False), ("ss" + "k" * 12, True), ("jjjj" + "a" * 10, False)]
 )
-def test_gaps_are_allowed_by_the_outcomes_and_junk_is_none(show, monkeypatch, keys, count):
-    monkeypatch.setattr(report, "SAMPLE_RULE", {"least": 10, "gapShare": 0.25, "oneSidedGapShare": 0.1})
+def test_the_page_warns_of_skips_before_they_can_matter_and_junk_is_none(show, keys, warns):
     page = show(made_up_audit(TEXTS, CLASSES))
     press(page, keys)
-    assert counted(page) == count
-    assert page.locator("#no-sample").is_visible() == (count == 0)
-    assert ("skipped rows" in page.text_content("#sample-advice")) == (count < keys.count("k") + keys.count("a"))
+    assert counted(page) == keys.count("k") + keys.count("a")
+    assert ("skipped rows" in page.text_content("#review-advice")) == warns
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_count_is_the_next_audits(show, tmp_path, seed):
+def test_the_count_is_the_next_audits_and_the_next_round_goes_on_from_it(show, tmp_path):
     texts, truth = topic_texts(150, classes=3)
-    labels = flipped(truth, 0.25)
-    page = show(audit_labels(texts, labels, encoder=None))
-    press(page, np.random.default_rng(seed).choice(list("kasj"), 40, p=[0.35, 0.3, 0.15, 0.2]))
-    again = audit_labels(texts, labels, encoder=None, reviewed=download(page, tmp_path))
-    assert again.sampled_rows == (counted(page) if counted(page) >= 10 else 0)
-    before, dropped = counted(page), again.data.dropped.sum()
+    audit = audit_labels(texts, flipped(truth, 0.25), encoder=None)
+    page = show(audit)
+    press(page, "ka" * 16 + "js" + "ka" * 8)
+    before = counted(page)
+    again = audit.with_reviews(download(page, tmp_path))
+    assert again.uncertain_rows > 0
+    assert again.sampled_rows + again.uncertain_rows == before
+
     page.evaluate("localStorage.clear()")
     page = show(again)
-    assert counted(page) == before
-    assert sum(line["drop"] == "yes" for line in exported(page)) == dropped > 0
+    assert page.text_content("#progress-text") == f"{before} of 100 reviewed"
+    assert sum(line["drop"] == "yes" for line in exported(page)) == again.data.dropped.sum() > 0
+
+
+def test_round_two_does_not_ask_for_ten_reviews_from_someone_who_has_made_thirty(show):
+    texts, truth = topic_texts(150, classes=3)
+    audit = audit_labels(texts, flipped(truth, 0.25), encoder=None)
+    queue = pd.DataFrame(audit.queue()).iloc[[*range(30), -1]]
+    queue["reviewed_label"] = truth[queue["row"]]
+    queue.loc[queue.index[-1], "picked"] = "hand"
+    page = show(audit.with_reviews(queue))
+    expect(page.locator("#progress-text")).to_have_text("30 of 100 reviewed")
+    expect(page.locator("#stop-notes")).to_contain_text("Once cleaned")
+    assert "10 rows" not in page.inner_text("#overview") + page.inner_text("#review")
 
 
 def test_junk_has_a_key_a_button_a_filter_and_a_column(show):

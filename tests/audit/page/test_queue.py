@@ -23,10 +23,19 @@ def test_a_keyboard_review_survives_a_reload(show):
     assert exported_labels(page) == {0: "account", 1: "delivery", 3: "billing"}
 
 
-def test_classes_named_by_digits_are_chosen_by_their_own_keys(show):
-    page = show(made_up_audit(TEXTS, ["0", "1"]))
-    press(page, "10")
-    assert exported_labels(page) == {0: "1", 1: "0"}
+@pytest.mark.parametrize(
+    "class_of_key",
+    [
+        {"1": "1", "0": "0"},
+        {"5": "five stars", "4": "four stars", "1": "one star", "3": "three stars", "2": "two stars"},
+        {"2": "-1", "0": "0", "1": "1"},
+        {"1": "10 points", "2": "Level_2", "3": "unknown"},
+    ],
+)
+def test_a_class_that_is_named_by_a_number_has_that_key(show, class_of_key):
+    page = show(made_up_audit(TEXTS, sorted(class_of_key.values())))
+    press(page, class_of_key)
+    assert list(exported_labels(page).values()) == list(class_of_key.values())
 
 
 def test_an_unflagged_row_offers_another_class_and_a_row_without_a_label_cannot_be_kept(show):

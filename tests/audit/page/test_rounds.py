@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hf_lld.audit.output.next_steps import next_steps
+from hf_lld.audit.review.queue import FIRST_DISPUTES
 from tests.audit.page.browsing import CLASSES, download, press
 from tests.cli.commands import read_csv, run, write_csv
 from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
@@ -56,8 +57,10 @@ def test_three_rounds_of_review_by_the_commands_that_the_page_shows(context, tmp
 
         assert folder.parent == project
         assert json.loads((folder / "summary.json").read_text())["reviewed_rows"] == len(set(seen)) == len(seen)
-        positions = {int(line["row"]): int(line["queue_position"]) for line in read_csv(file)}
-        assert [positions[row] for row in seen] == list(range(1, len(seen) + 1))
+        positions = {int(line["row"]): line["queue_position"] for line in read_csv(file)}
+        opening = seen[:FIRST_DISPUTES]
+        assert [int(positions[row]) for row in opening] == list(range(1, len(opening) + 1))
+        assert page.text_content("#progress-text").startswith(f"{len(seen)} of")
     assert page.locator("#next-steps pre").first.get_attribute("id") == "clean-command"
     cleaned = read_csv(run_as_shown(page, "#clean-command"))
     assert [cleaned[row]["kind"] for row in seen] == [CLASSES[label] for label in truth[seen]]

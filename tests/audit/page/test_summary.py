@@ -5,9 +5,9 @@ from datasets import ClassLabel
 from playwright.sync_api import expect
 
 from benchmarks.support.page import made_up_audit
-from hf_lld import ConsensusConfig, ConsensusTrainer
+from hf_lld import ConsensusConfig, ConsensusTrainer, audit_labels
 from tests.audit.page.browsing import CLASSES, TEXTS, download, listed_rows, press, ranking
-from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer
+from tests.tiny import noisy_dataset, tiny_bert, tiny_tokenizer, topic_texts
 
 
 def plotted(page):
@@ -112,3 +112,19 @@ def test_a_trainers_page_shows_the_names_of_a_class_label(context, tmp_path):
     press(page, ["c", *"spa", "Enter"])
     (trainer := ConsensusTrainer(tiny_bert(), reviewed=download(page, tmp_path), **parts)).train()
     assert trainer.audit.reviewed[trainer.audit.reviewed >= 0].tolist() == [1]
+
+
+def test_a_pattern_is_shown_with_its_examples_and_its_verdict(show):
+    texts, truth = topic_texts(200, classes=3)
+    names = np.array(CLASSES)
+    labels = np.where((truth == 1) & (np.arange(200) % 2 == 0), 0, truth)
+    audit = audit_labels(texts, names[labels], second_opinion=names[truth], encoder=None)
+    page = show(audit)
+    examples = audit.summary["pattern"]["examples"]
+    expect(page.locator("#pattern-status")).to_have_text("Unchecked")
+    expect(page.locator("#pattern-examples .text")).to_have_text([example["text"] for example in examples])
+    expect(page.locator("#pattern-examples li").first).to_contain_text(f"labelled {examples[0]['label']}; the pattern")
+    assert "pattern" not in page.inner_text("#notes")
+
+    page = show(audit.with_reviews({row: names[truth[row]] for row in audit.queue()["row"][:10]}))
+    expect(page.locator("#pattern-news")).to_contain_text("confirmed")

@@ -19,7 +19,7 @@ function renderFigures() {
     figures.push(figure(summary.flagged_rows, caption), figure(findings.disputedRows, "disputed"));
   }
   figures.push(figure(summary.rows, "rows"), figure(findings.kinds.length, task.kindsName));
-  if (summary.unlabelled_rows) figures.push(figure(summary.unlabelled_rows, "without a given label"));
+  if (hasGivenLabels && summary.unlabelled_rows) figures.push(figure(summary.unlabelled_rows, "without a given label"));
   if (summary.reviewed_rows) figures.push(figure(summary.reviewed_rows, "reviewed"));
   byId("figures").replaceChildren(...figures);
   byId("next-step").hidden = !queue.size;
@@ -27,8 +27,10 @@ function renderFigures() {
 }
 
 function patternExample({ row, text, suggested_label: suggested }) {
-  const change = `labelled ${describe(givenLabel(row), row)}; the pattern says ${describe(task.labelOfNames(suggested), row)}`;
-  return element("li", {}, excerpt(text), element("p", { class: "muted" }, `${rowName(row)}: ${change}`));
+  const proposed = task.labelOfNames(suggested);
+  const claim = proposed === givenLabel(row) ? "that is right" : describe(proposed, row);
+  const caption = `${rowName(row)}: labelled ${describe(givenLabel(row), row)}; the pattern says ${claim}`;
+  return element("li", {}, excerpt(text), element("p", { class: "muted" }, caption));
 }
 
 function renderPattern() {
@@ -157,7 +159,11 @@ const sectionRenderers = [
 
 function setUpSections() {
   for (const node of document.querySelectorAll(".needs-labels")) node.hidden = !hasGivenLabels;
-  if (!hasGivenLabels) byId("suspects-title").textContent = "Rows";
+  if (!hasGivenLabels) {
+    document.querySelector("h1").firstChild.textContent = "Labelling ";
+    byId("suspects-title").textContent = "Rows";
+    byId("finish-scope").textContent = "The cleaned table has your rows and columns, with your labels and the guesses.";
+  }
   for (const heading of document.querySelectorAll(".counted-as")) {
     heading.textContent = plural(task.countedAs).replace(/^./, (letter) => letter.toUpperCase());
   }

@@ -19,7 +19,7 @@ def audit_findings(audit: AuditResult, summary: dict[str, Any]) -> dict[str, Any
     is_disputed = open_disputes(audit)
     is_decided = np.isin(audit.copies, audit.copies[data.is_reviewed]) | data.dropped
     on_pattern = pattern_notes(audit, summary)
-    on_progress = sample_notes(audit)
+    on_progress = [note for note in sample_notes(audit) if note in summary["notes"]]
     return {
         **_common_findings(data, audit.review_queue),
         "summary": _summary_for_page(summary),
@@ -35,7 +35,7 @@ def audit_findings(audit: AuditResult, summary: dict[str, Any]) -> dict[str, Any
             "flagged": audit.flagged.astype(int).tolist(),
             "disputed": is_disputed.astype(int).tolist(),
             "suggested": data.task.ids(audit.suggested, data.classes),
-            "alternative": data.task.ids(audit.alternatives, data.classes),
+            "alternative": data.task.ids(_offered_alternatives(audit), data.classes),
         },
     }
 
@@ -68,6 +68,14 @@ def _summary_for_page(summary: dict[str, Any]) -> dict[str, Any]:
         # A rate of 0 would only mean "not known", so the page shows a dash.
         shown["classes"] = [{**record, "estimated_noise_rate": None} for record in summary["classes"]]
     return shown
+
+
+def _offered_alternatives(audit: AuditResult) -> np.ndarray:
+    """Return the alternatives, or none while there are too few labels for a guess to mean anything."""
+    data = audit.data
+    if data.is_labelled.any() or data.is_reviewed.sum() >= len(data.classes):
+        return audit.alternatives
+    return np.full_like(audit.alternatives, -1)
 
 
 def _pair_counts(audit: AuditResult, is_disputed: np.ndarray) -> list[tuple[str | None, str | None, int]]:

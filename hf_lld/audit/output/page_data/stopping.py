@@ -26,6 +26,11 @@ def audit_stopping(summary: dict[str, Any]) -> dict[str, Any]:
 def _answer_without_figures(summary: dict[str, Any]) -> str:
     if summary["reviewed_rows"] + summary["dropped_rows"] >= summary["rows"]:
         return "Yes. Every row has been reviewed."
+    if not summary["labelled_rows"]:
+        return (
+            "Stop when the guesses are mostly right. The queue asks about the hardest rows, so the others are "
+            "probably guessed better, but nothing here measures that."
+        )
     return f"Not yet. It takes {MIN_SAMPLE} reviews from the start of the queue, with few rows skipped, to tell."
 
 
