@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hf_lld.errors import InputError
@@ -41,6 +41,9 @@ class Expectations:
             raise InputError(f"errors must be one of {listed(ERRORS)}; got {self.errors!r}.")
         if self.errors == "random" and self.class_shares is not None:
             raise InputError("Class shares are for errors that are not random. Leave out the shares or errors=random.")
+        if isinstance(self.class_shares, Iterator):
+            # The shares are read more than once.
+            object.__setattr__(self, "class_shares", list(self.class_shares))
         object.__setattr__(self, "instructions", _read_instructions(self.instructions))
 
     def share_by_name(self, classes: Sequence[str]) -> dict[str, float] | None:
@@ -67,13 +70,19 @@ class Expectations:
             raise InputError(f"The class shares add up to {total:g}. Give shares of 1, percentages or counts.")
         return {name: share / total for name, share in shares.items()}
 
+    def share_count(self, classes: Sequence[str]) -> int:
+        """Count the class shares that were given. `equal` gives one for each of the `classes`."""
+        if self.class_shares is None:
+            return 0
+        return len(_names_and_shares(self.class_shares, classes))
+
     def flags(self, classes: Sequence[str]) -> list[str]:
         """Return the command-line flags that state these expectations for data with these `classes`."""
         flags = []
         shares = self.share_by_name(classes)
         if shares:
             flags += ["--class-shares", ",".join(f"{name}={share:.6g}" for name, share in shares.items())]
-        elif self.errors != DEFAULT_ERRORS:
+        if self.errors != DEFAULT_ERRORS:
             flags += ["--errors", self.errors]
         if self.instructions:
             on_one_line = " ".join(self.instructions.split())
