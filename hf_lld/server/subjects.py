@@ -137,9 +137,6 @@ class AuditUnderReview(Subject):
             if wanted:
                 with _without_notices():
                     audit = audit.with_reviews(review_table(reviews))
-            # These checks are slow, and do not depend on the labels.
-            audit.outliers = self._first.outliers
-            audit.duplicate_of = self._first.duplicate_of
             self._latest = audit
             self._latest_reviews = wanted
         if self.settings.fail_above is not None:

@@ -50,12 +50,8 @@ def test_no_path_from_the_browser_is_read_or_written(client, folder, tmp_path):
 
 def test_a_malformed_request_changes_nothing(client, folder):
     rows = [None, [], [-1], [len(TEXTS)], ["0"], [True], [0.5]]
-    bodies = [
-        [],
-        *({"rows": each, "label": "bad"} for each in rows),
-        *(DECISION | {"label": each} for each in (1, " ")),
-    ]
-    for body in [*bodies, DECISION | {"junk": True}]:
+    changes = [*({"rows": each} for each in rows), {"label": 1}, {"label": " "}, {"junk": True}]
+    for body in [[], *(DECISION | change for change in changes)]:
         assert client.request("/decide", body).status == 400
     assert client.request("/undo", {"rows": [0]}).status == 400
     assert client.request("/undo", {"rows": [0], "times": [1]}).status == 409
