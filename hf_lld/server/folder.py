@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hf_lld.errors import InputError
-from hf_lld.io.storage import PARTIAL, atomic_path, contents, require_known_format, require_writable
+from hf_lld.io.storage import PARTIAL, atomic_path, contents, require_known_format, require_writable, write_text
 
 FORMAT_VERSION = 1
 REVIEWED_FILE = "reviewed.csv"
@@ -84,9 +84,12 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_record(path: Path, fingerprint: str, entries: list[Any]) -> None:
-    """Store a list that holds only for the data with this `fingerprint`."""
+    """Store a list that holds only for the data with this `fingerprint`.
+
+    It outlasts a killed process. Only the reviews are worth the wait that it takes to outlast a power cut too.
+    """
     record = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint, "entries": entries}
-    write_durably(path, json.dumps(record, allow_nan=False).encode())
+    write_text(path, json.dumps(record, allow_nan=False))
 
 
 def read_record(path: Path, fingerprint: str) -> list[Any]:

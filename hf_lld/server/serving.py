@@ -51,6 +51,7 @@ def review(settings: Settings, port: int, opens_browser: bool, prepare_process: 
 
         worker.call("read")
         session = Session(settings.folder, worker)
+        worker.give_way()
         server, address = build_server(session, listener)
         _announce(session, address)
         if opens_browser:

@@ -10,12 +10,15 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from tqdm import tqdm
 
 from hf_lld.errors import InputError, is_out_of_disk, is_out_of_memory
+
+_NICENESS = 5
 
 
 class Worker:
@@ -38,6 +41,12 @@ class Worker:
         """End the process at once. Its files are written whole or not at all, so nothing is lost."""
         self._process.kill()
         self._process.join()
+
+    def give_way(self) -> None:
+        """Lower the process's priority, so that on a busy machine the browser and the server go first."""
+        if hasattr(os, "setpriority") and self._process.pid is not None:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + _NICENESS)
 
     def call(self, method: str, *arguments: object) -> Any:
         """Return what a method of the object returns, or raise what it raises. Only one call may run at a time."""

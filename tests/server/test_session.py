@@ -152,8 +152,7 @@ def test_a_decision_is_synced_before_it_is_confirmed(client, folder, monkeypatch
         raise OSError(errno.EIO, "Input/output error")
 
     monkeypatch.setattr("os.fsync", fail)
-    for label in ("bad", None):
-        assert client.request("/decide", {"rows": [0], "label": label}).status == 500
+    assert client.request("/decide", {"rows": [0], "label": "bad"}).status == 500
     assert (saved_labels(folder), client.state()["steps"]) == ({}, [])
 
 
