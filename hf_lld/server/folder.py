@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +36,9 @@ def claimed(folder: Path) -> Iterator[None]:
         ) from None
     try:
         for remains in folder.glob(f".*{PARTIAL}"):
-            if remains.is_file():
+            if remains.is_dir():
+                shutil.rmtree(remains)
+            else:
                 remains.unlink()
         yield
     finally:

@@ -122,6 +122,7 @@ def test_no_labels(data, folder, visit):
         expect(page.locator("#progress-text")).to_have_text("13 of 30 labelled")
         write_cleaned(page)
     assert [line["label"] for line in read_csv(folder / "cleaned.csv")] == LABELS
+    assert "--fill" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_kill_loses_no_confirmed_decision_and_leaves_no_process(data, folder, browser):

@@ -46,7 +46,9 @@ def save_audit(
         source = origin.table.source
         flags = origin.options.flags()
     flags = [*flags, *audit.expectations.flags(classes_with_shares(audit.expectations, audit.data))]
-    steps = next_steps(source, flags, audit.encoder, final_folder or folder, training_flags)
+    steps = next_steps(
+        source, flags, audit.encoder, final_folder or folder, training_flags, fill=not summary["labelled_rows"]
+    )
     page = render_report(audit, summary, source, steps)
     with atomic_files(folder, last="summary.json", outdated=_earlier_optional_files(Path(folder))) as staging:
         write_table(staging / "issues.csv", issue_columns(audit), for_excel=True)

@@ -1,4 +1,4 @@
-"""The commands that the page shows after an export."""
+"""The commands that the page shows for going on with the reviews."""
 
 import os
 import shlex
@@ -14,14 +14,18 @@ from hf_lld.io.storage import PathLike
 STAMP = "YYYYMMDD-HHMMSS-MMM"
 REVIEWED_FILE = f"reviewed-{STAMP}.csv"
 _STEPS_IN_PYTHON = {
-    "clean": f'cleaned = audit_labels(texts, labels, reviewed="{REVIEWED_FILE}").apply(table)',
     "audit": f'audit = audit_labels(texts, labels, reviewed="{REVIEWED_FILE}")',
     "train": f'trainer = ConsensusTrainer(..., reviewed="{REVIEWED_FILE}")',
 }
 
 
 def next_steps(
-    source: str | None, flags: Sequence[str], encoder: str | None, folder: PathLike, training_flags: Sequence[str] = ()
+    source: str | None,
+    flags: Sequence[str],
+    encoder: str | None,
+    folder: PathLike,
+    training_flags: Sequence[str] = (),
+    fill: bool = False,
 ) -> dict[str, str]:
     """Write the commands that clean, audit again and train with the file of reviews that the page exports.
 
@@ -33,6 +37,7 @@ def next_steps(
         encoder: The audit's encoder.
         folder: The folder of this audit. The commands' outputs go beside it.
         training_flags: Further flags for `train`.
+        fill: Whether the cleaned table is to get a guess for each unlabelled row.
 
     Returns:
         The commands under `clean`, `audit` and `train`, the exported file's name under `file`, and under `stamp` the
@@ -40,12 +45,17 @@ def next_steps(
     """
     names = {"stamp": STAMP, "file": REVIEWED_FILE}
     if source is None:
-        return names | _STEPS_IN_PYTHON
+        arguments = "table, fill=True" if fill else "table"
+        clean = f'cleaned = audit_labels(texts, labels, reviewed="{REVIEWED_FILE}").apply({arguments})'
+        return names | _STEPS_IN_PYTHON | {"clean": clean}
     parent = Path(folder).resolve().parent
     encoder_name = from_anywhere(encoder) if encoder else "none"
     shared = [from_anywhere(source), *flags, "--reviewed", REVIEWED_FILE, "--encoder", encoder_name]
+    cleaning = [*shared, "--fill"] if fill else shared
     return names | {
-        "clean": command_line("clean", *shared, "--output", str(parent / f"cleaned-{STAMP}{writable_suffix(source)}")),
+        "clean": command_line(
+            "clean", *cleaning, "--output", str(parent / f"cleaned-{STAMP}{writable_suffix(source)}")
+        ),
         "audit": command_line("audit", *shared, "--output-dir", str(parent / f"audit-{STAMP}")),
         "train": command_line("train", *shared, *training_flags, "--output-dir", str(parent / f"model-{STAMP}")),
     }

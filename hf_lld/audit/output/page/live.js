@@ -4,10 +4,19 @@
 const POLL_INTERVAL_MS = 300;
 let shownRefit;
 
-/** Fetch the latest findings. They come in lines, so that no key has to wait for them all to be parsed. */
-async function loadFindings() {
-  const response = await askServer("findings");
-  const [serverPart, head, ...slices] = (await response.text()).split("\n");
+/** Fetch the latest findings, unless the server has just gone, which the next poll will say. */
+async function fetchFindings() {
+  try {
+    const response = await askServer("findings");
+    return await response.text();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The findings come in lines, so that no key has to wait for them all to be parsed. */
+async function loadFindings(text) {
+  const [serverPart, head, ...slices] = text.split("\n");
   const { refit, history } = JSON.parse(serverPart);
   const latest = { ...JSON.parse(head), history };
   for (const slice of slices) {
@@ -23,21 +32,24 @@ async function loadPage() {
   document.body.classList.add("live");
   // Nothing may lie above the queue that a refit changes, or the buttons would move under the pointer.
   document.querySelector("main").prepend(byId("review"));
-  await loadFindings();
+  const text = await fetchFindings();
+  if (!text) {
+    byId("loading").textContent = GONE;
+    throw new Error(GONE);
+  }
+  await loadFindings(text);
   await decisions.poll();
 }
 
 async function followServer() {
   try {
     const isAnswered = await decisions.poll();
-    if (isAnswered && decisions.state.refit !== shownRefit) {
-      await loadFindings();
+    const text = isAnswered && decisions.state.refit !== shownRefit && (await fetchFindings());
+    if (text) {
+      await loadFindings(text);
       await renderFindings();
     }
     renderServerState();
-  } catch (error) {
-    // A failed fetch is a TypeError. The next poll will say that the server is gone.
-    if (!(error instanceof TypeError || error instanceof Refusal)) throw error;
   } finally {
     setTimeout(followServer, POLL_INTERVAL_MS);
   }

@@ -23,7 +23,10 @@ function renderChoice(id, verb, label) {
 
 /** What the card asks of the reviewer, and what its two buttons are called. */
 function wordingFor(row) {
-  if (isComparison) return { question: "Which class is right? It may be neither.", verbs: ["One model", "The other"] };
+  if (isComparison) {
+    const question = data.kinds.length > 2 ? "Which class is right? It may be neither." : "Which class is right?";
+    return { question, verbs: ["One model", "The other"] };
+  }
   if (givenLabel(row) === null) return { question: task.openQuestion, verbs: ["Keep the label", "Accept the guess"] };
   return { question: task.question, verbs: ["Keep the label", "Accept the alternative"] };
 }
@@ -69,7 +72,6 @@ function setUpQueue() {
   const decideAs = (getLabel) => inQueue(() => decideRow(shownRow, getLabel()));
   byId("choose").lastChild.textContent = ` ${task.editCaption}`;
   byId("choices").classList.toggle("one-line", task.hasShortLabels);
-  byId("keep").hidden = !hasGivenLabels && !isComparison;
   byId("keep").onclick = decideAs(() => shownChoices.get(shownRow)[0]);
   byId("accept").onclick = decideAs(() => shownChoices.get(shownRow)[1]);
   byId("junk").onclick = decideAs(() => JUNK);

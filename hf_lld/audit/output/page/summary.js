@@ -158,8 +158,8 @@ const sectionRenderers = [
 ];
 
 function setUpSections() {
-  for (const node of document.querySelectorAll(".needs-labels")) node.hidden = !hasGivenLabels;
   if (!hasGivenLabels) {
+    document.body.classList.add("unlabelled");
     document.querySelector("h1").firstChild.textContent = "Labelling ";
     byId("suspects-title").textContent = "Rows";
     byId("finish-scope").textContent = "The cleaned table has your rows and columns, with your labels and the guesses.";

@@ -20,10 +20,12 @@ def audit_findings(audit: AuditResult, summary: dict[str, Any]) -> dict[str, Any
     is_decided = np.isin(audit.copies, audit.copies[data.is_reviewed]) | data.dropped
     on_pattern = pattern_notes(audit, summary)
     on_progress = [note for note in sample_notes(audit) if note in summary["notes"]]
+    other_notes = [note for note in summary["notes"] if note not in on_pattern + on_progress]
     return {
         **_common_findings(data, audit.review_queue),
         "summary": _summary_for_page(summary),
-        "notes": [note for note in summary["notes"] if note not in on_pattern + on_progress],
+        # Without labels, the one note names commands that the page offers in its own way.
+        "notes": other_notes if summary["labelled_rows"] else [],
         "patternNotes": on_pattern,
         "stopping": {**audit_stopping(summary), "notes": on_progress},
         "disputedRows": int(is_disputed.sum()),
