@@ -1,32 +1,40 @@
-"""Take the README's picture of an audit's page.
+"""Take the README's picture of a live review, in which the sample's column `gold` plays the reviewer.
 
-Run: hf-lld audit hf_lld/data/sample/train.csv --output-dir out && python -m scripts.report_picture out/report.html
+Run in the clone: python -m scripts.report_picture
 """
 
 import argparse
+import csv
+import tempfile
 from pathlib import Path
 
+from benchmarks.support.live import running_review
 from benchmarks.support.page import open_chromium
 
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "hf_lld" / "data" / "sample" / "train.csv"
 WIDTH = 1200
-ROWS_REVIEWED = 12
-SUSPECTS_SHOWN = 4
+ROWS_REVIEWED = 60
 
 
 def main() -> None:
+    """Review some rows, with a refit after each so that the plot has every point, and photograph the page."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path)
-    parser.add_argument("--output", default=Path(__file__).parents[1] / "docs" / "images" / "report.png")
+    parser.add_argument("--output", default=ROOT / "docs" / "images" / "report.png")
     arguments = parser.parse_args()
-    with open_chromium() as browser:
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1400}, device_scale_factor=1.25)
-        page.goto(arguments.report.resolve().as_uri())
-        # Accept a few of the disputes that open the queue, to show it at work.
+    with SAMPLE.open(newline="", encoding="utf-8") as file:
+        gold = [line["gold"] for line in csv.DictReader(file)]
+    with tempfile.TemporaryDirectory() as folder, running_review([SAMPLE, "--output-dir", folder]) as command:
         for _ in range(ROWS_REVIEWED):
-            page.keyboard.press("a")
-        last_row = page.locator("#suspect-rows li").nth(SUSPECTS_SHOWN - 1).bounding_box()
-        height = last_row["y"] + last_row["height"]
-        page.screenshot(path=arguments.output, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
+            command.review(1, gold.__getitem__)
+            command.findings()
+        with open_chromium() as browser:
+            page = browser.new_page(viewport={"width": WIDTH, "height": 1400}, device_scale_factor=1.25)
+            page.goto(command.address)
+            page.locator("#stop-plot .course").wait_for()
+            overview = page.locator("#overview").bounding_box()
+            height = overview["y"] + overview["height"] + 14
+            page.screenshot(path=arguments.output, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import hf_lld
+from benchmarks.support.live import running_review
 from hf_lld.cli.main import build_parser, main
 from tests.cli.commands import read_csv, write_csv
 from tests.small_corpora import write_small_corpora
@@ -66,12 +67,23 @@ def commands(kind, block):
             yield shlex.split(line.removeprefix("$ "), comments=True)
 
 
+def review_briefly(arguments):
+    """Do what the manual asks of its reader: decide some rows, have the table written, and press Ctrl-C."""
+    with running_review(arguments) as command:
+        first_class = command.findings()["classes"][0]
+        command.review(2, lambda row: first_class)
+        command.state("/cleaned", {})
+        assert command.interrupt() == 0
+
+
 def run_command(words):
     if words[:2] in (["hf-lld", "reproduce"], ["hf-lld", "label"]) or "accelerate" in words:
         # These need the real corpora, a server or GPUs. Tests of their own run them small.
         if start := next((n for n, word in enumerate(words, start=1) if word in ("hf-lld", "hf_lld")), None):
             build_parser().parse_args(words[start:])
         assert all((ROOT / word).is_file() for word in words if word.startswith("examples/"))
+    elif words[:2] == ["hf-lld", "review"]:
+        review_briefly(words[2:])
     elif words[0] == "hf-lld":
         assert main(words[1:]) == 0
     elif words[0] == "python":
@@ -109,7 +121,7 @@ def test_the_api_page_lists_the_public_names():
     assert all(getattr(hf_lld, name).__name__ == name for name in listed)
 
 
-@pytest.mark.parametrize("command", ["audit", "clean", "compare", "train", "predict"])
+@pytest.mark.parametrize("command", ["review", "audit", "clean", "compare", "train", "predict"])
 def test_the_commands_page_names_every_flag(command, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([command, "--help"])
