@@ -32,7 +32,8 @@ function renderVotes(row) {
 
 subsets.annotator = (name) => {
   const annotator = data.annotatorNames.indexOf(name);
-  const ownAnswers = (row) => answersOf(row).flatMap(([who, label]) => (who === annotator ? [data.classes[label]] : []));
+  const ownAnswers = (row) =>
+    answersOf(row).flatMap(([who, label]) => (who === annotator ? [data.classes[label]] : []));
   return {
     caption: `The rows on which the audit overrules ${name}.`,
     has: (row) => ownAnswers(row).some((label) => label !== suggestedLabel(row)),
@@ -46,7 +47,11 @@ function annotatorRow({ annotator, answers, estimated_accuracy: accuracy, usual_
   return element(
     "tr",
     {},
-    element("td", {}, linkButton(annotator, () => showSubset("annotator", annotator))),
+    element(
+      "td",
+      {},
+      linkButton(annotator, () => showSubset("annotator", annotator)),
+    ),
     numberCell(answers),
     element("td", { class: "accuracy" }, meter(accuracy, formatPercent(accuracy))),
     element("td", {}, element("div", { class: "actions" }, ...confusions.map(confusion))),

@@ -1,8 +1,8 @@
-// The decisions of report.html, kept in localStorage. Each row has its own key, so two tabs cannot overwrite each other.
+// The decisions of report.html, kept in localStorage. Each row has its own key, so two tabs cannot clash.
 //
 // A row's record is {steps, exported}: its decisions, oldest first, and the labels that it had in exported files.
-// A step also has `earlier`, the label that the audit had from a reviewed file when the step was made. Junk is stored as
-// a skip with `junk` set, so that the page of an older audit does not take it for a class.
+// A step also has `earlier`, the label that the audit had from a reviewed file when the step was made. Junk is stored
+// as a skip with `junk` set, so that the page of an older audit does not take it for a class.
 
 const BY_HAND = { picked: "hand", position: 0 };
 

@@ -7,7 +7,10 @@ const strayRows = new Set(data.checks.strays);
 const originalOf = new Map(data.checks.duplicates);
 const excerpt = (text) => element("p", { class: "text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
 
-subsets.strays = () => ({ caption: "Texts that are unlike the others. Mark any junk.", has: (row) => strayRows.has(row) });
+subsets.strays = () => ({
+  caption: "Texts that are unlike the others. Mark any junk.",
+  has: (row) => strayRows.has(row),
+});
 subsets.copies = () => ({
   caption: "Rows that copy or nearly copy an earlier one.",
   has: (row) => originalOf.has(row),
@@ -20,7 +23,11 @@ rowFacts.push((row) => [
 
 /** Two texts, each under its caption. */
 const pairOfTexts = (...sides) =>
-  element("li", {}, ...sides.flatMap(([caption, text]) => [element("p", { class: "column-name" }, caption), excerpt(text)]));
+  element(
+    "li",
+    {},
+    ...sides.flatMap(([caption, text]) => [element("p", { class: "column-name" }, caption), excerpt(text)]),
+  );
 
 function renderCheck(name, count, examples) {
   const link = linkButton(`List ${countOf(count, "row")}`, () => showSubset(name));
@@ -40,8 +47,16 @@ function renderMoreTestCopies() {
 function setUpChecks() {
   const { strays, duplicates } = data.checks;
   const side = (row) => [rowName(row), textOf(row)];
-  renderCheck("strays", strays.length, strays.slice(0, STRAYS_SHOWN).map((row) => pairOfTexts(side(row))));
-  renderCheck("copies", duplicates.length, duplicates.slice(0, 2).map((rows) => pairOfTexts(...rows.map(side))));
+  renderCheck(
+    "strays",
+    strays.length,
+    strays.slice(0, STRAYS_SHOWN).map((row) => pairOfTexts(side(row))),
+  );
+  renderCheck(
+    "copies",
+    duplicates.length,
+    duplicates.slice(0, 2).map((rows) => pairOfTexts(...rows.map(side))),
+  );
   const { test } = findings.summary;
   byId("test-set").hidden = !test;
   if (!test) return;

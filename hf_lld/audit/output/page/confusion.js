@@ -31,7 +31,8 @@ function matrixCell(given, suggested, count) {
 }
 
 function renderMatrix([givenClasses, suggestedClasses], counts) {
-  const heading = (index, scope) => element("th", { scope, title: kindTitle(index) }, element("span", {}, kindTitle(index)));
+  const heading = (index, scope) =>
+    element("th", { scope, title: kindTitle(index) }, element("span", {}, kindTitle(index)));
   const corner = element("td", { class: "corner" }, "alternative →", element("br"), "given ↓");
   const rows = givenClasses.map((given) => {
     const cells = suggestedClasses.map((other) => matrixCell(given, other, counts.get(pairKey(given, other))));

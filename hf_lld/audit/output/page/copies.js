@@ -16,7 +16,10 @@ function decidingCopy(row) {
 function decideRow(row, label) {
   if (label === JUNK) return decisions.decide([row], JUNK);
   const isOverruled = (copy) => hasOwnLabel(copy) && task.fitsCopy(label, row, copy);
-  return decisions.decide(withCopies(row).filter((copy) => copy === row || isOverruled(copy)), label);
+  return decisions.decide(
+    withCopies(row).filter((copy) => copy === row || isOverruled(copy)),
+    label,
+  );
 }
 
 const dropWithCopies = (row) => decisions.decide(withCopies(row), JUNK);

@@ -4,7 +4,8 @@
 // click made on several rows have the same time, and are undone together.
 
 /**
- * What both kinds of storage have in common. It sends a "change" event, whose detail says what happened. A subclass has:
+ * What both kinds of storage have in common. It sends a "change" event, whose detail says what happened.
+ * A subclass has:
  *
  * - `rows`: those that may have a step or an earlier label.
  * - `stepOf(row)`: the row's latest step, if it has one.

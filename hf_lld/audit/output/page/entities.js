@@ -1,10 +1,10 @@
 // Entities in a text, and the labels that stand for them.
 //
-// An entity is {start, end, kind, from, to}. It touches the words from `start` to before `end`, and covers the text from
-// `from` to before `to`. Those differ from its words' bounds only in data that has spans.
+// An entity is {start, end, kind, from, to}. It touches the words from `start` to before `end`, and covers the text
+// from `from` to before `to`. Those differ from its words' bounds only in data that has spans.
 //
 // A label is a list of IOB2 tags, one for each word. Tags stand for the given span on the same words, or else for those
-// words whole. Where that is not what the reviewer means, the label is a list of [from, to, kind] in the file's offsets.
+// words whole. Where that is not what the reviewer means, the label lists [from, to, kind] in the file's offsets.
 
 /** Find each word's {from, to} in a text. Returns undefined if the text is not made of those words. */
 function boundsIn(text, words) {
@@ -123,7 +123,10 @@ function sentenceNodes(sentence, entities, doubted, { textNodes = (text) => [tex
       const wordFrom = Math.max(bounds[at].from, from);
       const wordTo = Math.min(bounds[at].to, to);
       const attributes = { class: isDoubted(at) && "doubted", "data-at": at };
-      nodes.push(text.slice(position, wordFrom), element("span", attributes, ...textNodes(text.slice(wordFrom, wordTo))));
+      nodes.push(
+        text.slice(position, wordFrom),
+        element("span", attributes, ...textNodes(text.slice(wordFrom, wordTo))),
+      );
       position = wordTo;
     }
     return [...nodes, text.slice(position, to)];

@@ -28,7 +28,8 @@ class EntityEditor {
   /** It opens on the first doubted entity. */
   open() {
     const actions = this.#actions();
-    const button = ([key, name, onclick]) => element("button", { class: "small", onclick }, element("kbd", {}, key), ` ${name}`);
+    const button = ([key, name, onclick]) =>
+      element("button", { class: "small", onclick }, element("kbd", {}, key), ` ${name}`);
     byId("editor-types").replaceChildren(...actions.map(button));
     byId("editor-save").onclick = () => this.#save();
     byId("editor-earlier").onclick = () => this.#widen(-1, 0);
@@ -126,7 +127,10 @@ class EntityEditor {
     if (!this.#sentence.bounds.length) return;
     const { start, end } = this.#chosen;
     const touched = this.#touched;
-    const leftOver = touched.flatMap((entity) => [{ ...entity, end: start }, { ...entity, start: end }]);
+    const leftOver = touched.flatMap((entity) => [
+      { ...entity, end: start },
+      { ...entity, start: end },
+    ]);
     const added = kind === null ? leftOver : [...leftOver, { start, end, kind }];
     this.#entities = [
       ...this.#entities.filter((entity) => !touched.includes(entity)),
@@ -157,7 +161,8 @@ class EntityEditor {
     const under = document.elementFromPoint(x, y);
     if (under?.matches("#editor-words .entity")) return [under.firstElementChild, under.lastElementChild].map(indexOf);
     // A word on the pointer's own line is nearer than any on another.
-    const gap = ({ left, right, top, bottom }) => Math.max(left - x, x - right, 0) + 1000 * Math.max(top - y, y - bottom, 0);
+    const gap = ({ left, right, top, bottom }) =>
+      Math.max(left - x, x - right, 0) + 1000 * Math.max(top - y, y - bottom, 0);
     const nodes = this.#wordNodes;
     const gaps = nodes.map((node) => Math.min(...[...node.getClientRects()].map(gap)));
     const nearest = indexOf(nodes[gaps.indexOf(Math.min(...gaps))]);

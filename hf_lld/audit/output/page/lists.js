@@ -25,7 +25,8 @@ const listTask = ({ marksOf, kindsIn, nothing, longest = Infinity }) => ({
   },
 
   pairs(row) {
-    const kindsByPlace = (label) => new Map(label === null ? [] : marksOf(label).map(({ place, kind }) => [place, kind]));
+    const kindsByPlace = (label) =>
+      new Map(label === null ? [] : marksOf(label).map(({ place, kind }) => [place, kind]));
     const sides = [givenLabel(row), likelierLabel(row)].map(kindsByPlace);
     const places = distinct(sides.flatMap((side) => [...side.keys()]));
     return places.map((place) => sides.map((side) => kindOf(side.get(place) ?? null)));

@@ -1,13 +1,18 @@
 // The dialog that picks one class among any number, or several tags, or adds one.
 
 const isNumber = (name) => /^[+-]?[\p{Nd}.,]+$/u.test(name);
-const searchable = (name) => name.toLowerCase().replaceAll(/[\s_-]+/g, " ").trim();
+const searchable = (name) =>
+  name
+    .toLowerCase()
+    .replaceAll(/[\s_-]+/g, " ")
+    .trim();
 
 /** Why the audit would not take a new name for a class, if it would not. */
 function objectionTo(name) {
   const key = name.normalize("NFKC").toLowerCase().replace(/\.0+$/, "");
   if (data.noLabelMarks.includes(key)) return `“${name}” is read as no label. Skip the row, or mark it as junk.`;
-  if (isNumber(key) && !data.kinds.some(isNumber)) return `“${name}” is a number, and the labels are words. Give it a name.`;
+  if (isNumber(key) && !data.kinds.some(isNumber))
+    return `“${name}” is a number, and the labels are words. Give it a name.`;
   if (!/[\p{L}\p{N}]/u.test(name)) return "A name needs a letter or a digit.";
 }
 
@@ -98,7 +103,13 @@ function pickClass({ title, text, names, remarks = new Map(), choose, several, n
   function line(index, { caption, remark, isNew, onclick }) {
     // The keys stay with the field.
     const onmousedown = (event) => event.preventDefault();
-    const attributes = { id: `class-option-${index}`, role: "option", class: isNew && "new-class", onclick, onmousedown };
+    const attributes = {
+      id: `class-option-${index}`,
+      role: "option",
+      class: isNew && "new-class",
+      onclick,
+      onmousedown,
+    };
     return element("li", attributes, caption, element("span", { class: "muted" }, isNew ? "↓ then Enter" : remark));
   }
 
@@ -106,7 +117,12 @@ function pickClass({ title, text, names, remarks = new Map(), choose, several, n
     const onclick = () => (several ? toggle(name) : finish(name));
     if (!names.includes(name)) return line(index, { caption: `Add the ${noun} “${name}”`, isNew: true, onclick });
     const box = several?.has(name) ? "☑" : "☐";
-    return line(index, { caption: several ? `${box} ${name}` : name, remark: remarks.get(name) ?? "", isNew: false, onclick });
+    return line(index, {
+      caption: several ? `${box} ${name}` : name,
+      remark: remarks.get(name) ?? "",
+      isNew: false,
+      onclick,
+    });
   }
 
   /** Offer one line that ticks all of some typed tags. Returns whether Enter alone may pick it. */
@@ -114,14 +130,19 @@ function pickClass({ title, text, names, remarks = new Map(), choose, several, n
     const added = tags.filter((name) => !names.includes(name));
     const objection = added.map(objectionTo).find(Boolean);
     const quoted = tags.map((name) => (added.includes(name) ? `“${name}” (new)` : `“${name}”`));
-    const option = { caption: `Tick ${quoted.join(", ")}`, remark: "", isNew: added.length > 0, onclick: () => tickAll(tags) };
+    const option = {
+      caption: `Tick ${quoted.join(", ")}`,
+      remark: "",
+      isNew: added.length > 0,
+      onclick: () => tickAll(tags),
+    };
     offered = [];
     list.replaceChildren(...(objection || !tags.length ? [] : [line(0, option)]));
     byId("picker-hint").textContent = objection ?? "";
     return tags.length > 0 && !added.length;
   }
 
-  /** Offer the names that match what is typed, and that as a new one. Returns whether Enter alone may pick the first. */
+  /** Offer the names that match what is typed, and that as a new one. Returns whether Enter may pick the first. */
   function offerMatches(typed) {
     const matches = namesMatching(typed, names);
     const isNew = typed && !matches.some(isTyped);

@@ -1,7 +1,7 @@
 // How far the review has come, and what would make its reviews worth more.
 //
-// Only the audit can say which reviews correct other rows, and its notes do. The page counts those that were made in the
-// queue's order, and warns before skips can matter.
+// Only the audit can say which reviews correct other rows, and its notes do. The page counts those that were made in
+// the queue's order, and warns before skips can matter.
 
 // The whole queue would daunt, so progress runs to the next of these counts.
 const STAGES = [30, 100, 200, 500];

@@ -18,7 +18,9 @@ function spellOutLongLabels() {
 function renderChoice(id, verb, label) {
   byId(id).disabled = label === null;
   byId(id).querySelector("span").textContent = verb;
-  byId(id).querySelector("strong").replaceChildren(...breakable(describe(label, shownRow)));
+  byId(id)
+    .querySelector("strong")
+    .replaceChildren(...breakable(describe(label, shownRow)));
 }
 
 /** What the card asks of the reviewer, and what its two buttons are called. */
@@ -37,7 +39,12 @@ function renderCard(row) {
   const { question, verbs } = wordingFor(row);
   byId("card-row").textContent = rowName(row);
   byId("card-question").textContent = question;
-  byId("card-copies").replaceChildren(...copiesNotice(row, inQueue(() => dropWithCopies(row))));
+  byId("card-copies").replaceChildren(
+    ...copiesNotice(
+      row,
+      inQueue(() => dropWithCopies(row)),
+    ),
+  );
   byId("card-text").replaceChildren(...task.renderRow(row));
   byId("card-votes").replaceChildren(...(isComparison ? [] : renderVotes(row)));
   renderChoice("keep", verbs[0], first);
@@ -77,7 +84,11 @@ function setUpQueue() {
   byId("junk").onclick = decideAs(() => JUNK);
   byId("choose").onclick = () => {
     const row = shownRow;
-    if (!decisions.isSaving) task.edit(row, inQueue((label) => decideRow(row, label)));
+    if (!decisions.isSaving)
+      task.edit(
+        row,
+        inQueue((label) => decideRow(row, label)),
+      );
   };
   byId("skip").onclick = inQueue(() => decisions.skip(shownRow));
   byId("undo").onclick = inQueue(() => decisions.undo(decisions.lastRows));

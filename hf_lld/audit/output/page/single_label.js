@@ -64,12 +64,18 @@ const task = {
       remarks.set(titleOf(givenLabel(row)), "given");
     }
     const choose = (title) => decide(labelOfTitle.get(title) ?? title);
-    pickClass({ title: `The class of row ${row}`, text: textOf(row), names: [...labelOfTitle.keys()], remarks, choose });
+    pickClass({
+      title: `The class of row ${row}`,
+      text: textOf(row),
+      names: [...labelOfTitle.keys()],
+      remarks,
+      choose,
+    });
   },
 
   /**
-   * The labels that have a key of their own, as [key, label, caption]. A class that a review added gets none, so that no
-   * key changes its meaning from one round to the next.
+   * The labels that have a key of their own, as [key, label, caption]. A class that a review added gets none, so that
+   * no key changes its meaning from one round to the next.
    */
   keyedLabels() {
     if (data.ownKinds.length > MAX_NUMBERED_CLASSES) return [];

@@ -55,11 +55,10 @@ function plotNodes(points, forecast, width) {
 }
 
 function plotCaption() {
-  if (!isComparison) {
-    return "Labels that are right once cleaned, by the number of reviews. The band is the 95% interval; the dashes are a forecast.";
-  }
+  const ending = "by the number of reviews. The band is the 95% interval";
+  if (!isComparison) return `Labels that are right once cleaned, ${ending}; the dashes are a forecast.`;
   const [first, second] = findings.summary.models.map(({ column }) => column);
-  return `Accuracy of “${second}” minus that of “${first}”, in points, by the number of reviews. The band is the 95% interval.`;
+  return `Accuracy of “${second}” minus that of “${first}”, in points, ${ending}.`;
 }
 
 function renderStopping() {

@@ -9,7 +9,10 @@ const labelOfButton = new WeakMap();
 // Each of these gives some nodes for the line under a listed text. Any script may add one.
 const rowFacts = [
   // The queue does not show this, since it would sway the reviews that are to judge it.
-  (row) => (opinionOf(row) === null ? [] : [element("span", { class: "opinion" }, `second opinion: ${titleOf(opinionOf(row))}`)]),
+  (row) =>
+    opinionOf(row) === null
+      ? []
+      : [element("span", { class: "opinion" }, `second opinion: ${titleOf(opinionOf(row))}`)],
 ];
 
 /** Splitting at a pattern with a group leaves the hits at the odd places. */
@@ -40,7 +43,12 @@ function rowChoices(row) {
   const choice = (key, verb, label, style = "") => {
     const name = element("strong", {}, ...breakable(task.describe(label, row)));
     const attributes = { class: `choice ${style}`, "aria-keyshortcuts": key, disabled: label === null };
-    const button = element("button", { ...attributes, onclick: () => decide(label) }, element("span", {}, `${verb} `), name);
+    const button = element(
+      "button",
+      { ...attributes, onclick: () => decide(label) },
+      element("span", {}, `${verb} `),
+      name,
+    );
     labelOfButton.set(button, label);
     return button;
   };

@@ -11,7 +11,11 @@ function entityMarks(label, row) {
     return entitiesOfTags(JSON.parse(label)).map(({ start, end, kind }) => ({ place: `${start}-${end}`, kind }));
   }
   const sentence = sentenceOf(row);
-  const mark = ({ from, to, kind }) => ({ place: `${from}-${to}`, kind, name: `${sentence.text.slice(from, to)} (${kind})` });
+  const mark = ({ from, to, kind }) => ({
+    place: `${from}-${to}`,
+    kind,
+    name: `${sentence.text.slice(from, to)} (${kind})`,
+  });
   return entitiesOf(label, sentence).map(mark);
 }
 
@@ -27,7 +31,10 @@ function renderSentence(row) {
   const nodes = sentenceNodes(sentence, entities, doubtedEntities(row, sentence));
   const text = element("p", { class: "text sentence", dir: "auto" }, ...nodes);
   if (!entities.some((entity) => cutsWord(sentence, entity))) return [text];
-  return [text, element("p", { class: "muted" }, "A span cuts a word. To mend it, change the entities to whole words.")];
+  return [
+    text,
+    element("p", { class: "muted" }, "A span cuts a word. To mend it, change the entities to whole words."),
+  ];
 }
 
 function renderExcerpt(row) {
