@@ -19,9 +19,10 @@ WORDS_PER_TEXT = 20
 PLANS = grid(rows=[100_000, 1_000_000])
 
 # The clock stops after layout, so it covers the page's work and not the test driver's.
-TIME_EVENT = """([selector, type]) => {
+TIME_EVENT = """async ([selector, type]) => {
   const start = performance.now();
   document.querySelector(selector).dispatchEvent(new Event(type, {bubbles: true}));
+  await new Promise((resolve) => setTimeout(resolve));
   document.body.offsetHeight;
   return performance.now() - start;
 }"""

@@ -2,7 +2,16 @@
 // export.js has the same two functions, `loadPage` and `setUpSaving`, for report.html.
 
 const POLL_INTERVAL_MS = 300;
+// Small data is refitted several times a second, and drawing each result would slow the keys.
+const REST_AFTER_DRAWING_MS = 700;
 let shownRefit;
+let lastDrawn = 0;
+
+/** Pause long work for any key that is waiting, and for the save that it starts. */
+async function giveWay() {
+  await letKeysIn();
+  await decisions.settled();
+}
 
 /** Fetch the latest findings, unless the server has just gone, which the next poll will say. */
 async function fetchFindings() {
@@ -20,7 +29,7 @@ async function loadFindings(text) {
   const { refit, history } = JSON.parse(serverPart);
   const latest = { ...JSON.parse(head), history };
   for (const slice of slices) {
-    await letKeysIn();
+    await giveWay();
     const [list, entries] = JSON.parse(slice);
     latest.rows[list].push(...entries);
   }
@@ -44,10 +53,12 @@ async function loadPage() {
 async function followServer() {
   try {
     const isAnswered = await decisions.poll();
-    const text = isAnswered && decisions.state.refit !== shownRefit && (await fetchFindings());
+    const isDue = decisions.state.refit !== shownRefit && performance.now() > lastDrawn + REST_AFTER_DRAWING_MS;
+    const text = isAnswered && isDue && (await fetchFindings());
     if (text) {
       await loadFindings(text);
-      await renderFindings();
+      await renderFindings(giveWay);
+      lastDrawn = performance.now();
     }
     renderServerState();
   } finally {

@@ -3,8 +3,8 @@
 // A new section of an audit is a script in its list there, a panel in report.html and a call in summary.js. It lists
 // its rows through `subsets` (filters.js), and adds to the line under each text through `rowFacts` (suspects.js).
 
-/** Draw everything that depends on the findings. The live page does so again after each refit. */
-async function renderFindings(pause = letKeysIn) {
+/** Draw all that depends on the findings. The live page does so after each refit, with a `pause` for keys. */
+async function renderFindings(pause) {
   for (const render of [renderHeadline, renderProgress, renderStopping, ...sectionRenderers]) {
     render();
     await pause();
