@@ -65,7 +65,7 @@ def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
         sentences.append(_annotator_note(audit, summary))
     if audit.data.second_opinion:
         sentences.append(_second_opinion_note(summary["second_opinion"]))
-    sentences += _sample_notes(audit)
+    sentences += sample_notes(audit)
     sentences += _unsampled_review_notes(audit)
     sentences += _caveats(audit, summary)
     return sentences
@@ -153,7 +153,7 @@ def _second_opinion_note(counts: dict[str, Any]) -> str:
     )
 
 
-def _sample_notes(audit: AuditResult) -> list[str]:
+def sample_notes(audit: AuditResult) -> list[str]:
     """Say what a fair sample of reviews has measured and what more would add, or else how to get such a sample."""
     progress = audit.progress
     if progress is None:
@@ -180,6 +180,8 @@ def _unsampled_review_notes(audit: AuditResult) -> list[str]:
     if not count:
         return []
     advice = f"review at least {MIN_SAMPLE} rows from the start of the queue, the right ones too, and skip few."
+    if audit.sampled_rows:
+        advice = "follow the queue in order, and go back to any rows that you skipped."
     is_from_queue = np.isin(data.reviews.picked, (Picked.RANDOM, Picked.DISPUTE)) & (data.reviews.position > 0)
     is_from_queue |= data.reviews.picked == Picked.UNCERTAIN
     if not is_from_queue.all():
