@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(line)
         if gate is not None:
             print(gate.message)
-        print(f"Next: review the queue in {Path(arguments.output_dir) / 'report.html'}")
+        print(f"Next: run `hf-lld review` with the same flags, or open {Path(arguments.output_dir) / 'report.html'}")
     # A launcher ends every process once one has failed.
     wait_for_all()
     return 0 if gate is None else int(gate.outcome)

@@ -44,4 +44,4 @@ def run(arguments: argparse.Namespace) -> None:
     if is_main_process():
         outcome = write_cleaned(audit, arguments.output, arguments.drop, arguments.fill)
         again = " with the same --reviewed" if arguments.reviewed else ""
-        print(audit, outcome, f"Next: for a page on which to review labels, run `hf-lld audit`{again}.", sep="\n")
+        print(audit, outcome, f"Next: to check labels in a browser, run `hf-lld review`{again}.", sep="\n")

@@ -36,4 +36,6 @@ def run(arguments: argparse.Namespace) -> None:
         comparison.save(arguments.output_dir)
         print(comparison)
         if comparison.queue()["row"]:
-            print(f"Next: review the queue in {Path(arguments.output_dir) / 'report.html'}")
+            print(
+                f"Next: run `hf-lld review` with the same flags, or open {Path(arguments.output_dir) / 'report.html'}"
+            )

@@ -146,8 +146,9 @@ def _pattern(audit: AuditResult) -> dict[str, Any]:
 def _pattern_examples(audit: AuditResult, pattern: Pattern) -> list[dict[str, Any]]:
     """List the most suspect of a pattern's rows, each with its text, its label and the label that is proposed."""
     data = audit.data
-    rows = np.flatnonzero(pattern.rows)
-    examples = rows[np.argsort(-audit.scores[rows], kind="stable")[:EXAMPLE_ROWS]]
+    rows = np.flatnonzero(pattern.rows & data.task.any_item(pattern.proposed != audit.given))
+    # A reviewed row is no news to the user, so it comes last.
+    examples = rows[np.lexsort((-audit.scores[rows], data.is_reviewed[rows]))[:EXAMPLE_ROWS]]
     task, items = data.task.select(examples)
     labels = task.names(audit.given[items], audit.classes)
     proposed = task.names(pattern.proposed[items], audit.classes)

@@ -72,4 +72,6 @@ def measure_progress(
     unreviewed = 1 - np.count_nonzero(is_mended) / len(labelled)
     right, high, low = 1 - np.clip(np.array([rate.estimate, rate.low, rate.high]) - mended, 0, unreviewed)
     next_gain = gains[queue.item[:NEXT_REVIEWS]].sum() / len(labelled)
+    # A small sample may meet no miss at all, and the labels that the queue is about to mend are not right yet.
+    right = max(min(right, 1 - next_gain), low)
     return Progress(float(right), float(low), float(high), float(next_gain))

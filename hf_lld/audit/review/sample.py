@@ -66,7 +66,9 @@ def draw_sample(data: LabelledTexts, stream: Queue, groups: np.ndarray) -> Sampl
     is_fair = fair_sample(outcomes, np.where(data.is_labelled, KEPT, -1), junk, may_be_uncertain)
 
     is_uncertain = may_be_uncertain & ~is_fair
-    if not _follow_the_queue(is_changed[is_uncertain], int(np.count_nonzero(is_fair))):
+    # Rows that were skipped, or marked as junk, are not in the sample, but the reviewer has passed them.
+    rows_passed = int(outcomes.position[is_fair].max(initial=np.count_nonzero(is_fair)))
+    if not _follow_the_queue(is_changed[is_uncertain], rows_passed):
         is_uncertain = np.zeros_like(is_uncertain)
     speaks = (is_fair | is_uncertain)[row_index]
     picked = np.where(is_uncertain, Picked.UNCERTAIN, outcomes.picked)
@@ -81,14 +83,15 @@ def draw_sample(data: LabelledTexts, stream: Queue, groups: np.ndarray) -> Sampl
     return Sample(fair_outcomes, rows[is_uncertain], classes, all_reviews)
 
 
-def _follow_the_queue(is_changed: np.ndarray, sample_size: int) -> bool:
+def _follow_the_queue(is_changed: np.ndarray, rows_passed: int) -> bool:
     """Say whether the reviews outside a fair sample, of which `is_changed` has the outcomes, came from the queue.
 
     A reviewer who follows the queue meets its random rows too, and keeps some labels. A list of errors does not.
+    `rows_passed` says how far into the fixed stream the fair sample goes.
     """
-    if not sample_size or (len(is_changed) >= MIN_SAMPLE and is_changed.all()):
+    if not rows_passed or (len(is_changed) >= MIN_SAMPLE and is_changed.all()):
         return False
-    random_rows = max(sample_size - FIRST_DISPUTES, 0)
+    random_rows = max(rows_passed - FIRST_DISPUTES, 0)
     return len(is_changed) <= UNCERTAIN_PER_RANDOM * (random_rows + 2) / (1 - MAX_GAPS)
 
 

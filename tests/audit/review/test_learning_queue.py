@@ -58,6 +58,18 @@ def test_uncertain_rows_teach_but_are_not_in_the_sample(audit, says_how):
     assert 50 <= reviewed.sampled_rows < 60 and "themselves alone" not in str(reviewed)
 
 
+def test_skipping_a_few_of_the_opening_rows_does_not_silence_the_uncertain_ones(audit):
+    queue = pd.DataFrame(audit.queue())[:50].drop([3, 9, 14, 20, 25])
+    reviewed = audit.with_reviews(queue.assign(reviewed_label=TRUTH[queue.row]))
+    assert reviewed.sampled_rows + reviewed.uncertain_rows == 45
+
+
+@pytest.mark.parametrize("count", [30, 60, 100, 200])
+def test_the_labels_right_leave_room_for_what_the_next_reviews_mend(audit, count):
+    progress = after_round(audit, count).summary["progress"]
+    assert progress["labels_right"] + progress["next_gain"] <= 1.0001
+
+
 def test_a_list_of_errors_beside_a_sample_teaches_nothing(audit):
     sampled = after_round(audit, 30)
     rows = [row for row in np.flatnonzero(LABELS != TRUTH) if sampled.reviewed[row] < 0][:40]
