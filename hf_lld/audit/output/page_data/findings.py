@@ -86,9 +86,9 @@ def _pair_counts(audit: AuditResult, is_disputed: np.ndarray) -> list[tuple[str 
     likelier_classes = np.where(task.for_items(is_disputed), audit.alternatives, audit.suggested)
     given = task.marks(audit.given)
     likelier = task.marks(np.where(audit.given >= 0, likelier_classes, -1))
-    added = likelier.kind[likelier.found_in(given) < 0]
+    added = likelier.kind[likelier.kinds_in(given) < 0]
     before = np.append(given.kind, np.full(len(added), -1))
-    after = np.append(given.found_in(likelier), added)
+    after = np.append(given.kinds_in(likelier), added)
     pairs, counts = np.unique(np.column_stack([before, after]), axis=0, return_counts=True)
     names = [*task.kinds(audit.data.classes), None]
     return [
