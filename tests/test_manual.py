@@ -19,7 +19,7 @@ from tests.cli.commands import read_csv, write_csv
 from tests.small_corpora import write_small_corpora
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "model_cards").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "model_cards").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|bash|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
 PROSE = (
@@ -115,7 +115,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_api_page_lists_the_public_names():
-    table = (ROOT / "docs/api.md").read_text(encoding="utf-8").split("\n\n")[2]
+    table = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8").split("\n\n")[2]
     listed = re.findall(r"`(\w+)`", "".join(line.split("|")[1] for line in table.splitlines()[2:]))
     assert {*listed, "__version__"} == set(hf_lld.__all__)
     assert all(getattr(hf_lld, name).__name__ == name for name in listed)
@@ -126,7 +126,10 @@ def test_the_commands_page_names_every_flag(command, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([command, "--help"])
     flags = re.compile(r"--[a-z][a-z-]+")
-    usage, page = capsys.readouterr().out.split("\n\n")[0], (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    usage, page = (
+        capsys.readouterr().out.split("\n\n")[0],
+        (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8"),
+    )
     assert set() < set(flags.findall(usage)) <= set(flags.findall(page))
 
 

@@ -7,7 +7,7 @@ from benchmarks.support.runner import FOLDER, Benchmark
 from hf_lld.io.storage import write_text
 
 ROOT = FOLDER.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("model_cards/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("model_cards/*.md"))]
 MARKED = re.compile(r"^(<!-- table (\w+)\.(\w+) -->)\n.*?^(<!-- /table -->)", re.MULTILINE | re.DOTALL)
 
 
