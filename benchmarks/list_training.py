@@ -24,13 +24,9 @@ from benchmarks.support.runner import grid
 from benchmarks.support.tables import spread, table
 from hf_lld import ConsensusConfig, ConsensusTrainer, audit_labels
 
-TINY, SMALL = "google/bert_uncased_L-2_H-128_A-2", "intfloat/e5-small-v2"
-MODELS = {TINY: "BERT-tiny", SMALL: "e5-small"}
+MODEL = "google/bert_uncased_L-2_H-128_A-2"
 # Epochs and learning rate, for both trainers.
-SCHEDULES = {
-    TINY: {"nlupp-banking": (12, 2e-3), "wikigold": (6, 1e-3), "wnut17": (4, 1e-3)},
-    SMALL: {"nlupp-banking": (20, 2e-4), "wikigold": (6, 1e-4), "wnut17": (4, 1e-4)},
-}
+SCHEDULES = {"nlupp-banking": (12, 2e-3), "wikigold": (6, 1e-3), "wnut17": (4, 1e-3)}
 MISSING_SHARE, REVIEWED_SENTENCES = 0.4, 100
 CASES = {
     ("nlupp-banking", "missing"): "40% of tags missing",
@@ -43,11 +39,9 @@ CASES = {
 TRAINERS = ("stock", "ours", "no_head_start")
 PLANS = [
     plan
-    for model in MODELS
     for seed in (1, 2, 3)
     for dataset, labels in CASES
     for plan in grid(
-        model=[model],
         dataset=[dataset],
         labels=[labels],
         seed=[seed],
@@ -56,8 +50,8 @@ PLANS = [
 ]
 
 
-def run(model, dataset, labels, seed, trainer):
-    epochs, rate = SCHEDULES[model][dataset]
+def run(dataset, labels, seed, trainer):
+    epochs, rate = SCHEDULES[dataset]
     with tempfile.TemporaryDirectory() as folder:
         config = partial(ConsensusConfig, head_start=False) if trainer == "no_head_start" else TrainingArguments
         args = config(
@@ -77,8 +71,8 @@ def run(model, dataset, labels, seed, trainer):
         set_seed(seed)
         trainer_class = Trainer if trainer == "stock" else ConsensusTrainer
         if dataset == "nlupp-banking":
-            return tag_script(trainer_class, model, args, labels, tag_set(dataset), tag_set(dataset, "test"))
-        return entity_script(trainer_class, model, args, labels, entity_set(dataset), entity_set(dataset, "test"))
+            return tag_script(trainer_class, MODEL, args, labels, tag_set(dataset), tag_set(dataset, "test"))
+        return entity_script(trainer_class, MODEL, args, labels, entity_set(dataset), entity_set(dataset, "test"))
 
 
 def tag_script(trainer_class, model, args, labels, train, test):
@@ -149,7 +143,6 @@ def _trained(trainer):
 
 def _table(runs, datasets, cells):
     labels = {
-        "Model": lambda run: MODELS[run["model"]],
         "Data": "{dataset}",
         "Labels": lambda run: CASES[run["dataset"], run["labels"]],
     }

@@ -3,24 +3,24 @@
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.support.data import TITLES, data_path
-from benchmarks.support.tables import Cell, mean, spread, table, where
+from benchmarks.support.data import data_path
+from benchmarks.support.tables import Cell, mean, table, where
 from hf_lld.reproduce.grids import BERT, LLD_METHODS, SENTENCES_ONLY, LLDGrid
 from hf_lld.reproduce.lld_experiment import LLDExperiment
 from hf_lld.reproduce.lld_report import PAIRING, write_lld_report
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.summaries import mean_and_spread, paired_gains
 
-E5, SMALL_BERT = "intfloat/e5-small-v2", "google/bert_uncased_L-2_H-128_A-2"
+SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
 WORD_VECTORS = "en_core_web_lg-3.8.0.bin"
-ON_CR = LLDGrid(["cr"], noise_rates=[0.0, 0.4], epochs=2.0, word_vectors=WORD_VECTORS)
+# Our own method has benchmarks of its own, on real noise.
+METHODS = [method for method in LLD_METHODS if not method.startswith("consensus")]
+ON_CR = LLDGrid(["cr"], methods=METHODS, epochs=5.0, word_vectors=WORD_VECTORS)
 GRIDS = [
-    LLDGrid(["cr"], epochs=5.0, word_vectors=WORD_VECTORS),
-    LLDGrid(["mr", "subj", *SENTENCES_ONLY], epochs=2.0, word_vectors=WORD_VECTORS),
-    replace(ON_CR, models=[SMALL_BERT], learning_rate=3e-4),
-    replace(ON_CR, models=[BERT], methods=["plain", "lld", "consensus"], noise_rates=[0.4], seeds=1),
-    replace(ON_CR, models=[E5], methods=["plain", "consensus"]),
-    replace(ON_CR, models=[E5], methods=["plain", "consensus"], datasets=["mr", "subj"], epochs=1.0),
+    ON_CR,
+    replace(ON_CR, datasets=["mr", "subj", *SENTENCES_ONLY], epochs=2.0),
+    replace(ON_CR, models=[SMALL_BERT], noise_rates=[0.0, 0.4], epochs=2.0, learning_rate=3e-4),
+    replace(ON_CR, models=[BERT], methods=["plain", "lld"], noise_rates=[0.4], epochs=2.0, seeds=1),
 ]
 PLANS = [plan for grid in GRIDS for plan in LLDExperiment(grid).plans()]
 
@@ -34,21 +34,6 @@ def report(runs: list[Run], results: Path) -> None:
     write_lld_report(runs, results / "lld")
 
 
-def fine_tuning_table(runs: list[Run]) -> str:
-    def accuracy(method: str) -> Cell:
-        stopped, last = spread("accuracy", method=method), mean("last_accuracy", method=method)
-        return lambda some: f"{stopped(some)} ({last(some)})"
-
-    cells = {
-        "Plain": accuracy("plain"),
-        "Consensus": accuracy("consensus"),
-        "Paired gain": lambda some: _gain(where(some, method="consensus"), some),
-        "Consensus, stopped as `hf-lld train` does": spread("audit_stopped_accuracy"),
-    }
-    noisiest_first = sorted(where(runs, model=E5), key=lambda run: -run["noise_rate"])
-    return table(noisiest_first, {"Data": lambda run: TITLES[run["dataset"]], "Flipped": "{noise_rate:.0%}"}, cells)
-
-
 def gain_table(runs: list[Run]) -> str:
     def gain(model: str, rate: float) -> Cell:
         def cell(some: list[Run]) -> str:
@@ -59,11 +44,11 @@ def gain_table(runs: list[Run]) -> str:
         return cell
 
     def method(run: Run) -> str:
-        return f"`{run['method']}`" + {"plain": ", accuracy", "consensus": " †"}.get(run["method"], "")
+        return "`plain`, accuracy" if run["method"] == "plain" else f"`{run['method']}`"
 
     models = {"TextCNN": ("textcnn", 0, 0.2, 0.4), "Small BERT": (SMALL_BERT, 0, 0.4), "BERT-base": (BERT, 0.4)}
     cells = {f"{name}, {rate:.0%}": gain(model, rate) for name, (model, *rates) in models.items() for rate in rates}
-    return table(sorted(runs, key=lambda run: LLD_METHODS.index(run["method"])), {"Flipped": method}, cells)
+    return table(sorted(runs, key=lambda run: LLD_METHODS.index(run["method"])), {"Method": method}, cells)
 
 
 def _gain(runs: list[Run], others: list[Run]) -> str:
