@@ -162,4 +162,4 @@ def test_the_notebook_runs(hub_model, monkeypatch):
             exec("".join(cell["source"][:-1]), names)
             value = eval(cell["source"][-1], names)
             shown += getattr(value, "_repr_html_", value.__repr__)()
-    assert "<svg" in shown and "'cleaned' minus 'given' is +" in shown
+    assert "<svg" in shown and "'cleaned' minus that of 'given' is +" in shown

@@ -146,12 +146,12 @@ def _results(metrics: dict[str, Any]) -> str:
 def _findings(metrics: dict[str, Any], audit: LabelAudit) -> str:
     """Return the card's account of what training corrected, and of what the audit of all rows found."""
     findings = (
-        f"Training corrected {counted(metrics['corrected_train_rows'], 'row')}, by an audit of the training rows "
-        f"alone. The audit of all rows: {markdown_text(audit)}"
+        f"Training corrected the labels of {counted(metrics['corrected_train_rows'], 'row')}, following an audit of "
+        f"the training rows alone. An audit of all the rows gave this summary: {markdown_text(audit)}"
     )
     pattern = metrics["train_pattern"]
     if pattern["note"]:
-        findings += f"\n\nIn training, a pattern of errors in {counted(pattern['rows'], 'row')} was proposed. "
+        findings += f"\n\nThe audit for training proposed a pattern of errors in {counted(pattern['rows'], 'row')}. "
         findings += pattern["note"]
     return findings
 
@@ -163,10 +163,10 @@ def _overall_lines(metrics: dict[str, Any]) -> list[str]:
     title = kind.wording.metric
     lines = []
     if metrics["validation_rows"]:
-        trust = "trusted" if metrics.get("validation_is_trusted") else "given, possibly wrong,"
+        trust = "with trusted labels" if metrics.get("validation_is_trusted") else "whose labels may be wrong"
         lines.append(
-            f"Against the {trust} labels of {metrics['validation_rows']:,} validation rows: "
-            f"{title} {metrics[f'validation_{metric}']:.1%}, macro-F1 {metrics['validation_macro_f1']:.1%}"
+            f"Validation {title}: {metrics[f'validation_{metric}']:.1%}, "
+            f"macro-F1 {metrics['validation_macro_f1']:.1%}, on {counted(metrics['validation_rows'], 'row')} {trust}"
         )
     if "test_rows" in metrics:
         low, high = metrics["test_accuracy_interval"]
@@ -175,11 +175,12 @@ def _overall_lines(metrics: dict[str, Any]) -> list[str]:
             detail = f"precision {metrics['test_precision']:.1%}, recall {metrics['test_recall']:.1%}"
         lines.append(
             f"Test {title}: {metrics[f'test_{metric}']:.1%} ({detail}), "
-            f"macro-F1 {metrics['test_macro_f1']:.1%}, on {counted(metrics['test_rows'], 'row')} with one seed"
+            f"macro-F1 {metrics['test_macro_f1']:.1%}, on {counted(metrics['test_rows'], 'row')}, from one training run"
         )
     if metrics.get("test_copied_rows") and "test_without_copies_rows" in metrics:
         lines.append(
-            f"Without {counted(metrics['test_copied_rows'], 'test row')} the same as a training row, or nearly: "
+            f"Without the {counted(metrics['test_copied_rows'], 'test row')} whose text copies or nearly copies a "
+            "training row: "
             f"{title} {metrics[f'test_without_copies_{metric}']:.1%}, "
             f"macro-F1 {metrics['test_without_copies_macro_f1']:.1%}"
         )

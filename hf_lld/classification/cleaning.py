@@ -63,7 +63,7 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False
     if fill:
         outcomes.append(f"{np.count_nonzero(filling.rows):,} filled in")
     if drop:
-        outcomes.append(f"{counted(len(audit) - len(edits.kept) - junk, 'doubtful row')} dropped")
+        outcomes.append(f"{counted(len(audit) - len(edits.kept) - junk, 'flagged row')} dropped")
     if junk:
         outcomes.append(f"{counted(junk, 'row')} left out as junk")
     written = f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {' and '.join(outcomes)}."
@@ -95,8 +95,8 @@ def _write_conll(output: str, columns: AnyColumns, data: LabelledTexts, classes:
     write_text(output, conll.conll_text(lists, separator, origin.label_column))
     if data.is_reviewed.any():
         logger.warning(
-            "A CoNLL file has no place to mark the reviewed sentences, so a later run on it needs the same --reviewed. "
-            "JSON Lines would keep the marks."
+            "A CoNLL file cannot record which sentences were reviewed, so a later run on it needs the same --reviewed. "
+            "A JSON Lines file would record that."
         )
 
 
@@ -111,7 +111,10 @@ def write_like_input(output: str, columns: AnyColumns, source: str) -> None:
     write_table(output, columns, escape=escape, for_excel=not _is_bare_utf8(source))
     cells = (cell_text(cell) for column in columns.values() for cell in column)
     if escape and any(escape_formula(cell) != cell for cell in cells):
-        logger.warning(f"Texts that start like a formula got an apostrophe in {output}. No other format adds one.")
+        logger.warning(
+            f"Texts that start like a formula got an apostrophe in {output}, so that a spreadsheet does not run them. "
+            "To keep them unchanged, write another format, such as JSON Lines."
+        )
 
 
 def _is_spaced_conll(source: str) -> bool:

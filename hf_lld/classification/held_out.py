@@ -93,7 +93,9 @@ def with_filled_rows(split: Split, audit: AuditResult) -> Split:
         return split
     filled = np.setdiff1d(np.flatnonzero(filling_of(audit, fill=True).rows), split.train)
     if len(filled):
-        logger.info(f"Training also learns from {counted(len(filled), 'unlabelled row')}, by the audit's suggestions.")
+        logger.info(
+            f"Training also learns from {counted(len(filled), 'unlabelled row')}, using the audit's suggested labels."
+        )
     return split._replace(train=np.union1d(split.train, filled))
 
 
@@ -104,7 +106,7 @@ def checked_test_rows(
     rows = read_test_rows(source, training, options, split_name)
     if split.trusted is not None and rows.texts == split.trusted.texts:
         raise InputError(
-            "--validation and --test have the same rows, so the score would flatter the model. Split them."
+            "--validation and --test have the same rows, so the test score would be too high. Use different rows."
         )
     return TestRows(rows, count_repeats(rows, training))
 
@@ -116,7 +118,7 @@ def read_test_rows(
     test = read_test_set(source, training, options, split)
     unknown = unknown_labels(test.classes, training.classes)
     if unknown:
-        logger.warning(f"Training has no rows labelled {listed(unknown)}; such test rows will count as wrong.")
+        logger.warning(f"Training has no rows labelled {listed(unknown)}, so such test rows will count as wrong.")
     return _labelled_rows(test, [*training.classes, *(name for name in test.classes if name in unknown)])
 
 
@@ -130,7 +132,9 @@ def read_validation_rows(source: str, training: LabelledTexts, options: ReadingO
             f"{source} has the label {listed(unknown)}, which no training row has. Correct it, or leave those rows out."
         )
     if rows.texts == training.texts:
-        raise InputError(f"{source} has the training texts. Pass rows that are not trained on as --validation.")
+        raise InputError(
+            f"{source} has the same texts as the training data. Pass rows that are not trained on as --validation."
+        )
     return _labelled_rows(rows, training.classes)
 
 

@@ -78,7 +78,9 @@ class OutputFolder:
         for name in sorted(names, key=lambda name: int(name.removeprefix("checkpoint-")), reverse=True):
             if can_resume_from(self.checkpoints / name):
                 return str(self.checkpoints / name)
-            logger.warning(f"{self.checkpoints / name} is unfinished or damaged, so training goes on from before it.")
+            logger.warning(
+                f"{self.checkpoints / name} is unfinished or damaged, so training resumes from an earlier point."
+            )
         return None
 
     @contextmanager

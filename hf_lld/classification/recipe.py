@@ -33,7 +33,7 @@ class Method:
 METHODS = {
     "consensus": Method(
         "hf_lld:ConsensusTrainer",
-        "Each label was judged by all the other rows, and the model was trained on those judgements.",
+        "An audit checked each label against the other rows, and the model was trained on the audited labels.",
         audits=True,
     ),
     "lld": Method("hf_lld:LLDTrainer", f"The loss included the pair term of {LLD_PAPER}."),
@@ -90,4 +90,6 @@ class Recipe:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in self.settings)
             raise InputError(f"{flags} would do nothing with --method {self.method}. Use --method lld.")
         if method.audits and "noise_rate" in self.settings and not self.settings.get("guidance_weight"):
-            raise InputError("--noise-rate is for the LLD term; consensus measures the noise itself. Leave it out.")
+            raise InputError(
+                "--noise-rate is for the LLD term. The consensus method estimates the noise itself, so leave it out."
+            )

@@ -81,7 +81,7 @@ def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) 
     )
     differing = int(np.count_nonzero((is_corrected != is_flagged) | (is_corrected & has_other_suggestion)))
     corrected = int(np.count_nonzero(is_corrected))
-    logger.info(f"Training corrects {corrected:,} of its {counted(len(rows), 'row')}.")
+    logger.info(f"Training corrects the labels of {corrected:,} of its {counted(len(rows), 'row')}.")
 
     finding = trained.summary["finding"]
     pattern = trained.summary["pattern"]
@@ -91,10 +91,11 @@ def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) 
         logger.info(note)
     elif differing > DIFFERING_SHARE * len(rows):
         logger.warning(
-            "Training follows an audit that has not seen the validation rows, and differs from the report on "
-            f"{counted(differing, 'row')}. It finds {finding!r} and corrects {corrected:,}; the report finds "
-            f"{reported.summary['finding']!r} and flags {np.count_nonzero(is_flagged):,} of these. "
-            "To train on the report's own, pass --validation-share 0."
+            "Training uses a second audit, which has not seen the validation rows. It differs from the report on "
+            f"{counted(differing, 'row')}. Its finding is {finding!r}, and it corrects {corrected:,} of the training "
+            f"rows. The report's finding is {reported.summary['finding']!r}, and it flags "
+            f"{np.count_nonzero(is_flagged):,} of them. To train on the report's corrections, pass "
+            "--validation-share 0."
         )
     return {
         "flagged_rows": reported.summary["flagged_rows"],

@@ -190,14 +190,14 @@ def _describe_rows(recipe: Recipe, data: LabelledTexts, split: Split) -> None:
     """Tell the user how many rows are trained on, held out and left out."""
     validation_rows = len(split.validation_rows(data))
     logger.info(
-        f"{counted(len(split.train), 'row')} to train on and {validation_rows:,} to validate on, "
-        f"in {len(data.classes)} {kind_of(data).wording.outputs}."
+        f"Training on {counted(len(split.train), 'row')} and validating on {validation_rows:,}, "
+        f"with {len(data.classes)} {kind_of(data).wording.outputs}."
     )
     junk = int(np.count_nonzero(data.dropped))
     if junk:
         logger.info(f"Left out {counted(junk, 'row')} that a review marked as junk.")
     if recipe.metric != Recipe.metric and not validation_rows:
-        logger.warning("No rows are held out, so --metric picks nothing and the last step is kept.")
+        logger.warning("No rows are held out, so --metric has no effect and the last checkpoint is kept.")
 
 
 def _audit(recipe: Recipe, data: LabelledTexts) -> LabelAudit | None:
@@ -240,7 +240,7 @@ def _load_saved_model(folder: Path, data: LabelledTexts, output_dir: str) -> Cla
             f"so --resume can try again. {error}"
         ) from error
     if not all(weight.isfinite().all() for weight in model.parameters()):
-        raise InputError(f"The model's weights are not numbers. {DIVERGED}")
+        raise InputError(f"The model's weights hold NaN or infinity. {DIVERGED}")
     return model.to(process_device()), tokenizer
 
 

@@ -10,8 +10,8 @@ from hf_lld.trainers.kinds.kind import LabelKind
 from hf_lld.wording import counted
 
 HEAD_START_NOTE = (
-    "The model got a head start: its last layer was first fitted to the audited labels, which in a short run is most "
-    "of the gain (head_start=False turns that off)."
+    "The model got a head start: its last layer was fitted to the audited labels before training. In a short run, "
+    "that gives most of the gain. Set head_start=False to turn it off."
 )
 
 
@@ -24,7 +24,7 @@ def opening_line(audit: LabelAudit, kind: LabelKind, folder: Path, has_head_star
     junk = audit.summary["dropped_rows"]
     if junk:
         changes += f" and leaves out {counted(junk, 'row')} of junk"
-    return f"hf_lld: {' '.join(sentences)} Training corrects {changes}; see {folder / 'report.html'}"
+    return f"hf_lld: {' '.join(sentences)} Training corrects {changes}. See {folder / 'report.html'}"
 
 
 def logged_figures(audit: LabelAudit, kind: LabelKind) -> dict[str, float]:

@@ -122,9 +122,9 @@ class AuditedSet:
         return (
             f"hf_lld: On the validation rows, {self.kind.wording.metric} is {scores.given[metric]:.1%} against their "
             f"labels as given, and {scores.audited[metric]:.1%} once an audit has changed {changed:,} of "
-            f"{np.count_nonzero(self.data.is_labelled):,}. If they were labelled like the training rows, the first "
-            "score rewards a model for learning their errors, so choose checkpoints with "
-            f"metric_for_best_model='{logged_name}'. If you know them to be right, go by the first."
+            f"{np.count_nonzero(self.data.is_labelled):,} labels. If these rows were labelled like the training rows, "
+            "the first score rewards a model for learning their errors, so choose checkpoints with "
+            f"metric_for_best_model='{logged_name}'. If you know that their labels are right, use the first score."
         )
 
 

@@ -146,5 +146,5 @@ def test_a_queue_that_the_last_release_wrote_is_still_a_fair_sample(tmp_path):
     assert run("audit", SAMPLE, "--output-dir", tmp_path, *flags) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     low, high = summary["noise_rate_interval"]
-    assert summary["reviewed_rows"] == 60 and "themselves alone" not in " ".join(summary["notes"])
+    assert summary["reviewed_rows"] == 60 and "own row" not in " ".join(summary["notes"])
     assert low <= 0.25 <= high < low + 0.2

@@ -24,7 +24,9 @@ def test_metrics_and_the_card_count_the_labels_that_training_corrected(tmp_path,
     metrics = json.loads((tmp_path / "out/metrics.json").read_bytes())
     corrected = np.sum(audits[0].probabilities.argmax(axis=1) != audits[0].given)
     assert 0 < metrics["corrected_train_rows"] == corrected < metrics["flagged_rows"]
-    assert f"Training corrected {corrected} rows" in (tmp_path / "out/README.md").read_text(encoding="utf-8")
+    assert f"Training corrected the labels of {corrected} rows" in (tmp_path / "out/README.md").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_user_is_told_only_if_the_two_differ(caplog):

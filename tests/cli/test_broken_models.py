@@ -35,7 +35,7 @@ def test_a_diverged_model_labels_nothing(files, tmp_path, capsys):
     for part in (model, tiny_tokenizer()):
         part.save_pretrained(tmp_path / "model")
     assert run(*predicting(tmp_path / "model", files, tmp_path)) == 1
-    assert "not numbers" in capsys.readouterr().err
+    assert "hold NaN or infinity" in capsys.readouterr().err
     assert not (tmp_path / "labelled.csv").exists()
 
 

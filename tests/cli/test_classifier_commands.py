@@ -172,7 +172,7 @@ def test_a_pushed_model_loads_by_name_without_our_package_and_holds_no_training_
         log = subprocess.run(command, env=hub.environment, check=True, capture_output=True, text=True).stderr
         loaded = subprocess.run([sys.executable, "-c", script], env=hub.environment, check=True, capture_output=True)
     assert json.loads(loaded.stdout) == pipeline("text-classification", str(tmp_path / "model"))(["w1 w2", "w21 w22"])
-    assert log.index("which is private") < log.index("rows to train on")
+    assert log.index("which is private") < log.index("Training on")
     assert hub.private == {f"{USER}/tiny"}
     pushed = set(hub.repositories[f"{USER}/tiny"])
     assert "README.md" in pushed

@@ -29,7 +29,7 @@ def test_validation_rows_confirm_a_pattern_for_the_model_and_not_for_the_report(
     metrics = read_json(tmp_path / "model" / "metrics.json")
     assert (metrics["train_rows"], metrics["validation_rows"]) == (400, 300)
     assert metrics["train_pattern"]["settled_by"] == "validation" and metrics["validation_accuracy"] > 0.9
-    assert "The validation rows confirmed it" in (tmp_path / "model" / "README.md").read_text()
+    assert "The validation rows confirmed the pattern" in (tmp_path / "model" / "README.md").read_text()
     summary = read_json(tmp_path / "model" / "summary.json")
     assert (summary["pattern"]["status"], summary["flagged_rows"]) == ("unchecked", 0)
 
@@ -45,7 +45,7 @@ def test_validation_rows_that_cannot_serve_are_refused(train, tmp_path, capsys):
     right = tmp_path / "right.csv"
     refusals = {
         "'7', which no training row has": [tmp_path / "other.csv"],
-        "has the training texts": [tmp_path / "train.csv"],
+        "has the same texts as the training data": [tmp_path / "train.csv"],
         "have the same rows": [right, "--test", right],
         "Give one": [right, "--validation-share", 0.2],
     }

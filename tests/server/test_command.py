@@ -97,7 +97,7 @@ def test_compare(data, folder, visit):
     write_csv(data, ["text", "label", "old", "new"], zip(TEXTS, NOISY, old, LABELS, strict=True))
     with review_of(data, folder, "--prediction-column", "old", "--prediction-column", "new") as command:
         page = visit(command)
-        expect(page.locator("#headline")).to_contain_text("No winner yet")
+        expect(page.locator("#headline")).to_contain_text("There is no winner yet")
         rows = label_rightly(page, 12)
         expect(page.locator("#headline")).to_contain_text("'new' is better")
         assert "had a wrong label" not in page.inner_text("main")

@@ -179,7 +179,7 @@ def test_a_folder_is_refused_if_it_is_in_use_holds_other_files_or_is_of_a_later_
 
 @pytest.mark.parametrize(
     ("gain", "interval", "start"),
-    [(0.02, [0.8, 0.9], "More reviews still pay"), (0.002, [0.5, 0.9], "Not yet"), (0.002, [0.8, 0.9], "Yes")],
+    [(0.02, [0.8, 0.9], "More reviews will help"), (0.002, [0.5, 0.9], "Not yet"), (0.002, [0.8, 0.9], "Yes")],
 )
 def test_one_may_stop_once_reviews_mend_little_and_the_interval_is_narrow(gain, interval, start):
     progress = {"labels_right": 0.85, "labels_right_interval": interval, "next_reviews": 50, "next_gain": gain}

@@ -236,7 +236,7 @@ def test_it_says_what_it_changed_and_saves_the_audit_where_no_push_takes_it(buil
     changed = (trainer.audit.probabilities.argmax(axis=1) != noisy_dataset()["label"][:]).sum()
     assert record.levelname == "WARNING" and "\n" not in record.message
     assert trainer.audit.summary["headline"] in record.message
-    assert f"Training corrects {changed} labels; see {tmp_path}/out/_audit/report.html" in record.message
+    assert f"Training corrects {changed} labels. See {tmp_path}/out/_audit/report.html" in record.message
     assert (tmp_path / "out/_audit/issues.csv").is_file()
 
     pushes = []

@@ -43,7 +43,7 @@ def test_right_validation_labels_confirm_a_pattern_for_training_alone(trained, c
     assert np.mean(trainer.audit.probabilities.argmax(axis=1) == TRUTH) > 0.97
     trainer.save_model(tmp_path / "model")
     for said in (caplog.text, (tmp_path / "model" / "README.md").read_text()):
-        assert "The validation rows confirmed it" in said
+        assert "The validation rows confirmed the pattern" in said
     cleaned = trainer.audit.apply(pd.DataFrame({"text": TEXTS, "label": LABELS}))
     assert list(cleaned.label) == list(LABELS)
 

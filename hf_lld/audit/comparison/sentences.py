@@ -16,7 +16,9 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     else:
         lines = _verdict_lines(summary)
     if summary["left_out_rows"]:
-        lines.append(f"Left out {counted(summary['left_out_rows'], 'row')} without a label, or marked as junk.")
+        lines.append(
+            f"Left out {counted(summary['left_out_rows'], 'row')} that had no label or had been marked as junk."
+        )
     return lines
 
 
@@ -27,10 +29,10 @@ def _agreement_lines(summary: dict[str, Any]) -> list[str]:
     """
     needed = min(MIN_SAMPLE, summary["differing_rows"])
     return [
-        "No winner yet: the labels have not been checked, and wrong ones can favour either model.",
-        f"Agreement with the labels, which is not accuracy: {_of_each_model(summary, 'agreement')}.",
+        "There is no winner yet: the labels have not been checked, and wrong ones can favour either model.",
+        f"Agreement with the unchecked labels: {_of_each_model(summary, 'agreement')}. This is not their accuracy.",
         _progress(summary),
-        f"A verdict takes at least {counted(needed, 'review')} from the top of the queue, with few rows skipped. "
+        f"To find the winner, review at least {counted(needed, 'row')} from the start of the queue, and skip few. "
         "If you know that the labels are right, add --trust-labels (trust_labels=True in Python).",
     ]
 
@@ -40,34 +42,38 @@ def _verdict_lines(summary: dict[str, Any]) -> list[str]:
     first, second = (listed([model["column"]]) for model in summary["models"])
     verdict = f"{listed([summary['better']])} is better" if summary["better"] else "Neither is shown to be better"
     points = f"{100 * summary['difference']:+.1f} points (95% interval {_span(summary['difference_interval'])})"
+    difference = f"The accuracy of {second} minus that of {first} is {points}."
     accuracies = _of_each_model(summary, "accuracy")
     if summary["basis"] == "trusted labels":
         return [
-            f"{verdict}, if the labels are right: {second} minus {first} is {points}.",
+            f"{verdict}, if the labels are right. {difference}",
             f"Accuracy on {counted(summary['rows'], 'row')}: {accuracies}.",
             _progress(summary),
-            f"From {MIN_SAMPLE} reviews in order, the result allows for wrong labels.",
+            f"Review the first {MIN_SAMPLE} rows of the queue to get a result that allows for wrong labels.",
         ]
     lines = [
-        f"{verdict}: {second} minus {first} is {points}.",
+        f"{verdict}. {difference}",
         f"Estimated accuracy on {counted(summary['rows'], 'row')}: {accuracies}. "
-        "Where both give the same answer, this takes the label for right.",
+        "Where the models give the same answer, this assumes that the label is right.",
         _progress(summary),
     ]
     if summary["reviewed_rows"] < summary["differing_rows"]:
         ending = _span(summary["difference_interval_on_these_rows"])
-        lines.append(f"The interval allows for wrong labels. Reviewing the rest would end at {ending} points.")
+        lines.append(
+            "The interval allows for wrong labels. After a review of the whole queue, the difference would probably "
+            f"be {ending} points."
+        )
     return lines
 
 
 def _progress(summary: dict[str, Any]) -> str:
     """Say on how many rows the models differ, and how many of those have been reviewed."""
     progress = (
-        f"They differ on {counted(summary['differing_rows'], 'row')}, and only those decide it; "
-        f"{summary['reviewed_rows']:,} reviewed"
+        f"The models differ on {counted(summary['differing_rows'], 'row')}, and only those decide the result. "
+        f"You have reviewed {summary['reviewed_rows']:,} of them"
     )
     if summary["reviewed_rows"] and summary["overruled_rows"] is not None:
-        progress += f", of which {summary['overruled_rows']:,} had a wrong label"
+        progress += f", and {summary['overruled_rows']:,} had a wrong label"
     return f"{progress}."
 
 

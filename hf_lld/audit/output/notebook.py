@@ -45,7 +45,7 @@ def _pairs_plot(pairs: list[dict[str, Any]]) -> str:
             f"{pair['rows']:,}</tspan> {label} → {alternative}</text>"
         )
     plot = f'<svg width="100%" height="{BAR_HEIGHT * len(pairs)}" font-size="13">{"".join(bars)}</svg>'
-    return f"<p><b>Most disputed</b>: the given label → what the text suggests</p>{plot}"
+    return f"<p><b>Most confused classes</b>: the given label → what the text suggests</p>{plot}"
 
 
 def _suspects_table(audit: AuditResult) -> str:
@@ -59,7 +59,7 @@ def _suspects_table(audit: AuditResult) -> str:
     for row, label, alternative in zip(rows.tolist(), labels, alternatives, strict=True):
         text = data.texts[row] if data.columns else ""
         lines.append(_table_row("td", [row, text, label, alternative, f"{audit.scores[row]:.2f}"]))
-    return f"<p><b>Top suspects</b>: a score over 0.5 is flagged</p><table>{''.join(lines)}</table>"
+    return f"<p><b>Top suspects</b>: a row is flagged if its score is over 0.5</p><table>{''.join(lines)}</table>"
 
 
 def _table_row(tag: str, values: Iterable[object]) -> str:

@@ -13,18 +13,19 @@ from hf_lld.labels.annotations import Picked
 from hf_lld.wording import counted, listed
 
 FEW_ROWS_PER_CLASS = 25
-# These end the headline, for each finding that names errors.
+SINGULARS = {"tags": "tag", "entities": "entity"}
 WHICH_IS_BETTER = {
     "second opinion": "The second opinion is the better of the two.",
     "labels": "The labels are the better of the two.",
     None: "It is too close to tell which is the better.",
 }
+# These end the headline's first sentence, for each finding that names errors.
 CAUSES = {
-    Finding.RANDOM: "as if at random",
-    Finding.SYSTEMATIC: "as if a rule or a habit had misled them",
-    Finding.RULES: "as if rules had tagged them",
+    Finding.RANDOM: "and the errors seem to be random",
+    Finding.SYSTEMATIC: "and the errors seem to follow a pattern",
+    Finding.RULES: "and the errors seem to come from tagging rules",
     Finding.PRIORS: "if the class shares that you gave are right",
-    Finding.CROWD: "by the other answers",
+    Finding.CROWD: "judging by the annotators' other answers",
 }
 
 
@@ -38,27 +39,35 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
         return f"About {rate:.1%} of {unit} are wrong (95% interval {low:.1%} to {high:.1%})."
     if finding.names_errors:
         if finding == Finding.CROWD:
-            unit = "the majority's labels"
-        return f"{_rough_share(rate)} of {unit} look wrong, {CAUSES[finding]}. Only a review can show how many are."
+            unit = "the majority-vote labels"
+        return (
+            f"{_rough_share(rate)} of {unit} look wrong, {CAUSES[finding]}. Only a review can measure the true share."
+        )
     if finding == Finding.UNLABELLED:
         return f"Reviews have labelled {summary['reviewed_rows']:,} of {counted(summary['rows'], 'row')}."
     if finding == Finding.UNINFORMED:
-        return "The texts predict these labels no better than chance, so none can be judged, and any may be wrong."
+        return "The texts predict these labels no better than chance, so the audit cannot tell which labels are wrong."
     if finding == Finding.BLIND:
         return (
-            "The labels seem to follow something that the audit cannot see, such as how two texts relate, so the "
-            "share of wrong ones cannot be told without review."
+            "The labels seem to follow something that the audit cannot see, such as how two texts relate. "
+            "Only a review can show how many are wrong."
         )
     if not summary["disputed_rows"]:
-        return "No label looks doubtful, though an error that follows a whole topic would not show without review."
+        return "No label looks doubtful. If a whole topic has the same wrong label, though, only a review can show it."
     share = _rough_share(summary["disputed_rows"] / summary["labelled_rows"])
-    return f"{share} of {unit} look doubtful. Only a review can show how many are wrong."
+    return (
+        f"{share} of {unit} look doubtful, because the text suggests another label. "
+        "They may be errors or hard cases, and only a review can show how many are wrong."
+    )
 
 
 def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
     if audit.estimate.finding == Finding.UNLABELLED:
-        return ["Label rows in the queue's order. `clean --fill` and `train` then predict the labels of the others."]
+        return [
+            "Label rows in the order of the review queue. `hf-lld clean --fill` (apply(..., fill=True) in Python) "
+            "and `hf-lld train` then predict the labels of the others."
+        ]
     sentences = pattern_notes(audit, summary)
     sentences += _list_notes(audit, summary)
     if audit.data.crowd:
@@ -97,16 +106,24 @@ def _quoted_label(name: str | None) -> str:
 def _verdict_note(pattern: dict[str, Any]) -> str:
     """Say what has settled a pattern, or what would."""
     if pattern["status"] == Status.UNCHECKED:
-        state = "It is corrected as a guess" if pattern["applied"] else "It is unchecked, so it changes no label"
-        return f"{state}. Review the first {MIN_SAMPLE} rows of the queue to confirm or reject it."
-    outcome = "confirmed it, so it is corrected" if pattern["applied"] else "rejected it, so it is not corrected"
+        effect = "but its rows are corrected as a guess" if pattern["applied"] else "so it changes no label"
+        return (
+            f"The pattern is unchecked, {effect}. Review the first {MIN_SAMPLE} rows of the queue to confirm or "
+            "reject it."
+        )
+    if pattern["applied"]:
+        outcome = "confirmed the pattern, so its rows are corrected"
+    else:
+        outcome = "rejected the pattern, so its rows are not corrected"
     if pattern["settled_by"] == Judge.SHARES:
         return f"The class shares that you gave {outcome}."
+    rows_for = pattern["rows_for"]
+    rows_against = pattern["rows_against"]
     if pattern["settled_by"] == Judge.REVIEWS:
-        return f"The reviews {outcome}: {pattern['rows_for']:,} sided with it and {pattern['rows_against']:,} against."
+        return f"The reviews {outcome}: {rows_for:,} agreed with it and {rows_against:,} disagreed."
     return (
-        f"The validation rows {outcome} in training: a linear model that learned it gained "
-        f"{pattern['rows_for']:,} of them and lost {pattern['rows_against']:,}."
+        f"The validation rows {outcome} in training. Correcting them turned {rows_for:,} of a linear model's "
+        f"validation answers from wrong to right, and {rows_against:,} from right to wrong."
     )
 
 
@@ -124,7 +141,8 @@ def _list_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     wrong = summary[f"wrong_{name}"]
     if not missing and not wrong:
         return []
-    return [f"Of the {name}, the suggestions add {missing:,}, and change or remove {wrong:,}."]
+    added = f"1 {SINGULARS[name]}" if missing == 1 else f"{missing:,} {name}"
+    return [f"The suggested corrections add {added}, and change or remove {wrong:,}."]
 
 
 def _annotator_note(audit: AuditResult, summary: dict[str, Any]) -> str:
@@ -134,11 +152,11 @@ def _annotator_note(audit: AuditResult, summary: dict[str, Any]) -> str:
     counts = f"{people} gave {counted(len(answers.item), 'answer')} on {counted(summary['labelled_rows'], 'text')}"
     if audit.estimate.finding != Finding.CROWD:
         how_many = "few" if answers.overlap else "no"
-        return f"{counts}. With {how_many} texts in common, their accuracies are rough."
-    sentence = f"{counts}; a text's label is their majority, and in a tie the first answer."
+        return f"{counts}. They have {how_many} texts in common, so their estimated accuracies are rough."
+    sentence = f"{counts}. A text's label is the majority vote, or the first answer in a tie."
     if summary["accuracies_are_known"]:
         return sentence
-    return f"{sentence} Without a review the audit cannot know which of two is the better, so it rates them alike."
+    return f"{sentence} Without reviews, the audit cannot tell the better of two annotators, so it rates them alike."
 
 
 def _second_opinion_note(counts: dict[str, Any]) -> str:
@@ -146,10 +164,11 @@ def _second_opinion_note(counts: dict[str, Any]) -> str:
     compared = counted(counts["compared_rows"], "label")
     difference = f"The second opinion differs from {counts['differing_rows']:,} of {compared}"
     if not counts["reviewed_rows"]:
-        return f"{difference}; only a review can tell which is the better."
+        return f"{difference}. Only a review can tell which is right more often."
     return (
-        f"{difference}. In {counted(counts['reviewed_rows'], 'review')} of those, it was right in "
-        f"{counts['opinion_right']:,} and the label in {counts['label_right']:,}. {WHICH_IS_BETTER[counts['better']]}"
+        f"{difference}. In {counted(counts['reviewed_rows'], 'review')} of those rows, the second opinion was right "
+        f"in {counts['opinion_right']:,} and the label in {counts['label_right']:,}. "
+        f"{WHICH_IS_BETTER[counts['better']]}"
     )
 
 
@@ -167,9 +186,11 @@ def sample_notes(audit: AuditResult) -> list[str]:
     sentences = [f"Once cleaned, about {progress.right:.1%} of {unit} will be right ({interval})."]
     if len(audit.review_queue):
         more = counted(min(NEXT_REVIEWS, len(audit.review_queue)), "more review")
-        sentences.append(f"{more} would probably add {100 * progress.next_gain:.1f} points.")
+        sentences.append(f"{more} would probably raise that by {100 * progress.next_gain:.1f} percentage points.")
     if audit.error_rate and not audit.error_rate.representative:
-        sentences.append("Few random rows have been reviewed, so these figures still lean on the audit's own guess.")
+        sentences.append(
+            "Few of the reviewed rows were drawn at random, so these figures are partly the audit's guess."
+        )
     return sentences
 
 
@@ -186,20 +207,23 @@ def _unsampled_review_notes(audit: AuditResult) -> list[str]:
     is_from_queue |= data.reviews.picked == Picked.UNCERTAIN
     if not is_from_queue.all():
         advice += " If you drew the rows at random, give their file a column 'picked' that says 'random'."
-    return [f"Trusted for themselves alone: {counted(count, 'review')}. For reviews to correct other rows, {advice}"]
+    effect = "counts only for its own row" if count == 1 else "count only for their own rows"
+    return [f"{counted(count, 'review')} {effect}. For reviews to correct other rows too, {advice}"]
 
 
 def _caveats(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say where the data is too little to judge: all of it, some classes, or only enough for rough figures."""
     finding = audit.estimate.finding
     if finding == Finding.UNINFORMED:
-        return ["Add rows, or try a second opinion or an encoder for the texts' language."]
+        return ["Add more rows, add a second opinion, or choose an encoder that knows the texts' language."]
     sentences = []
     sizes = np.array([record["rows"] for record in summary["classes"]])
     unjudged = np.flatnonzero(audit.estimate.unconfirmed & (sizes > 0))
     if len(unjudged) and finding != Finding.CROWD:
         names = listed(summary["classes"][position]["label"] for position in unjudged)
-        sentences.append(f"Too rare or too hard to judge, and so left as labelled: {names}.")
+        sentences.append(
+            f"Some labels are too rare or too hard to judge, so the audit leaves them as they are: {names}."
+        )
     if sizes.sum() < FEW_ROWS_PER_CLASS * np.count_nonzero(sizes):
-        sentences.append(f"With {counted(summary['labelled_rows'], 'labelled row')}, all of these figures are rough.")
+        sentences.append(f"With only {counted(summary['labelled_rows'], 'labelled row')}, these figures are rough.")
     return sentences

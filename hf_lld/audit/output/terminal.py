@@ -11,23 +11,24 @@ LONGEST_EXAMPLE = 80
 
 def summary_lines(summary: dict[str, Any]) -> list[str]:
     """Write what the summary says of the labels, and then a line for each check that found something."""
-    flagged = f"Flagged {summary['flagged_rows']:,} of {summary['labelled_rows']:,} labelled rows."
+    flagged = f"Flagged {summary['flagged_rows']:,} of {summary['labelled_rows']:,} labelled rows as probably wrong."
     lines = [summary["headline"], *summary["notes"]]
     if summary["labelled_rows"]:
         lines.insert(0, flagged)
     if summary["merge_candidates"]:
         first, *others = summary["merge_candidates"]
         example = " and ".join(listed([name]) for name in first["labels"])
-        more = f", and {counted(len(others), 'more pair')}" if others else ""
-        lines.append(f"Overlapping classes: {example}{more}.")
+        more = f" The report lists {counted(len(others), 'more such pair')}." if others else ""
+        lines.append(f"The classes {example} are often confused with each other, so they may overlap.{more}")
     if summary["outlier_rows"]:
-        lines.append(f"Stray: {counted(summary['outlier_rows'], 'row')} unlike the others.")
+        lines.append(f"Found {counted(summary['outlier_rows'], 'stray row')} whose text is unlike the others.")
     if summary["duplicate_rows"]:
-        lines.append(f"Duplicates: {counted(summary['duplicate_rows'], 'row')} the same as an earlier one, or nearly.")
+        duplicates = counted(summary["duplicate_rows"], "row")
+        lines.append(f"Found {duplicates} whose text copies or nearly copies an earlier row.")
     test = summary.get("test")
     if test:
-        copied = f"{test['copied_rows']:,} of {counted(test['rows'], 'row')}"
-        lines.append(f"Test set: {copied} the same as a training row, or nearly.")
+        copied = f"{test['copied_rows']:,} of {counted(test['rows'], 'test row')}"
+        lines.append(f"In {copied}, the text copies or nearly copies a training row.")
     return lines
 
 

@@ -32,18 +32,22 @@ def check_limit(audit: AuditResult, limit: float) -> GateResult:
     """Compare the share of wrong labels with a `limit`."""
     if audit.sampled_rows:
         rate = audit.measured.error_rate()
-        interval = f"{rate.low:.1%} to {rate.high:.1%} of the labels are wrong (95% interval)"
+        measured = (
+            f"the reviews show that {rate.low:.1%} to {rate.high:.1%} of the labels are wrong (95% interval), "
+            f"and the limit is {limit:.1%}"
+        )
         outcome = _outcome(rate, limit)
         # Errors that a reviewer picked out by eye are known, whatever the sample says.
         if outcome == Outcome.UNDER and _known_share(audit) <= limit:
-            return GateResult(outcome, f"Passed: by the reviews {interval}, and the limit is {limit:.1%}.")
+            return GateResult(outcome, f"Passed: {measured}.")
         if outcome == Outcome.OVER:
-            return GateResult(outcome, f"Failed: by the reviews {interval}, and the limit is {limit:.1%}.")
+            return GateResult(outcome, f"Failed: {measured}.")
     found = _found_share(audit)
     if found > limit:
-        flagged = counted(int(audit.flagged.sum()), "row")
-        return GateResult(Outcome.OVER, f"Failed: the audit found {flagged} wrong, well over the limit of {limit:.1%}.")
-    return GateResult(Outcome.UNKNOWN, f"Cannot tell yet whether over {limit:.1%} are wrong. {_advice(audit, limit)}")
+        flagged = counted(int(audit.flagged.sum()), "wrong label")
+        return GateResult(Outcome.OVER, f"Failed: the audit found {flagged}, well over the limit of {limit:.1%}.")
+    problem = f"Cannot tell yet whether over {limit:.1%} of the labels are wrong."
+    return GateResult(Outcome.UNKNOWN, f"{problem} {_advice(audit, limit)}")
 
 
 def _outcome(rate: ErrorRate, limit: float) -> Outcome:

@@ -18,7 +18,7 @@ from hf_lld.trainers.kinds.tokenizing import encode_sentences, first_tokens, tok
 
 TOKENS_PER_BATCH = 4096
 ROWS_PER_ROUND = 20_000
-DIVERGED = "Training diverged; train again in a new folder with a lower --learning-rate."
+DIVERGED = "Training diverged. Train again in a new folder with a lower --learning-rate."
 # A model that writes IOB1 starts most entities with I-, so B- gets this share of its probability.
 BEGIN_SHARE_OF_INSIDE = 1e-3
 # For a word without tokens, every tag is nearly as likely as O, so that the words around it decide.
@@ -127,6 +127,6 @@ def _batch_logits(
                 logits = model(**padded.convert_to_tensors("pt").to(model.device)).logits
             logits = logits.float().cpu()
             if not logits.isfinite().all():
-                raise InputError(f"The model's outputs are not numbers. {DIVERGED}")
+                raise InputError(f"The model's outputs hold NaN or infinity. {DIVERGED}")
             yield rows, logits
             progress.update(len(rows))

@@ -38,7 +38,7 @@ def test_copies_of_a_stray_text_do_not_hide_it_and_words_alone_suffice():
     }
     links = {row: first for row, first in zip(issues["row"], issues["duplicate_of"], strict=True) if row >= 300}
     assert links == {300: None, **dict.fromkeys(range(301, 315), 300), 315: None}
-    assert audit.summary["outlier_rows"] == 16 and "Stray: 16 rows" in repr(audit)
+    assert audit.summary["outlier_rows"] == 16 and "Found 16 stray rows" in repr(audit)
 
 
 @pytest.mark.parametrize("vectors", [np.zeros((80, 4)), np.ones((80, 1), dtype=int), topics(20)])

@@ -39,9 +39,7 @@ def test_the_command_lists_copies_and_ranks_labels_and_changes_nothing_else(tmp_
     assert read_csv(tmp_path / "both/issues.csv") == read_csv(tmp_path / "alone/issues.csv")
     assert json.loads((tmp_path / "both/summary.json").read_text())["test"]["copied_rows"] == 2
     lines = capsys.readouterr().out.splitlines()
-    assert (
-        lines[0].startswith("Auditing") and lines[-2].startswith("Test set: 2 of 32") and lines[-1].startswith("Next")
-    )
+    assert lines[0].startswith("Auditing") and lines[-2].startswith("In 2 of 32 test") and lines[-1].startswith("Next")
 
 
 def test_every_form_of_a_test_set_gives_the_same():

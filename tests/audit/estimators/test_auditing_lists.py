@@ -90,7 +90,7 @@ def test_what_the_texts_cannot_show_is_not_erased():
     labels = [tags + ["rare"] * (row % 50 == 1) for row, tags in enumerate(NOISY_TAGS)]
     audit = audit_labels(TEXTS, labels, encoder=None)
     assert ["rare" in tags for tags in audit.suggested_labels] == ["rare" in tags for tags in labels]
-    assert "left as labelled: 'rare'" in str(audit)
+    assert "leaves them as they are: 'rare'" in str(audit)
 
     labels = [[*tags[:-1], "B-ODD"] if row % 100 == 1 else tags for row, tags in enumerate(NOISY_ENTITIES)]
     assert [tags[-1] for tags in audit_labels(SENTENCES, labels, encoder=None).suggested_labels].count("B-ODD") == 4

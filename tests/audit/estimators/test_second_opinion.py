@@ -37,7 +37,7 @@ def test_it_ranks_at_once_and_thirty_reviews_settle_whom_to_believe(label_noise,
         "label_right": 30 - right,
         "better": "second opinion" if opinion_noise < label_noise else "labels",
     }
-    assert f"it was right in {right} and the label in {30 - right}" in str(second)
+    assert f"the second opinion was right in {right} and the label in {30 - right}" in str(second)
 
 
 @pytest.mark.parametrize(("opinion_noise", "gain"), [(0.05, 0.005), (2 / 3, -0.02)], ids=["good", "useless"])
@@ -88,7 +88,7 @@ def test_two_annotators_are_rated_alike_until_a_review():
     item, annotator, label = answers_on(truth, [1.0, 0.6], 2)
     audit = audit_labels(vectors[item], label, annotators=annotator)
     assert len({record["estimated_accuracy"] for record in audit.summary["annotators"]}) == 1
-    assert not audit.summary["accuracies_are_known"] and "cannot know which of two" in str(audit)
+    assert not audit.summary["accuracies_are_known"] and "cannot tell the better of two" in str(audit)
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_the_least_certain_unlabelled_rows_are_queued(few_labels, tmp_path):
     first.save(tmp_path)
     filled = pd.read_csv(tmp_path / "queue.csv")[:200]
     second = audit_labels(vectors, labels, reviewed=filled.assign(reviewed_label=truth[filled.row]))
-    assert second.sampled_rows == np.sum(labels[filled.row] >= 0) and "themselves alone" not in str(second)
+    assert second.sampled_rows == np.sum(labels[filled.row] >= 0) and "own row" not in str(second)
 
 
 def test_reviews_of_unlabelled_rows_teach_the_others():

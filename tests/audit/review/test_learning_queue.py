@@ -55,7 +55,7 @@ def test_uncertain_rows_teach_but_are_not_in_the_sample(audit, says_how):
     rows = audit.review_queue.item[:130]
     reviewed = after_round(audit, 130) if says_how else audit.with_reviews({row: TRUTH[row] for row in rows})
     assert reviewed.sampled_rows + reviewed.uncertain_rows == 130
-    assert 50 <= reviewed.sampled_rows < 60 and "themselves alone" not in str(reviewed)
+    assert 50 <= reviewed.sampled_rows < 60 and "own row" not in str(reviewed)
 
 
 def test_skipping_a_few_of_the_opening_rows_does_not_silence_the_uncertain_ones(audit):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -108,7 +110,7 @@ def test_rows_picked_by_hand_speak_for_themselves_alone(choice):
     assert after.summary["estimated_noise_rate"] == pytest.approx(before.summary["estimated_noise_rate"], abs=0.02)
     low, high = after.summary["noise_rate_interval"]
     assert low < np.mean(labels != truth) < high and high - low > 0.15
-    assert "for themselves alone" in str(after)
+    assert re.search("reviews? counts? only for (its|their) own row", str(after))
 
 
 @settings(max_examples=25)

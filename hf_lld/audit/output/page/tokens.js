@@ -33,7 +33,7 @@ function renderSentence(row) {
   if (!entities.some((entity) => cutsWord(sentence, entity))) return [text];
   return [
     text,
-    element("p", { class: "muted" }, "A span cuts a word. To mend it, change the entities to whole words."),
+    element("p", { class: "muted" }, "A span cuts a word. To correct it, change the entities to whole words."),
   ];
 }
 

@@ -6,7 +6,7 @@ from hf_lld.audit.pattern import Status
 from hf_lld.audit.review.queue import FIRST_DISPUTES, MIN_SAMPLE
 from hf_lld.wording import counted, listed
 
-# Reviews are worth the time while at least this share of them is expected to mend a label.
+# Reviews are worth the time while at least this share of them is expected to correct a label.
 WORTHWHILE_SHARE = 0.1
 # An interval that is wider than this does not tell the user how good the labels are.
 WIDEST_USEFUL_INTERVAL = 0.2
@@ -31,7 +31,7 @@ def _answer_without_figures(summary: dict[str, Any]) -> str:
             "Stop when the guesses are mostly right. The queue asks about the hardest rows, so the others are "
             "probably guessed better, but nothing here measures that."
         )
-    return f"Not yet. It takes {MIN_SAMPLE} reviews from the start of the queue, with few rows skipped, to tell."
+    return f"Not yet. Review at least {MIN_SAMPLE} rows from the start of the queue, and skip few."
 
 
 def _answer_by_progress(summary: dict[str, Any]) -> str:
@@ -41,14 +41,14 @@ def _answer_by_progress(summary: dict[str, Any]) -> str:
         return "Yes. The queue is finished."
     if summary["pattern"]["status"] == Status.UNCHECKED:
         return "Not yet. The pattern of errors is still unchecked."
-    mended = progress["next_gain"] * summary["labelled_rows"]
+    corrected = progress["next_gain"] * summary["labelled_rows"]
     upcoming = f"next {counted(reviews, 'review')}"
-    if mended >= max(WORTHWHILE_SHARE * reviews, 1):
-        return f"More reviews still pay. The {upcoming} would probably mend {counted(round(mended), 'label')}."
+    if corrected >= max(WORTHWHILE_SHARE * reviews, 1):
+        return f"More reviews will help. The {upcoming} would probably correct {counted(round(corrected), 'label')}."
     low, high = progress["labels_right_interval"]
     if high - low > WIDEST_USEFUL_INTERVAL:
-        return f"Not yet. The {upcoming} would probably mend few labels, but they would show how many are right."
-    return f"Yes. The {upcoming} would probably mend few labels."
+        return f"Not yet. The {upcoming} would probably correct few labels, but they would show how many are right."
+    return f"Yes. The {upcoming} would probably correct few labels."
 
 
 def comparison_stopping(summary: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def _answer_by_verdict(summary: dict[str, Any]) -> str:
     if summary["reviewed_rows"] == summary["differing_rows"]:
         return "Yes. No row on which the models differ is left."
     if summary["basis"] == "unchecked labels":
-        return f"Not yet. It takes {MIN_SAMPLE} reviews from the start of the queue, with few rows skipped, to tell."
+        return f"Not yet. Review at least {MIN_SAMPLE} rows from the start of the queue, and skip few."
     if summary["better"] is None:
         return "Not yet. It is still too close to tell."
     better = listed([summary["better"]])
