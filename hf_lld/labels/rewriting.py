@@ -193,23 +193,25 @@ def _changed_series(series: pd.Series, changes: Changes) -> pd.Series:
     values = series.tolist()
     for row, value in changes.items():
         values[row] = _in_container_of(values[row], value)
-    dtype = _with_new_categories(series, changes)
     with suppress(TypeError, ValueError):
+        dtype = _with_new_categories(series, [values[row] for row in changes])
         changed = pd.Series(values, index=series.index, dtype=dtype)
         # A column of booleans would take any word for True.
         stored = [cell_text(value) for value in changed.iloc[list(changes)].tolist()]
         if stored == [cell_text(values[row]) for row in changes]:
             return changed
-    _report_lost_type(dtype)
+    _report_lost_type(series.dtype)
     return pd.Series(values, index=series.index, dtype=object)
 
 
-def _with_new_categories(series: pd.Series, changes: Changes) -> object:
-    """Return the type of a pandas column. If it is categorical, the changes' new values are added as categories."""
+def _with_new_categories(series: pd.Series, cells: list[object]) -> object:
+    """Return the type of a pandas column. If it is categorical, any new values among the `cells` become categories.
+
+    A list or a dict cannot be a category, and raises `TypeError`.
+    """
     if not isinstance(series.dtype, pd.CategoricalDtype):
         return series.dtype
-    values = dict.fromkeys(changes.values())
-    new = [value for value in values if cell_text(value) and value not in series.dtype.categories]
+    new = [cell for cell in dict.fromkeys(cells) if cell_text(cell) and cell not in series.dtype.categories]
     return series.cat.add_categories(new).dtype if new else series.dtype
 
 
@@ -227,4 +229,4 @@ def _in_container_of(old: object, new: object) -> object:
 
 def _report_lost_type(kind: object) -> None:
     """Warn that the column of labels could not keep its type."""
-    logger.warning(f"A new class does not fit the labels' type, {kind}, so their column has another.")
+    logger.warning(f"A new label does not fit the type of the label column, {kind}, so the column gets another type.")

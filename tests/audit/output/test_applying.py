@@ -139,6 +139,21 @@ def test_a_class_that_a_reviewer_adds():
             assert cleaned["label"].iloc[0] == "mixed" and cleaned["label"].iloc[2] == rows["label"].iloc[2]
 
 
+def test_a_label_that_cannot_be_a_category_turns_its_column_into_objects(caplog):
+    cells = [None, *(f'{{"name": "{NAMES[int(good)]}"}}' for good in SAID_GOOD[1:])]
+    rows = pd.DataFrame({"text": TEXTS, "label": pd.Categorical(cells)})
+    cleaned = audit_labels(rows, "label.name", encoder=None, reviewed={0: "good"}).apply(rows)
+    assert cleaned["label"].dtype == object and cleaned["label"][0] == {"name": "good"}
+    assert "does not fit the type of the label column, category" in caplog.text
+
+
+def test_reviewed_tags_become_a_category_in_a_column_of_tuples():
+    tags = [(NAMES[int(good)], "odd") if row % 3 else (NAMES[int(good)],) for row, good in enumerate(IS_GOOD)]
+    rows = pd.DataFrame({"text": TEXTS, "label": pd.Series(tags, dtype="category")})
+    cleaned = audit_labels(rows, encoder=None, reviewed={0: ["bad", "good"]}).apply(rows)
+    assert cleaned["label"].dtype == "category" and sorted(cleaned["label"][0]) == ["bad", "good"]
+
+
 def test_the_page_of_a_frame_names_no_file(tmp_path):
     audit_labels(frame(SAID_GOOD), encoder=None).save(tmp_path)
     assert '"source": null' in (tmp_path / "summary.json").read_text()
