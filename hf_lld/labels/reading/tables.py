@@ -76,9 +76,17 @@ def labelled_rows(table: Table, options: ReadingOptions) -> LabelledTexts:
     # With several annotators, the origin's table has a row for each text, and lacks the columns of single answers.
     if opinions is not None:
         if opinions.name == origin.label_column or not find_field(origin.table, opinions.name):
-            raise InputError(f"The second opinion {opinions.name!r} needs a column of its own, with one answer a text.")
+            raise InputError(
+                f"The second opinion {opinions.name!r} needs a column of its own, with one answer for each text."
+            )
         data = with_second_opinion(data, opinions.values(origin.table))
     if ids is not None:
+        if not find_field(origin.table, ids.name):
+            raise InputError(
+                f"The column {ids.name!r} cannot hold the ids, because {table.source} has several rows for each text, "
+                "and merging them removes that column. Name a column with one id for each text, or leave --id-column "
+                "out."
+            )
         data = replace(data, ids=_checked_ids(origin.table, ids), id_column=ids.name)
     return data
 
@@ -137,7 +145,9 @@ def table_rows(
             f"Label some rows, or choose among {listed(table.columns)} with --label-column."
         )
     if kind not in (None, type(data.task)):
-        raise InputError(f"{table.source} needs the training rows' kind of label. Choose with --label-column.")
+        raise InputError(
+            f"{table.source} has another kind of label than the training rows. Choose its labels with --label-column."
+        )
     return data
 
 

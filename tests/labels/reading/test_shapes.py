@@ -11,7 +11,7 @@ from tests.labels.kinds.test_spans import cleaned, jsonl, read, records
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("ner_word_a_row.csv", {}, "a word a row.*CoNLL"),
+        ("ner_word_a_row.csv", {}, "one word in each row.*CoNLL"),
         ("votes_list.jsonl", {}, "lists of votes.*--annotator-column annotator_labels.0"),
         ("batch_output.jsonl", {"label_column": "response.body.choices.0.message.content"}, "no text column: 'id'"),
     ],
@@ -104,6 +104,17 @@ def test_prodigys_verdicts_on_several_labels_are_tags(tmp_path):
     assert read(jsonl(tmp_path / "a.jsonl", tasks)).given_names == list(right.values())
     output = cleaned(tmp_path / "a.jsonl", tmp_path / "b.jsonl", {2: ["hot"]})
     assert read(output).given_names == [["hot", "price"], ["price"], ["hot"]]
+
+
+@pytest.mark.parametrize("column", ["label", "_view_id"])
+def test_a_column_that_merging_prodigys_verdicts_removes_is_refused_as_the_id(tmp_path, column):
+    tasks = [
+        {"text": text, "label": tag, "answer": "accept" if tag in text else "reject", "_view_id": "classification"}
+        for tag in ("hot", "cheap")
+        for text in ("hot and cheap", "cheap", "fine")
+    ]
+    with pytest.raises(InputError, match=f"The column '{column}' cannot hold the ids.* leave --id-column out"):
+        read(jsonl(tmp_path / "a.jsonl", tasks), id_column=column)
 
 
 def test_prodigys_verdicts_on_single_spans_are_no_annotation(tmp_path):
