@@ -39,6 +39,7 @@ from hf_lld.labels.reading.from_python import as_names, class_id_order, labelled
 from hf_lld.labels.reading.held_out import read_test_set
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.python_wording import worded_for_python
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -98,6 +99,7 @@ class LabelAudit(AuditResult):
         """The columns of `queue.csv`. Fill in `reviewed_label` from the top, and pass the table as `reviewed`."""
         return queue_columns(self)
 
+    @worded_for_python("classes")
     def with_reviews(self, reviewed: Reviewed) -> "LabelAudit":
         """Return a new audit with these reviews added to its own. No text is encoded again.
 
@@ -118,6 +120,7 @@ class LabelAudit(AuditResult):
             joint = _joint_fit(audit, together(data, self.test.data)[0], joint.evidence)
         return _with_test_rows(audit, self.test.data, joint)
 
+    @worded_for_python()
     def apply(
         self, table: UsersTable, *, drop: bool = False, fill: bool = False, label_column: str | None = None
     ) -> UsersTable:
@@ -141,6 +144,7 @@ class LabelAudit(AuditResult):
         save_audit(self, self.summary, folder, source, flags)
 
 
+@worded_for_python()
 def audit_labels(
     texts: Iterable[str | Sequence[str]] | np.ndarray | None = None,
     labels: Iterable[object] | None = None,
@@ -213,7 +217,9 @@ def audit_labels(
     if labels is None and classes is not None and texts is not None and not (is_table(texts) or isinstance(texts, str)):
         texts = pd.DataFrame({"text": plain_values(texts)})
     if (labels is None and not is_table(texts)) or (texts is None and embeddings is None and pred_probs is None):
-        raise InputError("audit_labels needs labels, and texts, embeddings or pred_probs: audit_labels(texts, labels).")
+        raise InputError(
+            "An audit needs labels, and one of texts, embeddings and pred_probs, as in audit_labels(texts, labels)."
+        )
     expectations = Expectations(errors, class_shares, instructions)
     ids = None if id_column is None else str(id_column)
     columns = as_names(text_column), as_names(label_column), ids
@@ -231,13 +237,15 @@ def audit_labels(
         if not is_own_split:
             raise
         # GLUE and its like hide the labels of their test split.
-        logger.warning(f"The split 'test' is not audited, but test= takes another. {error}")
+        logger.warning(f"The split 'test' cannot be audited. To audit another split, pass it as test=. {error}")
         test_set = None
     test_evidence = []
     if test_set is not None:
         test_evidence = _own_evidence(together(unreviewed, test_set)[1], test_embeddings, test_pred_probs, order)
     elif test_embeddings is not None or test_pred_probs is not None:
-        raise InputError("test_embeddings and test_pred_probs are for the rows of a test set. Pass one as test=.")
+        raise InputError(
+            "The arguments test_embeddings and test_pred_probs are for the rows of a test set. Pass one as test=."
+        )
     audit = run_audit(data, expectations, encoder=encoder, own_evidence=own_evidence)
     if test_set is not None:
         audit = with_test(audit, test_set, test_evidence)
@@ -311,7 +319,9 @@ def _without_validation(audit: LabelAudit) -> LabelAudit:
     pattern = audit.pattern
     if pattern is None or (pattern.verdict.judge, pattern.verdict.status) != (Judge.VALIDATION, Status.CONFIRMED):
         return audit
-    logger.warning("The table keeps the labels of the pattern that training corrected, since no review confirmed it.")
+    logger.warning(
+        "Training corrected a pattern of errors, but no review has confirmed it, so the table keeps those labels."
+    )
     return _with_fit(audit, replace(audit._fitted, pattern=replace(pattern, verdict=Verdict(Status.UNCHECKED))))
 
 
@@ -345,5 +355,8 @@ def _test_set(test: object, data: LabelledTexts, options: ReadingOptions) -> Lab
         test = pd.DataFrame(dict(zip(names, map(plain_values, test), strict=True)))
         options = replace(options, text_column=(), label_column=())
     if not data.columns or not (is_table(test) or isinstance(test, str | os.PathLike)):
-        raise InputError("test must be a table, a file, or (texts, labels) of one length, and needs training texts.")
+        raise InputError(
+            "The argument test must be a table, a file, or (texts, labels) of equal length. The training rows need "
+            "texts too."
+        )
     return read_test_set(table_of(test, options.label_column) if is_table(test) else test, data, options)

@@ -84,7 +84,10 @@ def chosen_encoder(
     if name != DEFAULT_ENCODER or not are_paired(data.columns):
         return name
     if len(data) > MOST_UNINSTRUCTED_PAIRS and not instructions:
-        logger.warning("With so many pairs, the slow model that sees how two texts relate needs --instructions to run.")
+        logger.warning(
+            "The model that sees how two texts relate is slow, so it is skipped for this many pairs. To use it "
+            "anyway, describe the task with --instructions."
+        )
         return name
     _, reader = split_encoder(PAIR_ENCODER)
     _announce(reader)

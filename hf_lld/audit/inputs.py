@@ -70,10 +70,10 @@ def checked_shares(expectations: Expectations, data: LabelledTexts) -> np.ndarra
     """
     if expectations.class_shares is not None and data.task.marks_name:
         raise InputError(
-            f"Class shares are for one class a text, and these rows have {data.task.marks_name}. Leave them out."
+            f"Class shares need one class for each text, and these rows have {data.task.marks_name}. Leave them out."
         )
     if expectations.class_shares is not None and not data.is_labelled.any():
-        raise InputError("Class shares serve to correct labels, and these rows have no labels yet. Leave them out.")
+        raise InputError("Class shares are used to correct labels, and these rows have no labels yet. Leave them out.")
     classes = classes_with_shares(expectations, data)
     share_by_name = expectations.share_by_name(classes)
     if share_by_name is None:
@@ -136,7 +136,9 @@ def _word_probabilities(pred_probs: ArrayLike, data: LabelledTexts, order: Seque
     if isinstance(pred_probs, list | tuple) and len(pred_probs) == len(data) and np.ndim(pred_probs[0]) == 2:
         for row, (own, words) in enumerate(zip(pred_probs, np.diff(data.task.starts), strict=True)):
             if len(own) != words:
-                raise InputError(f"Row {row} has {words} words, and {len(own)} in pred_probs. Give one line a word.")
+                raise InputError(
+                    f"Row {row} has {words} words, and {len(own)} in pred_probs. Give each word its own probabilities."
+                )
         pred_probs = np.concatenate([own for own in pred_probs if len(own)])
     matrix = _checked_matrix(pred_probs, data.task.items, "pred_probs", "tags")
     _require_sums_of_one(matrix)

@@ -38,9 +38,12 @@ class Expectations:
     def __post_init__(self) -> None:
         """Refuse a choice of errors that is unknown or contradicts the shares, and read any file of instructions."""
         if self.errors not in ERRORS:
-            raise InputError(f"errors must be one of {listed(ERRORS)}; got {self.errors!r}.")
+            raise InputError(f"The argument errors must be one of {listed(ERRORS)}; got {self.errors!r}.")
         if self.errors == "random" and self.class_shares is not None:
-            raise InputError("Class shares are for errors that are not random. Leave out the shares or errors=random.")
+            raise InputError(
+                "Class shares are for errors that are not random. Leave out the shares, or do not set errors to "
+                "'random'."
+            )
         if isinstance(self.class_shares, Iterator):
             # The shares are read more than once.
             object.__setattr__(self, "class_shares", list(self.class_shares))
@@ -67,7 +70,9 @@ class Expectations:
         are_fractions = abs(total - 1) <= 0.03
         are_percentages = abs(total - 100) <= 3
         if not (are_counts or are_fractions or are_percentages):
-            raise InputError(f"The class shares add up to {total:g}. Give shares of 1, percentages or counts.")
+            raise InputError(
+                f"The class shares add up to {total:g}. Give shares that add up to 1, percentages, or counts."
+            )
         return {name: share / total for name, share in shares.items()}
 
     def share_count(self, classes: Sequence[str]) -> int:
@@ -99,7 +104,9 @@ def _read_instructions(instructions: str | None) -> str | None:
 
         text = read_text(path)
     elif _FILE_NAME.fullmatch(text):
-        raise InputError(f"There is no file of instructions called {text!r}. Check the path, or give the words.")
+        raise InputError(
+            f"There is no file of instructions called {text!r}. Check the path, or give the instructions as text."
+        )
     return text.strip() or None
 
 

@@ -26,6 +26,7 @@ from hf_lld.labels.reading.from_python import as_names, with_columns
 from hf_lld.labels.reading.tables import require_labels, table_rows
 from hf_lld.labels.replies import ReplyReader
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.python_wording import worded_for_python
 from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class ModelLabel:
     confidence: float | None = None
 
 
+@worded_for_python()
 def label_texts(
     texts: Iterable[str],
     labels: Iterable[object] | None = None,
@@ -90,9 +92,15 @@ def label_texts(
         timeout=timeout,
     )
     if isinstance(texts, str):
-        raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld label`.")
+        raise InputError(
+            "The argument texts is one string. Pass a list of texts. For a file, use the command `hf-lld label`."
+        )
     options = ReadingOptions(as_names(text_column), as_names(label_column), classes=as_names(classes))
-    table = table_of(texts) if is_table(texts) else Table("texts", {"text": text_column_of(plain_values(texts))})
+    table = (
+        table_of(texts)
+        if is_table(texts)
+        else Table("the list of texts", {"text": text_column_of(plain_values(texts))})
+    )
     if labels is not None:
         table, named = with_columns(table, labels, "label")
         options = replace(options, label_column=named)
@@ -203,7 +211,10 @@ def _rows(table: Table, options: ReadingOptions) -> LabelledTexts:
         if not options.classes:
             raise InputError(f"Name the classes with --classes, or say where the labels are. {error}") from None
     if data.task.marks_name:
-        raise InputError(f"A language model is asked for one class a text, and these rows have {data.task.marks_name}.")
+        raise InputError(
+            "A language model can only be asked for one class for each text, and these rows have "
+            f"{data.task.marks_name}."
+        )
     if not options.classes:
         require_labels(data)
     return data

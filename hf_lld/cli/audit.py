@@ -9,6 +9,7 @@ from hf_lld.cli.options import (
     DATA_HELP,
     add_audit_options,
     add_reading_options,
+    add_test_options,
     announce_audit,
     expectations,
     reading_options,
@@ -19,24 +20,26 @@ from hf_lld.io.storage import require_unused_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     parser.add_argument("--output-dir", required=True, metavar="DIR", help=f"a new folder for {', '.join(AUDIT_FILES)}")
-    add = parser.add_argument
-    add("--test", metavar="FILE", help="a test set: lists its copies of training rows, and ranks its labels")
-    add("--test-split", metavar="NAME", help="the split of --test, or else of DATA, to audit (default: test)")
-    add(
+    add_test_options(parser)
+    parser.add_argument(
         "--fail-above",
         type=float,
         metavar="SHARE",
-        help="exit with 0 if reviews show that no more labels are wrong, with 3 if more are, and 4 if it cannot tell",
+        help="a limit on the share of wrong labels, such as 0.1. The exit status is 0 if reviews show that the share "
+        "is within it, 3 if the share is above it, and 4 if that is not yet known",
     )
     add_audit_options(parser)
     add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Audit the data, save the result and print its summary. Return the exit status that `--fail-above` asks for."""
     require_unused_folder(arguments.output_dir)
-    if (limit := arguments.fail_above) is not None and not 0 <= limit < 1:
+    limit = arguments.fail_above
+    if limit is not None and not 0 <= limit < 1:
         raise InputError(f"--fail-above must be a share from 0 to under 1, such as 0.3 for 30%; got {limit:g}.")
     announce_audit(arguments)
     from hf_lld.audit.api import run_audit, with_test
@@ -45,17 +48,19 @@ def run(arguments: argparse.Namespace) -> int:
     from hf_lld.labels.reading.held_out import read_test_set
     from hf_lld.labels.reading.tables import read_labelled
 
-    options, test = reading_options(arguments), None
+    options = reading_options(arguments)
     data = read_labelled(arguments.data, options, arguments.reviewed)
     if limit is not None and not data.is_labelled.any():
         raise InputError(f"--fail-above checks labels, and {arguments.data} has none yet. Leave it out.")
+    test = None
     if arguments.test or arguments.test_split:
         test = read_test_set(arguments.test or arguments.data, data, options, arguments.test_split)
     audit = run_audit(data, expectations(arguments), encoder=arguments.encoder)
-    audit = audit if test is None else with_test(audit, test)
+    if test is not None:
+        audit = with_test(audit, test)
     gate = None if limit is None else check_limit(audit, limit)
     if gate is not None:
-        # The rows that mend the most would not narrow the interval.
+        # The rows that are likeliest to be wrong would not narrow the interval.
         audit = replace(audit, review_queue=audit.measuring_queue)
     wait_for_all()
     if is_main_process():

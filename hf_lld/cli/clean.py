@@ -1,4 +1,4 @@
-"""Write the same table with its labels corrected, or its doubtful rows dropped."""
+"""Write the same table with its labels corrected, or its flagged rows dropped."""
 
 import argparse
 
@@ -15,20 +15,31 @@ from hf_lld.io.storage import require_own_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     parser.add_argument(
         "--output",
         required=True,
         metavar="FILE",
-        help="gets the input's table, with original_label, score and label_source; its extension sets the format",
+        help="where to write the cleaned table, which gains the columns original_label, score and label_source. The "
+        "extension sets the format",
     )
-    parser.add_argument("--drop", action="store_true", help="leave out the flagged rows that nobody reviewed")
-    parser.add_argument("--fill", action="store_true", help="label the unlabelled rows whose text says enough")
+    parser.add_argument(
+        "--drop",
+        action="store_true",
+        help="leave out the flagged rows instead of correcting them, unless they were reviewed",
+    )
+    parser.add_argument(
+        "--fill",
+        action="store_true",
+        help="give each unlabelled row its predicted label, if there is enough evidence for one",
+    )
     add_audit_options(parser)
     add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Audit the data, write the cleaned table, and print what changed."""
     require_own_file(arguments.output, inputs=[arguments.data, *(arguments.reviewed or [])])
     announce_audit(arguments)
     from hf_lld.audit.api import run_audit

@@ -53,10 +53,15 @@ def _parser(name: str) -> argparse.ArgumentParser:
     if name == "arxiv":
         add("--source", help="arXiv's snapshot, a JSON Lines file or a Hub dataset (default: a Hub mirror)")
         add("--categories", nargs="+", help="primary categories or archives to keep, or 'all' (default: the paper's)")
-        add("--questions-per-abstract", type=int, metavar="N", help="default: 4")
+        add(
+            "--questions-per-abstract",
+            type=int,
+            metavar="N",
+            help="how many questions to make from each abstract (default: 4)",
+        )
         add("--max-records", type=int, metavar="N", help="read only the first N records of the source")
         return parser
-    rates_help = "a config is written for each, beside the clean one (default: 0.1 0.2 0.3 0.4)"
+    rates_help = "the shares of labels to flip. Each gets a config beside the clean one (default: 0.1 0.2 0.3 0.4)"
     add("--noise-rates", type=float, nargs="*", default=PAPER_NOISE_RATES, metavar="RATE", help=rates_help)
     if name.startswith("sst"):
         add("--sentences", dest="phrases", action="store_false", help="train on whole sentences, not on all phrases")

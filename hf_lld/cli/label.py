@@ -15,6 +15,7 @@ CONFIDENCE_COLUMN = "llm_confidence"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("data", metavar="DATA", help=options.DATA_HELP)
     add("--llm", required=True, metavar="MODEL", help="the model's name on the server")
@@ -22,30 +23,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         required=True,
         metavar="FILE",
-        help=f"gets the input's rows and columns, with {COLUMN}, and {CONFIDENCE_COLUMN} if the server tells it",
+        help=f"where to write the table, which gains the column {COLUMN}, and {CONFIDENCE_COLUMN} if the server gives "
+        "probabilities",
     )
     add("--base-url", metavar="URL", help=f"an OpenAI-compatible server (default: OPENAI_BASE_URL, or {DEFAULT_URL})")
     add(
         "--api-key-env",
         metavar="NAME",
-        help="the variable that holds the server's key (default: OPENAI_API_KEY, only for OpenAI and OPENAI_BASE_URL)",
+        help="the environment variable that holds the server's key (default: OPENAI_API_KEY, which is sent only to "
+        "OpenAI and to OPENAI_BASE_URL)",
     )
     add(
         "--max-tokens",
         type=int,
         default=MAX_TOKENS,
         metavar="N",
-        help="the limit on a reply, with its reasoning (default: %(default)s)",
+        help="the most tokens in a reply, including any reasoning (default: %(default)s)",
     )
     add("--reasoning-effort", metavar="LEVEL", help="how long a reasoning model thinks, such as none, low or high")
-    add("--max-rows", type=int, metavar="N", help="ask only about the unlabelled rows, and then the most doubted")
-    add("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="requests at once (default: %(default)s)")
-    add("--timeout", type=float, default=TIMEOUT_SECONDS, metavar="SECONDS", help="default: %(default)g")
+    add(
+        "--max-rows",
+        type=int,
+        metavar="N",
+        help="ask about at most N rows: first the unlabelled ones, then those whose labels are most doubtful",
+    )
+    add(
+        "--concurrency",
+        type=int,
+        default=CONCURRENCY,
+        metavar="N",
+        help="how many requests to send at once (default: %(default)s)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="how long to wait for a reply before trying again (default: %(default)g)",
+    )
     options.add_encoder_options(parser)
     options.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Ask the language model about each row, and write the table with its answers."""
     require_own_file(arguments.output, inputs=[arguments.data])
     chat = Chat(
         arguments.llm,

@@ -34,6 +34,7 @@ INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """Build the parser of `hf-lld`, with a subcommand for each of the `COMMANDS`."""
     parser = Parser(
         prog="hf-lld",
         description="Train text classifiers on noisy labels, find the wrong ones, and insert sentences.",
@@ -49,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     arguments = build_parser().parse_args(argv)
 
     def work() -> int | None:
@@ -124,8 +126,8 @@ def exit_status(program: str, work: Callable[[], int | None]) -> int:
     except Exception as error:
         if is_out_of_disk(error):
             message = (
-                f"The disk is full, under the output, the cache or {tempfile.gettempdir()}. "
-                "Make room and repeat the command; for train, add --resume."
+                f"The disk is full. It may be the one that holds the output, the cache or {tempfile.gettempdir()}. "
+                "Make room and repeat the command. For train, add --resume."
             )
         elif is_out_of_memory(error):
             message = "Out of memory. Use a smaller model, batch size or text length."

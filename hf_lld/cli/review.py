@@ -20,29 +20,51 @@ _AUDIT_FLAGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("data", metavar="DATA", help=options.DATA_HELP)
     add(
         "--output-dir",
         required=True,
         metavar="DIR",
-        help="a new folder for reviewed.csv, or that of a review to resume",
+        help="a new folder for reviewed.csv, or the folder of a review to resume",
     )
-    add("--port", type=int, default=0, metavar="N", help="on the loopback address (default: any that is free)")
-    add("--no-browser", action="store_true", help="only print the page's address")
-    add("--test", metavar="FILE", help="a test set: lists its copies of training rows, and ranks its labels")
-    add("--test-split", metavar="NAME", help="the split of --test, or else of DATA, to audit (default: test)")
-    add("--fail-above", type=float, metavar="SHARE", help="only measure the error rate, and exit as audit does")
+    add(
+        "--port",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the page's port, which only this computer can reach (default: any free port)",
+    )
+    add("--no-browser", action="store_true", help="print the page's address without opening a browser")
+    options.add_test_options(parser)
+    add(
+        "--fail-above",
+        type=float,
+        metavar="SHARE",
+        help="a limit on the share of wrong labels. The queue then only measures that share, and the exit status is "
+        "that of hf-lld audit --fail-above",
+    )
     options.add_audit_options(parser)
 
     add = parser.add_argument_group("comparing two models, in place of an audit").add_argument
-    add("--prediction-column", action="append", metavar="NAME", help="a model's answers; give two")
-    add("--trust-labels", action="store_true", help="the labels are right: name a winner without reviews")
+    add(
+        "--prediction-column",
+        action="append",
+        metavar="NAME",
+        help="a column with one model's predictions. Give this flag twice, once for each model",
+    )
+    add(
+        "--trust-labels",
+        action="store_true",
+        help="assume that the labels are right, and name a winner without reviews",
+    )
     options.add_reading_options(parser)
     parser.set_defaults(default_of=parser.get_default)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Serve the review page until the user stops it, and return the exit status."""
     _require_fitting_flags(arguments)
     from hf_lld.cli.main import show_only_our_notices
     from hf_lld.server.messages import Settings

@@ -49,7 +49,7 @@ class TextSimilarity:
         if len(np.unique(labels)) < 2:
             raise InputError("Word weights compare classes, and the labels hold fewer than two. Add another class.")
         if window < 1 or smoothing <= 0:
-            raise InputError(f"window must be at least 1 and smoothing above 0; got {window} and {smoothing}.")
+            raise InputError(f"The window must be at least 1 and the smoothing above 0; got {window} and {smoothing}.")
         tokens, owners = flatten(texts)
         vocabulary_size = int(tokens.max(initial=0)) + 1
         if word_vectors is not None and len(word_vectors) < vocabulary_size:

@@ -177,7 +177,7 @@ def _column_names(columns: Sequence[list[list[str]]], dialect: _Dialect, source:
     if len(tagged) > 1:
         logger.warning(
             f"{source} has {len(tagged)} columns of tags, and the first is called 'labels'. "
-            f"For the next, pass --label-column column_{tagged[1] + 1}."
+            f"To use the second, pass --label-column column_{tagged[1] + 1}."
         )
     labels_index = tagged[0] if tagged else len(columns) - 1
     names = {labels_index: "labels", words_index: "tokens"}

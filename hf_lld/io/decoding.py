@@ -94,7 +94,9 @@ def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> 
     if not encoding and chosen not in _UNICODE:
         word = _WORD_BEYOND_ASCII.search(text)
         if word:
-            logger.warning(f"{source} was read as {chosen}. If {word[0]!r} is wrong, pass --encoding.")
+            logger.warning(
+                f"{source} was read as {chosen}. If {word[0]!r} looks wrong, name the right encoding with --encoding."
+            )
     return text, chosen
 
 

@@ -140,7 +140,9 @@ def read_workbook(content: bytes, source: str) -> Columns:
             for name in visible
         }
     except (zipfile.BadZipFile, CalamineError) as error:
-        raise InputError(f"{source} is a zip file but no readable xlsx workbook. Unpack or save it again.") from error
+        raise InputError(
+            f"{source} is a zip file but not a readable xlsx workbook. Unpack or save it again."
+        ) from error
     tops = {name: _top(rows) for name, rows in sheets.items() if any(map(_is_filled, rows))}
     if not tops:
         return {}
@@ -202,7 +204,7 @@ def _columns(rows: Iterator[NumberedRow], source: str) -> Columns:
     first_rows = list(islice(rows, SAMPLE_ROWS))
     above, header, below = _top(row for _, row in first_rows)
     if above:
-        logger.warning(f"Skipped what stands above the table in {source}: {listed(map(' '.join, above), 2)}.")
+        logger.warning(f"Skipped the rows above the table in {source}: {listed(map(' '.join, above), 2)}.")
     if is_data(header, *below):
         logger.warning(f"{source} has no header, so its columns are called column_1, column_2 and so on.")
         header = [""] * len(header)

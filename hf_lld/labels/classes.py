@@ -295,7 +295,8 @@ def numbered_classes(entries: Sequence[object], classes: Sequence[str]) -> dict[
     beyond = [entry for entry in entries if entry not in names]
     if beyond:
         raise InputError(
-            f"The labels have the id {listed(beyond)}, and --classes names {len(names)}. Name all, in order."
+            f"The labels have the id {listed(beyond)}, and --classes names {len(names)}. Name every class, in the "
+            "order of the ids."
         )
     return names
 
@@ -305,5 +306,8 @@ def checked_classes(classes: Sequence[str]) -> list[str]:
     names = classes[0].split(",") if len(classes) == 1 else classes
     names = list(dict.fromkeys(name.strip() for name in names if name.strip()))
     if len(names) < 2:
-        raise InputError(f"--classes needs two or more classes, and got {listed(classes)}. Put spaces between them.")
+        raise InputError(
+            f"--classes needs two or more classes, and got {listed(classes)}. On a command line, put spaces between "
+            "them."
+        )
     return names

@@ -148,7 +148,9 @@ def _labels_of(split: Dataset, label_column: str) -> list:
     labels = split.with_format("arrow")[label_column].to_pylist()
     for label in labels:
         if isinstance(label, list | dict) or (isinstance(label, float) and not label.is_integer()):
-            raise InputError(f"The column {label_column!r} holds {label!r:.40}, which is no class. Set label_column.")
+            raise InputError(
+                f"The column {label_column!r} holds {label!r:.40}, which is not a class. Set label_column."
+            )
     return labels
 
 

@@ -110,7 +110,7 @@ class ReviewedFile:
             copies = (self.path.with_stem(f"{self.path.stem}-before-{number}") for number in count(1))
             copy = next(path for path in copies if not path.exists())
             write_durably(copy, other)
-            logger.warning(f"{self.path} is written anew. What it held before is kept as {copy.name}.")
+            logger.warning(f"{self.path} will be replaced. Its earlier content is kept as {copy.name}.")
         self._written_stamp = stamp
 
 

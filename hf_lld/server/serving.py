@@ -122,7 +122,7 @@ async def _serve(server: "uvicorn.Server", listener: socket.socket, worker: Work
 def _announce(session: "Session", address: str) -> None:
     print(session.refit.lines[0])
     if session.decisions.reviews:
-        print(f"Going on from {counted(len(session.decisions.reviews), 'review')}.")
+        print(f"Resuming with {counted(len(session.decisions.reviews), 'review')}.")
     print(f"Review at {address}")
     print("Each decision is saved at once. Press Ctrl-C to stop, and run the same command to resume.", flush=True)
 
@@ -143,5 +143,5 @@ def _sum_up(session: "Session") -> None:
     print(f"\nStopped. {session.folder / REVIEWED_FILE} has {counted(len(reviews), 'review')}.")
     print(*session.refit.lines, sep="\n")
     if not session.is_up_to_date:
-        print("Those figures lack the last decisions.")
+        print("These figures do not include your last decisions.")
     print(f"Next: {session.next_command()}")

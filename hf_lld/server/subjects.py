@@ -4,13 +4,13 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hf_lld.audit.api import LabelAudit, run_audit, with_test
-from hf_lld.audit.comparison.api import compare_models, with_more_reviews
+from hf_lld.audit.comparison.api import run_comparison, with_more_reviews
 from hf_lld.audit.comparison.result import Comparison
 from hf_lld.audit.comparison.sentences import summary_lines
 from hf_lld.audit.output.next_steps import from_anywhere, writable_suffix
@@ -150,8 +150,12 @@ class ComparisonUnderReview(Subject):
 
     def read(self) -> None:
         settings = self.settings
-        self._first = compare_models(
-            settings.source, settings.prediction_column, trust_labels=settings.trust_labels, **asdict(settings.reading)
+        self._first = run_comparison(
+            settings.source,
+            settings.prediction_column,
+            settings.reading,
+            reviewed=None,
+            trust_labels=settings.trust_labels,
         )
         self._read_earlier_reviews(self._first.data)
         # The file may have changed by the time that the cleaned table is written.

@@ -36,7 +36,9 @@ def token_mask(batch: Batch, pad_token_id: int | None) -> np.ndarray:
         raise InputError(f"Training batches have no input_ids, only {sorted(batch)}. {TOKENIZE_FIRST}")
     token_ids = torch.as_tensor(batch["input_ids"]).cpu().numpy()
     if token_ids.ndim != 2:
-        raise InputError(f"Expected input_ids of shape (batch, length), one text a row; got {token_ids.shape}.")
+        raise InputError(
+            f"Expected input_ids of shape (batch, length), with one text in each row; got {token_ids.shape}."
+        )
     attention_mask = batch.get("attention_mask")
     if attention_mask is None:
         return is_token(token_ids, None, pad_token_id)

@@ -19,7 +19,9 @@ class ConsensusConfig(LLDConfig):
         AUTO, "The audit's frozen sentence encoder. 'auto' follows the texts' language; None judges by words alone."
     )
     errors: str = setting(
-        "any", "A pattern of errors is corrected once confirmed ('any'), unchecked ('guess'), or never ('random')."
+        "any",
+        "When to correct errors that follow a pattern. 'any' waits until the pattern is confirmed, 'guess' corrects "
+        "it unchecked, and 'random' corrects only random errors.",
     )
     class_shares: dict | str | None = setting(
         None, "The classes' true shares, if known: 'equal', a dict by class, or numbers in the order of the class ids."
@@ -28,7 +30,8 @@ class ConsensusConfig(LLDConfig):
     final_audit_weight: float = setting(
         0.5,
         "The audit's share in each row's target at the last step. It falls from 1, and the rest comes from the "
-        "model's own judgement of the row. With a reviewed sample it stays at 1.",
+        "model's own judgement of the row. It stays at 1 if the audit has reviews that follow its queue, a second "
+        "opinion or several annotators.",
     )
     head_start: bool = setting(True, "Whether to first fit a pretrained model's last layer to the audit.")
     instructions: str | None = setting(None, "The labelling task, or a file with it, for the model that reads pairs.")

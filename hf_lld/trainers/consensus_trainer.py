@@ -20,6 +20,7 @@ from hf_lld.distributed import sharing_work
 from hf_lld.errors import InputError
 from hf_lld.labels.reviews.files import Reviewed
 from hf_lld.patched_trainer import IGNORED, Batch
+from hf_lld.python_wording import worded_for_python
 from hf_lld.trainers.audit_folder import latest_encoder, save_in_free_folder
 from hf_lld.trainers.audit_report import logged_figures, opening_line
 from hf_lld.trainers.audited_evaluation import AuditedScorer, Evaluation, validation_sets
@@ -194,6 +195,7 @@ class ConsensusTrainer(NoisyLabelTrainer):
             or not has_stock_loss(self.model),
         )
 
+    @worded_for_python()
     def _new_audit(self, kind: LabelKind, rows: TokenizedRows) -> LabelAudit:
         """Audit the training rows, with the reviews, the second opinion and the settings that the script gave."""
         data, has_texts = kind.audit_input(rows, self._reviewed)

@@ -62,7 +62,7 @@ def test_an_output_without_marks_keeps_its_review_and_takes_new_rows(tmp_path, c
     assert [row for row, line in enumerate(after) if line["label_source"] == "reviewed"] == [48]
     assert (after[48]["label"], after[47]["label_source"]) == ("delivery", "corrected")
     assert [line["original_label"] for line in after] == [line["original_label"] or line["label"] for line in before]
-    assert "1 reviewed label, known by a score of exactly 0 or 1" in capsys.readouterr().err
+    assert "1 reviewed label, recognised by a score of exactly 0 or 1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("last", "source"), [("good", "filled"), ("", "reviewed")])

@@ -227,7 +227,7 @@ def test_ctrl_c_stops_a_run_whose_server_hangs_even_if_no_wait_can_be_interrupte
         ({"concurrency": 0}, "--concurrency must be a number above 0"),
         ({"max_tokens": 0}, "--max-tokens must be a number above 0"),
         ({"instructions": "task.txt"}, "no file of instructions"),
-        ({"labels": [["good", "bad"], ["bad"]] * 6}, "one class a text"),
+        ({"labels": [["good", "bad"], ["bad"]] * 6}, "one class for each text"),
         ({"label_column": "text", "text_column": "text"}, "two different columns"),
     ],
 )

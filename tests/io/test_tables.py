@@ -184,7 +184,7 @@ def test_json_values_become_text(read):
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.csv", 'text,label\n"open,1\nb,0\n"Up" is good,1\n', "Line 2 .* quote"),
         ("a.parquet", "PAR1 cut", "damaged"),
-        ("a.xlsx", "PK\x03\x04 cut", "no readable xlsx"),
+        ("a.xlsx", "PK\x03\x04 cut", "not a readable xlsx"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "old or password-protected"),
         ("a.csv", "<!DOCTYPE html><html>", "web page"),
         ("a.parquet", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),

@@ -73,7 +73,7 @@ def test_selection_format_and_first_clean_labels_survive():
         ({"transition": np.eye(3)}, "has 3 rows"),
         ({"transition": np.eye(2), "noise_rate": 0.1}, "not both"),
         ({"label_column": "y"}, "no column 'y'"),
-        ({"label_column": "score"}, "no class"),
+        ({"label_column": "score"}, "not a class"),
     ],
 )
 def test_bad_options(options, message):

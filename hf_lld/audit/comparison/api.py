@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,7 @@ from hf_lld.labels.reading.from_python import as_names, class_id_order
 from hf_lld.labels.reading.tables import labelled_rows
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
 from hf_lld.labels.texts import LabelledTexts
+from hf_lld.python_wording import worded_for_python
 from hf_lld.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@worded_for_python(*asdict(ReadingOptions()))
 def compare_models(
     data: "pd.DataFrame | Dataset | PathLike",
     prediction_column: Sequence[str],
@@ -63,6 +65,17 @@ def compare_models(
     ```
     """
     options = ReadingOptions(**reading)  # type: ignore[arg-type]
+    return run_comparison(data, prediction_column, options, reviewed, trust_labels)
+
+
+def run_comparison(
+    data: "pd.DataFrame | Dataset | PathLike",
+    prediction_column: Sequence[str],
+    options: ReadingOptions,
+    reviewed: Reviewed | None,
+    trust_labels: bool,
+) -> Comparison:
+    """Read the data and compare the two models, for the commands and for [`compare_models`]."""
     names = as_names(prediction_column)
     table = table_of(data) if is_table(data) else read_table(data, encoding=options.encoding)
     fields = [require_field(table, name, "prediction") for name in names]
@@ -100,7 +113,7 @@ def _rows_without_predictions(
     other_columns = {name: cells for name, cells in table.columns.items() if name not in prediction_names}
     rows = labelled_rows(Table(table.source, other_columns), options)
     if rows.task.marks_name:
-        raise InputError(f"compare is for one class a text, and these rows have {rows.task.marks_name}.")
+        raise InputError(f"A comparison needs one class for each text, and these rows have {rows.task.marks_name}.")
     if rows.origin is None:
         return rows
     return replace(rows, origin=replace(rows.origin, is_stored=is_stored))
@@ -136,7 +149,7 @@ def _predicted_names(
     if len(unknown_rows):
         unknown = listed(dict.fromkeys(cells[row] for row in unknown_rows), 5)
         count = counted(len(unknown_rows), "row")
-        logger.warning(f"{column!r} is wrong in {count}, as no row has the label {unknown}.")
+        logger.warning(f"The column {column!r} counts as wrong in {count}, because no row has the label {unknown}.")
     return names
 
 

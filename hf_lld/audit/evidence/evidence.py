@@ -144,7 +144,9 @@ class Vectors(Evidence):
         if other is None:
             return None
         if other.values.shape[1] != self.values.shape[1]:
-            raise InputError("embeddings and test_embeddings differ in width. Make both with the same model.")
+            raise InputError(
+                "The vectors in embeddings and test_embeddings differ in width. Make both with the same model."
+            )
         values = np.vstack([self.values, other.values])
         return replace(self, values=values, of_texts=None if self.of_texts is None else values)
 

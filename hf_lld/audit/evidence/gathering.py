@@ -50,4 +50,6 @@ def _warn_of_encoder(name: str | None, data: LabelledTexts, instructions: str | 
         )
     _, reader = split_encoder(name or "")
     if instructions and not reader:
-        logger.warning("The audit does not use the instructions: only the model that reads English pairs follows any.")
+        logger.warning(
+            "The audit does not use the instructions: they are only for the model that reads pairs of English texts."
+        )

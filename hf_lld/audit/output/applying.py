@@ -38,7 +38,7 @@ _ADVICE = "Pass the table that was audited, with its rows in the same order."
 def apply_audit(audit: AuditResult, data: UsersTable, drop: bool, fill: bool, label_column: str | None) -> UsersTable:
     """Return a copy of the user's table with the audit's corrections. [`LabelAudit.apply`] describes the arguments."""
     if not (isinstance(data, pd.DataFrame) or is_table(data)):
-        raise InputError(f"apply takes a Dataset or a DataFrame, and got a {type(data).__name__}.")
+        raise InputError(f"The method apply takes a Dataset or a DataFrame, and got a {type(data).__name__}.")
     # Reading leaves out columns that look like vectors, so those that may hold the labels are asked for by name.
     wanted = [label_column or ""]
     if audit.data.origin is not None:

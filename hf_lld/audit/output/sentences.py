@@ -46,7 +46,10 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
     if finding == Finding.UNLABELLED:
         return f"Reviews have labelled {summary['reviewed_rows']:,} of {counted(summary['rows'], 'row')}."
     if finding == Finding.UNINFORMED:
-        return "The texts predict these labels no better than chance, so the audit cannot tell which labels are wrong."
+        return (
+            "The texts predict these labels no better than chance, so the audit cannot judge them. Any of them may "
+            "be wrong."
+        )
     if finding == Finding.BLIND:
         return (
             "The labels seem to follow something that the audit cannot see, such as how two texts relate. "
@@ -57,7 +60,7 @@ def headline(audit: AuditResult, summary: dict[str, Any]) -> str:
     share = _rough_share(summary["disputed_rows"] / summary["labelled_rows"])
     return (
         f"{share} of {unit} look doubtful, because the text suggests another label. "
-        "They may be errors or hard cases, and only a review can show how many are wrong."
+        "They may be errors or hard cases. Only a review can show how many are wrong."
     )
 
 

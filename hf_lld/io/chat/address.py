@@ -55,7 +55,10 @@ class Address:
             return f"Set {self._key_variable} to a key for that server."
         if self.key:
             return "Pass a key for that server as api_key."
-        return "Put that server's key in a variable, and name it with --api-key-env. It is not sent OPENAI_API_KEY."
+        return (
+            "Put that server's key in a variable, and name it with --api-key-env. OPENAI_API_KEY is not sent to that "
+            "server."
+        )
 
 
 def _given_key(api_key: str | None, api_key_env: str | None) -> str:

@@ -190,7 +190,7 @@ class Chat:
             reasons = " ".join(str(examples[cause]) for cause, _ in counts)
             raise InputError(f"No text was answered. {reasons}")
         for cause, count in counts:
-            logger.warning(f"Got no answer for {counted(count, 'row')}, which a new run asks again. {examples[cause]}")
+            logger.warning(f"Got no answer for {counted(count, 'row')}. Run again to retry. {examples[cause]}")
 
 
 def _server_failure(outcome: Reply | NoAnswer) -> NoAnswer | None:

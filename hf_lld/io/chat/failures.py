@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-CHECK_ADDRESS = "Check --llm, and --base-url, which mostly ends in /v1."
+CHECK_ADDRESS = "Check the model's name in --llm, and the address in --base-url, which usually ends in /v1."
 _LONGEST_QUOTE = 300
 _TOO_LONG = re.compile(r"context.(length|size|window)|model.len\b|too (long|large|many tokens)|token limit", re.I)
 _COUNTS_REPLY = re.compile(r"max_\w*tokens|completion|output", re.I)
@@ -74,7 +74,7 @@ def server_failure(host: str, status: int, body: object, key_advice: str) -> NoA
     if status == 413 or _TOO_LONG.search(said):
         advice = "Shorten the text, or choose a model with a longer context."
         if _COUNTS_REPLY.search(said):
-            advice += " The reply's limit counts too, so a lower --max-tokens may do."
+            advice += " The reply's limit counts too, so a lower --max-tokens may help."
         return NoAnswer(Cause.TOO_LONG, problem, advice)
     if isinstance(body, dict) and body.get("param"):
         said = str(body["param"])

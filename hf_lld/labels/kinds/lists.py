@@ -64,7 +64,7 @@ class ListTask(Task):
 
     def require_one_class_a_text(self, feature: str) -> None:
         """Refuse a `feature`, such as "A second opinion", because these rows have tags or entities."""
-        raise InputError(f"{feature} is for one class a text, and these rows have {self.marks_name}.")
+        raise InputError(f"{feature} needs one class for each text, and these rows have {self.marks_name}.")
 
     def row_label(self, text: str, row: int, classes: Sequence[str]) -> list[str]:
         """Read the `text` that a reviewer wrote for a row as a list of class names, which may include new ones."""

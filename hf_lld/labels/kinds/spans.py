@@ -229,8 +229,8 @@ def _check_cut_words(rows: Sequence[SpannedText], source: str) -> None:
         )
     if cut_rows:
         logger.warning(
-            f"A span cuts a word in {counted(len(cut_rows), 'row')} of {source}: {listed(cut_rows, 5)}. "
-            "The whole word is judged, and the span keeps its offsets unless it is corrected."
+            f"A span starts or ends inside a word in {counted(len(cut_rows), 'row')} of {source}: "
+            f"{listed(cut_rows, 5)}. The whole word is judged, and the span keeps its offsets unless it is corrected."
         )
 
 

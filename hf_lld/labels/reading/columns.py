@@ -64,7 +64,7 @@ def only_labels(candidates: Sequence[LabelField], table: Table) -> LabelField:
         raise InputError(f"{table.source} has no label column. {columns}. Choose one with --label-column.")
     raise InputError(
         f"{table.source} could have its labels in any of {listed(labels.name for labels in candidates)}. {columns}. "
-        "Choose one with --label-column, or repeat that for each annotator or tag."
+        "Choose one with --label-column, or name the column of each annotator or tag."
     )
 
 

@@ -137,7 +137,7 @@ def column_answers(table: Table, fields: Sequence[LabelField], options: ReadingO
                 answers.append(Answer(row, labels.name, label))
     if written_gaps:
         amount = counted(written_gaps.total(), "cell")
-        logger.warning(f"Took {listed(written_gaps)} for no answer, in {amount} of {table.source}.")
+        logger.warning(f"Read {listed(written_gaps)} as a missing answer, in {amount} of {table.source}.")
     return Answers.of(sorted(answers, key=lambda answer: answer.row))
 
 
@@ -169,7 +169,9 @@ def are_annotators(table: Table, fields: Sequence[LabelField], options: ReadingO
     if matrix.notna().all(axis=None) and are_exclusive([np.flatnonzero(row).tolist() for row in matrix.to_numpy()]):
         return False
     if _vary_like_annotators(matrix):
-        logger.warning(f"Reading {listed(names, 5)} as annotators. If they are tags, name them after --classes too.")
+        logger.warning(
+            f"Reading {listed(names, 5)} as annotators. If they are tags, also list their names with --classes."
+        )
         return True
     logger.warning(f"Reading {listed(names, 5)} as tags. If they are annotators, use --annotator-column for each.")
     return False

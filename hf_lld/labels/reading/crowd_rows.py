@@ -135,7 +135,10 @@ def answer_columns(data: LabelledTexts, table: Table, labels: LabelField) -> lis
     annotators = {"", *map(normalise, data.crowd.names)}
     lost = [name for name in differing if not annotators.issuperset(map(normalise, table.columns[name]))]
     if lost:
-        logger.warning(f"Left {listed(lost)} out of the row for each text: it differs among a text's answers.")
+        logger.warning(
+            f"Left out {listed(lost)} when merging each text's answers into one row, because those answers have "
+            "different values there."
+        )
     return differing
 
 

@@ -35,6 +35,9 @@ from hf_lld.wording import listed
 if TYPE_CHECKING:
     from datasets import Dataset
 
+# Messages use this where they would name a file.
+_LABELS = "the list of labels"
+
 
 def as_names(names: object) -> list[str]:
     """Turn `None`, one name or several into a list of strings. A `DataFrame`'s columns may be named by numbers."""
@@ -117,13 +120,13 @@ def _from_lists(
     crowd = _crowd_in(labels, annotators, options)
     if crowd is None:
         cells = plain_values(labels)
-        return with_labels(_unlabelled(texts, cells), cells, options, "labels")
+        return with_labels(_unlabelled(texts, cells), cells, options, _LABELS)
     found = crowd.labels
     if are_lists(found.answers, options):
         raise InputError(NO_CROWD_OF_LISTS)
     rows = _unlabelled(texts, [None] * crowd.row_count)
     keys = text_keys(rows, vectors) if found.is_long else None
-    return gathered(rows, found, each_answer(rows, found.answers, options, "labels"), keys, "labels")
+    return gathered(rows, found, each_answer(rows, found.answers, options, _LABELS), keys, _LABELS)
 
 
 def class_id_order(table: object, data: LabelledTexts) -> list[str]:
@@ -165,7 +168,9 @@ def _unlabelled(texts: Iterable[object] | None, labels: Sequence[object]) -> Lab
     if texts is None:
         return LabelledTexts({}, Task(len(labels)))
     if isinstance(texts, str):
-        raise InputError("texts is one string. Pass a list of texts; for a file, use the command `hf-lld audit`.")
+        raise InputError(
+            "The argument texts is one string. Pass a list of texts. For a file, use the command `hf-lld audit`."
+        )
     texts = plain_values(texts)
     if len(texts) != len(labels):
         raise InputError(f"Got {len(texts):,} texts and {len(labels):,} labels. Give one label for each text.")
@@ -175,10 +180,10 @@ def _unlabelled(texts: Iterable[object] | None, labels: Sequence[object]) -> Lab
     are_words = not isinstance(nested[0], dict) and all(isinstance(word, str) for word in nested[0])
     if not (are_words and any(isinstance(label, list | tuple) for label in labels)):
         raise InputError(
-            "texts holds lists or vectors. Pass one string a row, or vectors as embeddings=, or lists of words with a "
-            "list of tags for each."
+            "The argument texts holds lists or vectors. Pass one string a row, or vectors as embeddings=, or lists "
+            "of words with a list of tags for each."
         )
-    return unlabelled_words("tokens", texts, "texts")
+    return unlabelled_words("tokens", texts, "the list of texts")
 
 
 class _CrowdInput(NamedTuple):
@@ -196,7 +201,9 @@ def _crowd_in(
     if isinstance(labels, pd.DataFrame | Mapping):
         absent = [name for name in names or () if name not in labels]
         if absent:
-            raise InputError(f"labels has no column {listed(absent)}. Its columns are {listed(labels, 30)}.")
+            raise InputError(
+                f"The argument labels has no column {listed(absent)}. Its columns are {listed(labels, 30)}."
+            )
         chosen = labels if names is None else names
         return _crowd_in_columns({cell_text(name): labels[name] for name in chosen}, names, options)
     if names is None and isinstance(labels, np.ndarray) and labels.ndim == 2 and pd.isna(labels).any():
@@ -216,7 +223,7 @@ def _unnamed_crowd(cells: list[object], options: ReadingOptions) -> _CrowdInput 
     if mappings and len(mappings) == len(filled) and not holds_spans(cells):
         answers = [Answer(row, name, label) for row, cell in mappings.items() for name, label in cell.items()]
         return _CrowdInput(len(cells), CrowdLabels(Answers.of(answers)))
-    votes = listed_votes(cells, "labels", options, "labels")
+    votes = listed_votes(cells, "labels", options, _LABELS)
     return None if votes is None else _CrowdInput(len(cells), CrowdLabels(votes))
 
 
@@ -235,7 +242,7 @@ def _named_crowd(cells: list[object], names: list[object], options: ReadingOptio
             "labels for each text and a name for each of their columns."
         )
     if holds_lists(names):
-        return _CrowdInput(len(cells), CrowdLabels(paired_answers(cells, names, "labels")))
+        return _CrowdInput(len(cells), CrowdLabels(paired_answers(cells, names, _LABELS)))
     answers = Answers(range(len(cells)), list(map(cell_text, names)), cells)
     return _CrowdInput(len(cells), CrowdLabels(answers, is_long=True))
 
@@ -244,7 +251,7 @@ def _crowd_in_columns(
     columns: Mapping[str, Iterable[object]], names: list[object] | None, options: ReadingOptions
 ) -> _CrowdInput:
     """Return the answers in a column for each annotator. Unless the user gave their `names`, they must not be tags."""
-    table = Table("labels", {name: text_column(plain_values(column)) for name, column in columns.items()})
+    table = Table(_LABELS, {name: text_column(plain_values(column)) for name, column in columns.items()})
     are_equally_long = len(set(map(len, table.columns.values()))) == 1
     has_repeated_name = len(columns) < len(names or ())
     if not are_equally_long or has_repeated_name:

@@ -134,7 +134,10 @@ def _numbered_annotators(typed_names: list[str], source: str) -> tuple[list[str]
         logger.warning(f"Merged annotators whose names differ only in case or spaces: {listed(merged)}.")
     nameless = [typed for typed in typed_names if not typed.strip()]
     if nameless:
-        logger.warning(f"{source} names nobody for {counted(len(nameless), 'answer')}, which share {NAMELESS!r}.")
+        logger.warning(
+            f"{source} names no annotator for {counted(len(nameless), 'answer')}. All such answers count as those of "
+            f"{NAMELESS!r}."
+        )
     return list(first_spellings.values()), _numbered(name_of[typed] for typed in typed_names)
 
 

@@ -81,7 +81,9 @@ def _report_left_out(table: Table, constant: Sequence[Field], unchosen: Sequence
         logger.warning(f"Left out {listed(constant_texts)}, which is the same in every row.")
     other_texts = [field.name for field in unchosen if _holds_text(field, table)]
     if other_texts:
-        logger.warning(f"Left out the texts in {listed(other_texts)}. To read several columns, repeat --text-column.")
+        logger.warning(
+            f"Left out the texts in {listed(other_texts)}. To read several columns, name each with --text-column."
+        )
 
 
 def _usual_pair(fields: Sequence[Field]) -> list[Field]:
@@ -134,7 +136,7 @@ def _only_texts(candidates: Sequence[Field], table: Table) -> Field:
         raise InputError(f"{table.source} has no text column among {columns}. Add one, or name it with --text-column.")
     raise InputError(
         f"{table.source} could have its texts in any of {listed(field.name for field in candidates)}. "
-        f"Its columns are {columns}. Choose with --text-column, which may be repeated."
+        f"Its columns are {columns}. Choose one or several with --text-column."
     )
 
 

@@ -52,7 +52,9 @@ def with_empty_labels(data: LabelledTexts, column: str, options: ReadingOptions)
     """Give rows that were read without labels the user's classes, and a blank `column` for `clean` to write to."""
     assert data.origin is not None
     table = data.origin.table
-    logger.warning(f"{table.source} has no labels yet, so every row is waiting for one of --classes.")
+    logger.warning(
+        f"{table.source} has no labels yet, so every row is read as unlabelled, with the classes that --classes names."
+    )
     blanks: list[object] = [None] * len(table)
     table = Table(table.source, {**table.columns, column: table.columns.get(column) or text_column(blanks)})
     classes = checked_classes(options.classes)

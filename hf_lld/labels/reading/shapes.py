@@ -67,8 +67,9 @@ def _refuse_a_word_a_row(distinct: Collection[str], source: str) -> None:
     """Refuse a column whose `distinct` labels are `O` and other entity tags, since its rows are single words."""
     if iob.OUTSIDE in distinct and len(distinct) > 1 and all(map(iob.any_spelling, distinct)):
         raise InputError(
-            f"{source} has a word a row, with entity tags such as {listed(sorted(distinct), 3)}. Give it a sentence a "
-            "row, or save it as CoNLL with a blank line between sentences. If they are classes, name them in --classes."
+            f"{source} has one word in each row, with entity tags such as {listed(sorted(distinct), 3)}. Put one "
+            "sentence in each row, or save it as CoNLL with a blank line between sentences. If they are classes, "
+            "name them in --classes."
         )
 
 

@@ -26,7 +26,7 @@ def listed_votes(cells: Sequence[object], column: str, options: ReadingOptions, 
     minus_one_is_class = options.minus_one_is_label or "-1" in options.classes
     gaps = "null" if minus_one_is_class else "-1 or null"
     logger.warning(
-        f"Reading the lists in {column!r} as the votes of {voters} rules or annotators, where {gaps} is no vote. "
+        f"Reading the lists in {column!r} as the votes of {voters} rules or annotators, where {gaps} means no vote. "
         "If they are tags, write only those that apply."
     )
     answers = []

@@ -180,7 +180,7 @@ def _merged(
     changed = sorted(row for row in later if row in earlier and earlier[row].label != later[row].label)
     if changed:
         logger.warning(
-            f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and wins: "
+            f"{source} differs from an earlier review on {counted(len(changed), 'row')}, and replaces it there: "
             f"{listed(changed, 5)} (counted from 0)."
         )
     merged = dict(earlier)
@@ -199,7 +199,8 @@ def _with_decisions(data: LabelledTexts, decisions: Mapping[int, _Decision]) -> 
     new = sorted(_classes_in(labels) - set(data.classes))
     if new:
         logger.warning(
-            f"The reviews add the class {listed(new)}, which no given label has. If it is a slip, correct it."
+            f"The reviews add the class {listed(new)}, which no given label has. If that is a typing mistake, correct "
+            "it."
         )
         data = data.with_classes(new)
     if junk and set(np.flatnonzero(data.is_labelled).tolist()) <= junk.keys():

@@ -43,7 +43,8 @@ def edited_lines(
         was_flagged = flag.lower() == "true"
         if not is_unchanged and flag and is_labelled and was_flagged == is_given(suggestion, row):
             raise InputError(
-                f"{table.source} does not fit the data's label of row {row}, so its edits cannot be told. {_ADVICE}"
+                f"{table.source} does not fit the data's label of row {row}, so it is not clear which labels were "
+                f"edited. {_ADVICE}"
             )
         edits.append(line._replace(reference=RowReference(row), picked=Picked.HAND))
     if not edits:

@@ -164,7 +164,8 @@ def _junk_marks(table: Table, data: LabelledTexts) -> list[bool]:
     if not _is_reviewers_drop_column(table, data):
         if any(is_marked):
             logger.warning(
-                f"The column 'drop' of {table.source} may be the data's own, and is not read. Use queue.csv."
+                f"The column 'drop' of {table.source} may be the data's own, and is not read. To mark junk, use "
+                "queue.csv."
             )
         return [False] * len(table)
     for word in words:

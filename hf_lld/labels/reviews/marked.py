@@ -32,8 +32,10 @@ def marked_reviews(data: LabelledTexts, table: Table) -> dict[int, RowLabel]:
     rows = [row for row, source in enumerate(sources) if source == LabelSource.REVIEWED]
     reviews: dict[int, RowLabel] = {row: labels[row] for row in rows if labels[row] is not None}
     if reviews:
-        sign = f"the mark 'reviewed' in {columns.source!r}" if columns.source else "a score of exactly 0 or 1"
-        logger.warning(f"{table.source} has {counted(len(reviews), 'reviewed label')}, known by {sign}. Each is kept.")
+        sign = f"the value 'reviewed' in {columns.source!r}" if columns.source else "a score of exactly 0 or 1"
+        logger.warning(
+            f"{table.source} has {counted(len(reviews), 'reviewed label')}, recognised by {sign}. Each is kept."
+        )
     return reviews
 
 

@@ -61,7 +61,7 @@ def lines_by_row(
     ]
     if any(changed):
         logger.warning(
-            f"The text has changed since {source} reviewed it for the id {listed(changed, 5)}. The review stands."
+            f"The text has changed since {source} reviewed it for the id {listed(changed, 5)}. The review still counts."
         )
     return by_row
 

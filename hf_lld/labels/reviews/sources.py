@@ -26,20 +26,23 @@ from hf_lld.labels.texts import LabelledTexts
 
 logger = logging.getLogger(__name__)
 
+# Messages use this where they would name a reviewed file.
+_REVIEWS_IN_DICT = "the dict of reviews"
+
 
 def read_review(
     review: object, data: LabelledTexts, accept_ids: bool, recode: Recode | None
 ) -> tuple[str, list[ReviewLine]]:
     """Return what messages call a review, and those of its lines that give a label or mark a row as junk."""
     if isinstance(review, Mapping) and not is_table(review):
-        return "reviewed", _lines_of_mapping(review, data, accept_ids)
+        return _REVIEWS_IN_DICT, _lines_of_mapping(review, data, accept_ids)
     if isinstance(review, pd.DataFrame) or is_table(review):
         table = table_of(review, OUR_COLUMNS)
     elif isinstance(review, str | os.PathLike):
         table = _read_file(review, data)
     else:
         kinds = "a file's path, a dict {row: label}, a DataFrame, a Dataset, or a list of those"
-        raise InputError(f"reviewed must be {kinds}; got {type(review).__name__}.")
+        raise InputError(f"The argument reviewed must be {kinds}; got {type(review).__name__}.")
     return table.source, _reviewed_lines(table, data, recode)
 
 
@@ -48,7 +51,7 @@ def _lines_of_mapping(review: Mapping[object, object], data: LabelledTexts, acce
     name_of_id: dict[object, str] = dict(enumerate(data.classes)) if accept_ids else {}
     lines = []
     for key, value in review.items():
-        row = row_number(cell_text(key), len(data), "reviewed")
+        row = row_number(cell_text(key), len(data), _REVIEWS_IN_DICT)
         label = name_of_id.get(value, value) if isinstance(value, Hashable) else value
         lines.append(ReviewLine(RowReference(row), cell_text(label).strip()))
     return [line for line in lines if line.is_filled_in]

@@ -74,7 +74,8 @@ def with_class_names(
     missing = [label for label in unknown if marks_no_label(label)]
     if missing:
         logger.warning(
-            f"{source} has {listed(set(missing))} for {counted(len(missing), 'row')}: not taken as reviewed."
+            f"{source} has {listed(set(missing))} for {counted(len(missing), 'row')}, so those rows do not count as "
+            "reviewed."
         )
     new = [label for label in dict.fromkeys(unknown) if not marks_no_label(label)]
     if new:

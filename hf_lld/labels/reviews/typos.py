@@ -22,7 +22,7 @@ def require_no_typos(new: Iterable[str], known: Collection[str], allowed: Collec
         for name in known:
             if _is_typo_of(normalise(label), normalise(name)):
                 raise InputError(
-                    f"{source} has the label {label!r}, which is no class, but is close to {name!r}. Correct it. "
+                    f"{source} has the label {label!r}, which is not a class, but is close to {name!r}. Correct it. "
                     "If it is a new class, name it with all the others in --classes."
                 )
 

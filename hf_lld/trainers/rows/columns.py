@@ -60,7 +60,7 @@ def with_opinions(data: LabelledTexts, rows: TokenizedRows, opinions: str | Sequ
         try:
             opinions = [row[opinions] for row in islice(rows.dataset, len(rows))]  # type: ignore[call-overload]
         except (KeyError, TypeError):
-            raise InputError(f"train_dataset has no column {opinions!r}. Keep it, or pass a list.") from None
+            raise InputError(f"The train_dataset has no column {opinions!r}. Keep it, or pass a list.") from None
     name_of_title = {title: name for name, title in class_titles(rows).items()}
     cells = [name_of_title.get(cell, cell) if isinstance(cell, str) else cell for cell in plain_values(opinions)]
     return with_second_opinion(data, cells, rows.names)

@@ -58,7 +58,7 @@ def test_a_split_with_hidden_labels_is_left_out_with_a_notice(caplog):
     splits = {"train": (TEXTS[:300], TRUTH[:300]), "test": (TEXTS[300:], [-1] * 30)}
     splits = DatasetDict({name: Dataset.from_dict({"text": own, "label": ids}) for name, (own, ids) in splits.items()})
     assert audit_labels(splits.cast_column("label", ClassLabel(names=list(NAMES))), encoder=None).test is None
-    assert "'test' is not audited" in caplog.text
+    assert "'test' cannot be audited" in caplog.text
 
 
 @pytest.mark.parametrize("labels", [["a"], ["a", "a", "a"], ["a", "new", "b"]])

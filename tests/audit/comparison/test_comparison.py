@@ -208,7 +208,7 @@ def test_predictions_as_people_store_them(caplog):
         (TABLE, ["old", "OLD"], "two different columns"),
         (TABLE, ["old", "absent"], "no column 'absent'"),
         (TABLE.assign(new=NEW), ["old", "new"], "No prediction in 'new'"),
-        (TABLE.assign(label=[["a", "b"]] * 1000), ["old", "new"], "one class a text"),
+        (TABLE.assign(label=[["a", "b"]] * 1000), ["old", "new"], "one class for each text"),
     ],
 )
 def test_bad_input(table, columns, message):

@@ -144,7 +144,7 @@ def test_apply_gives_a_row_for_each_text(kind, from_lists, caplog):
     assert (list(applied.text), list(applied.original_label)) == (TEXTS, audit.labels)
     assert np.mean(applied.label == LABELS) >= 0.97 > 0.85 > np.mean(applied.original_label == LABELS)
     assert json.loads(applied.answers.iloc[0]) == frame[:3].groupby("label").who.agg(list).to_dict()
-    assert "Left 'seconds' out" in caplog.text
+    assert "Left out 'seconds' when merging" in caplog.text
     assert len(audit.apply(kind(frame), drop=True)) == len(TEXTS) - audit.flagged.sum() < len(TEXTS)
     with pytest.raises(InputError, match="same order"):
         audit.apply(kind(frame.sort_values("who", ignore_index=True)))

@@ -74,7 +74,7 @@ def test_answers_are_read_as_classes_and_blanks_are_allowed(tmp_path, caplog):
         ("label", "blank", "it is blank"),
         ("label", "other", "its answers are 'yes'"),
         ("label", ["good"], "1 second opinions"),
-        ("tags", "label", "one class a text"),
+        ("tags", "label", "one class for each text"),
     ],
 )
 def test_an_unusable_opinion_is_refused_before_encoding(labels, opinion, message):

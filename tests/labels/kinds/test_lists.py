@@ -148,5 +148,5 @@ def test_a_reviewer_adds_a_tag_and_a_type(read):
     assert (data.classes, data.given_names, data.reviewed[6:].tolist()) == (["a", "aa", "b"], TAGS, [0, 1, 0])
     data = read(conll(IOB2), reviewed={1: "I-ORG I-ORG"})
     assert (data.given_names, data.task.names(data.reviewed, data.classes)) == (IOB2, [None, ["B-ORG", "I-ORG"]])
-    with pytest.raises(InputError, match=r"row 1 in reviewed .* 1 tag for 2 words"):
+    with pytest.raises(InputError, match=r"row 1 in the dict of reviews .* 1 tag for 2 words"):
         read(conll(IOB2), reviewed={1: ["O"]})

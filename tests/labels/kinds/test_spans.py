@@ -165,7 +165,7 @@ def test_a_span_that_cuts_a_word_keeps_its_offsets_and_id_unless_corrected(tmp_p
         row((3, 7, "ORG", 9))["spans"],
         row((3, 13, "LOC", 9), (20, 23, "X"))["spans"],
     ]
-    assert "cuts a word in 3 rows" in caplog.text
+    assert "starts or ends inside a word in 3 rows" in caplog.text
 
 
 def test_label_studio_keeps_its_ids_and_prodigy_gets_its_tokens(tmp_path):

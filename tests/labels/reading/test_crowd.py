@@ -156,7 +156,7 @@ def test_a_repeated_answer_counts_once_and_nameless_ones_each(tmp_path, caplog):
     content = "text,who,label\nx,a,p\nx,a,p\nx,b,q\nx,c,q\ny,,q\ny,,p\ny,,p\n"
     assert read(tmp_path, content, annotator_column="who").given_names == ["q", "p"]
     assert "answer for a text on row 1 " in caplog.text
-    assert "names nobody for 3 answers" in caplog.text
+    assert "names no annotator for 3 answers" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_finding_the_columns(read, header, options, expected):
         ("id,text\n1,a\n2,b\n", {}, "no label column.*'id', 'text'.*--label-column"),
         ("id,label\n1,a\n2,b\n", {}, "no text column.*--text-column"),
         ("text,topic,sentiment\na,b,c\n", {}, "any of 'topic', 'sentiment'"),
-        ("asked,said,label\nit rains,it is wet,1\n", {}, "any of 'asked', 'said'.*may be repeated"),
+        ("asked,said,label\nit rains,it is wet,1\n", {}, "any of 'asked', 'said'.*one or several"),
         ("id,description,label\n1,Rate it,a\n2,Rate it,b\n", {}, "'description' is the same in every row"),
         ("text,a,b\nx,1,2\n", {"label_column": ["a", "b"], "classes": ["a", "b"]}, "Row 0 .* '2' in 'b'.* 0 or 1"),
         pytest.param(

@@ -137,7 +137,7 @@ def test_several_files_add_up_and_the_later_wins_with_a_notice(tmp_path, capsys)
     suggested = {line["row"]: line["suggested_label"] for line in read_csv(tmp_path / "out" / "issues.csv")}
     assert [suggested[row] for row in "0123"] == ["ham", "spam", "ham", "spam"]
     assert len(read_csv(tmp_path / "out" / "queue.csv")) == 56
-    assert "b.csv differs from an earlier review on 1 row, and wins: 1 " in capsys.readouterr().err
+    assert "b.csv differs from an earlier review on 1 row, and replaces it there: 1 " in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("id_flags", [[], ["--id-column", "ticket"]])
@@ -302,7 +302,7 @@ def test_a_second_line_for_a_text_is_not_left_out(review, caplog):
 def test_a_new_class_has_one_spelling_and_marks_of_a_missing_value_are_none(review, caplog):
     data = review(rows_of(list("abcde")), "row,label\n0,Eggs\n1,eggs\n2,NA\n3,-1\n4,ham\n")
     assert labels_of(data) == {0: "Eggs", 1: "Eggs", 4: "ham"}
-    assert "for 2 rows: not taken as reviewed" in caplog.text
+    assert "for 2 rows, so those rows do not count as reviewed" in caplog.text
 
 
 @pytest.mark.parametrize(

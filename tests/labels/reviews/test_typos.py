@@ -32,7 +32,7 @@ def reviewed(label, labels=CLASSES, texts=("a", "b", "c", "d"), **options):
     ],
 )
 def test_a_label_that_is_nearly_a_class_is_refused(label, meant):
-    with pytest.raises(InputError, match=re.escape(f"{label!r}, which is no class, but is close to {meant!r}")):
+    with pytest.raises(InputError, match=re.escape(f"{label!r}, which is not a class, but is close to {meant!r}")):
         reviewed(label)
 
 
@@ -56,7 +56,7 @@ def test_tags_and_types_of_entity_are_checked_too():
     with pytest.raises(InputError, match="close to 'billing'"):
         reviewed(["biling"], [CLASSES[:2], [], [], []])
     sentences = {"texts": [["Bo", "ran"]] * 2, "labels": [["B-PER", "O"]] * 2}
-    with pytest.raises(InputError, match="'PRE', which is no class, but is close to 'PER'"):
+    with pytest.raises(InputError, match="'PRE', which is not a class, but is close to 'PER'"):
         reviewed(["B-PRE", "O"], **sentences)
     assert "B-PRE" in reviewed(["B-PRE", "O"], **sentences, classes=["PER", "PRE"]).classes
 

@@ -90,7 +90,7 @@ def merged_verdicts(table: Table) -> Table:
     if "accept" in table.columns or label_count < _LEAST_LABELS_A_TEXT * len(tasks):
         return table
     logger.warning(
-        f"{table.source} has Prodigy's verdicts on several labels a text, which are read as the tags of "
+        f"{table.source} has Prodigy's verdicts on several labels for each text, which are read as the tags of "
         f"{counted(len(tasks), 'row')}. A tag that was not asked about counts as absent."
     )
     columns: dict[str, list[Any]] = {}
