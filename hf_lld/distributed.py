@@ -57,7 +57,7 @@ def _pause_at_exit() -> None:
 
 
 def rank_and_world_size() -> tuple[int, int]:
-    """This process's place among those that share the work, joining their group if need be."""
+    """Return this process's rank and the number that share the work, joining their group if need be."""
     if not _sharing.get() or _launched_processes() == 1:
         return 0, 1
     from accelerate import PartialState

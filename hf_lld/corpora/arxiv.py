@@ -140,6 +140,7 @@ def abstracts_file(source: PathLike | None, max_records: int | None) -> Path:
 
 
 def file_checksum(path: Path) -> str:
+    """Return the SHA-256 hash of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -32,6 +32,8 @@ _INSERTION_COLUMNS = (
 
 @dataclass(frozen=True)
 class Corpus:
+    """What the dataset card says of a corpus."""
+
     title: str
     summary: str
     credit: str
@@ -96,7 +98,8 @@ def dataset_card(
         files: For each config, the Parquet file of each split.
         options: The arguments of `load_dataset` that made the rows.
     """
-    corpus, clean = CORPORA[name], next(iter(configs.values()))
+    corpus = CORPORA[name]
+    clean = next(iter(configs.values()))
     label = next(iter(clean.values())).features.get("label")
     metadata = DatasetCardData(
         pretty_name=corpus.title,

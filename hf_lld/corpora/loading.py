@@ -73,15 +73,21 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
 @dataclass
 class FoldConfig(datasets.BuilderConfig):
+    """The option of a cross-validated corpus: which tenth is the test set."""
+
     fold: int = 0
 
 
 @dataclass
 class TreebankConfig(datasets.BuilderConfig):
+    """The option of the treebank: whether to train on phrases or on whole sentences."""
+
     phrases: bool = True
 
 
 class ClassificationBuilder(CorpusBuilder):
+    """A corpus with a text and a class in each row."""
+
     class_names: ClassVar[tuple[str, ...]] = ("negative", "positive")
 
     def _info(self) -> datasets.DatasetInfo:
@@ -98,7 +104,8 @@ class TenFoldBuilder(ClassificationBuilder):
         if self.config.fold not in range(FOLDS):
             raise InputError(f"The fold must be a whole number from 0 to {FOLDS - 1}, not {self.config.fold!r}.")
         (file,) = self.source_files
-        texts, labels = [], []
+        texts = []
+        labels = []
         for number, line in _numbered_lines(file):
             label, _, text = line.partition(" ")
             if label not in ("0", "1"):
@@ -110,14 +117,20 @@ class TenFoldBuilder(ClassificationBuilder):
 
 
 class MRBuilder(TenFoldBuilder):
+    """Sentences from film reviews, negative or positive."""
+
     source_files = ("rt-polarity.all",)
 
 
 class CRBuilder(TenFoldBuilder):
+    """Sentences from product reviews, negative or positive."""
+
     source_files = ("custrev.all",)
 
 
 class SubjBuilder(TenFoldBuilder):
+    """Sentences about films, subjective or objective."""
+
     source_files = ("subj.all",)
     class_names = ("subjective", "objective")
 
@@ -142,11 +155,15 @@ class TreebankBuilder(ClassificationBuilder):
 
 
 class SST1Builder(TreebankBuilder):
+    """The Stanford Sentiment Treebank, with its five grades of sentiment."""
+
     class_names = ("very negative", "negative", "neutral", "positive", "very positive")
     class_of_rating: ClassVar[dict[int, int]] = {rating: rating for rating in range(5)}
 
 
 class SST2Builder(TreebankBuilder):
+    """The Stanford Sentiment Treebank as negative or positive, without its neutral rows."""
+
     class_of_rating: ClassVar[dict[int, int]] = {0: 0, 1: 0, 3: 1, 4: 1}
 
 
@@ -186,6 +203,8 @@ def _unescaped(word: str) -> str:
 
 @dataclass
 class ArxivConfig(datasets.BuilderConfig):
+    """The options of the arXiv questions, which `load_dataset` describes."""
+
     source: PathLike | None = None
     categories: Sequence[str] = arxiv.PAPER_CATEGORIES
     questions_per_abstract: int = 4
@@ -194,6 +213,8 @@ class ArxivConfig(datasets.BuilderConfig):
 
 
 class ToeflBuilder(CorpusBuilder):
+    """TOEFL's questions on where a sentence belongs. They are only a test set."""
+
     source_files = ("toefl.txt",)
 
     def _info(self) -> datasets.DatasetInfo:
@@ -205,6 +226,8 @@ class ToeflBuilder(CorpusBuilder):
 
 
 class ArxivBuilder(CorpusBuilder):
+    """Questions that are made by taking a sentence out of an arXiv abstract."""
+
     BUILDER_CONFIG_CLASS = ArxivConfig
 
     def __init__(self, source: PathLike | None = None, max_records: int | None = None, **options: object) -> None:
@@ -276,15 +299,21 @@ def load_dataset(
         seed: Fixes the noise, and arXiv's questions. It does not change the folds.
         fold: For MR, CR and Subj: which tenth, from 0 to 9, is the test set. By default 0.
         transition: Noise by class instead: `transition[i][j]` is the probability that class `i` is given label `j`.
-        phrases: For SST: whether to train on every distinct phrase, as the paper does (the default), or on sentences.
-        source: For arXiv: the official snapshot, another JSON Lines file or a Hub dataset. By default a Hub mirror.
-        categories: For arXiv: the primary categories or whole archives to keep. By default the paper's.
-        questions_per_abstract: For arXiv: how many questions to make from an abstract. By default 4.
-        max_records: For arXiv: read only this many records from the start of the source.
+        **options: The corpus's own options. SST has the first, and arXiv the others.
+            - `phrases`: Whether to train on every distinct phrase, as the paper does (the default), or on sentences.
+            - `source`: The official snapshot, another JSON Lines file or a Hub dataset. By default a Hub mirror.
+            - `categories`: The primary categories or whole archives to keep. By default the paper's.
+            - `questions_per_abstract`: How many questions to make from an abstract. By default 4.
+            - `max_records`: How many records to read from the start of the source. By default all.
 
     Returns:
-        `train`, `validation` and `test` (TOEFL has only `test`), with the columns `text`, `label` and
-        `clean_label` for classification, or `context`, `sentence` and `answer` for insertion.
+        A `DatasetDict` with `train`, `validation` and `test` (TOEFL has only `test`). The columns are `text`, `label`
+        and `clean_label` for classification, or `context`, `sentence` and `answer` for insertion. arXiv's rows also
+        have an `abstract_id`.
+
+    Raises:
+        InputError: If there is no such corpus, an argument is out of range or is not for this corpus, or its files
+            are damaged or cannot be downloaded.
 
     Example:
 

@@ -43,7 +43,9 @@ class PairLoss(torch.nn.Module):
             raise InputError(f"The reading must be one of {READINGS}; got {reading!r}.")
         if reduction not in REDUCTIONS:
             raise InputError(f"The reduction must be one of {REDUCTIONS}; got {reduction!r}.")
-        self.threshold, self.reading, self.reduction = threshold, reading, reduction
+        self.threshold = threshold
+        self.reading = reading
+        self.reduction = reduction
 
     def forward(self, logits: torch.Tensor, text_similarity: torch.Tensor | np.ndarray) -> torch.Tensor:
         """Take logits `(batch, classes)` and similarities `(batch, batch)`, and return a scalar."""
@@ -60,5 +62,7 @@ class PairLoss(torch.nn.Module):
             counted = ~torch.eye(size, dtype=torch.bool, device=logits.device)
             if self.reading == "masked":
                 counted &= similar
-            total = ((target * similar - predicted).square() * counted).sum()
-        return total / max(size if self.reduction == "sum" else size * size, 1)
+            squared_errors = (target.where(similar, 0) - predicted).square()
+            total = squared_errors.where(counted, 0).sum()
+        divisor = size if self.reduction == "sum" else size * size
+        return total / max(divisor, 1)

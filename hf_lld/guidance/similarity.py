@@ -71,7 +71,8 @@ class TextSimilarity:
         """Return the `(len(texts), len(texts))` similarities. A text with no weighted word is like no other: 0."""
         tokens, owners = flatten(texts)
         seen = tokens < len(self._weights)
-        tokens, owners = tokens[seen], owners[seen]
+        tokens = tokens[seen]
+        owners = owners[seen]
         bags = sparse.csr_array(
             (self._weights[tokens], (owners, tokens)), shape=(len(texts), len(self._weights)), dtype=np.float32
         )

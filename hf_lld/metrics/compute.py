@@ -55,5 +55,6 @@ def label_error_metrics(clean_labels: ArrayLike) -> Callable[[EvalPrediction], d
 
 
 def _logits_and_labels(prediction: EvalPrediction) -> tuple[np.ndarray, np.ndarray]:
-    outputs, labels = prediction[0], prediction[1]
+    outputs = prediction[0]
+    labels = prediction[1]
     return np.asarray(outputs[0] if isinstance(outputs, tuple) else outputs), np.asarray(labels)

@@ -38,7 +38,8 @@ class LabelErrorDetection(evaluate.Metric):
     ) -> dict[str, float]:
         if not set(references) <= {0, 1}:
             raise ValueError("References must say whether each label is wrong: true or false, 1 or 0.")
-        scores, wrong = np.asarray(predictions), np.asarray(references, dtype=bool)
+        scores = np.asarray(predictions)
+        wrong = np.asarray(references, dtype=bool)
         flags = scores >= 0.5 if flagged is None else np.asarray(flagged, dtype=bool)
         precision, recall, f1, _ = precision_recall_fscore_support(wrong, flags, average="binary", zero_division=0)
         results = {"error_rate": wrong.mean(), "precision": precision, "recall": recall, "f1": f1}

@@ -78,10 +78,12 @@ PAPER_INSERTION = {"encoder": "sentence-transformers/bert-base-nli-stsb-mean-tok
 
 
 def paper_corpus(dataset: str) -> str:
+    """Return the corpus that one of the grid's datasets comes from, such as `sst1` for `sst1-sentences`."""
     return dataset.removesuffix("-sentences")
 
 
 def _require_at_least(grid: object, **floors: int) -> None:
     for name, floor in floors.items():
-        if (value := getattr(grid, name)) is not None and value < floor:
+        value = getattr(grid, name)
+        if value is not None and value < floor:
             raise InputError(f"--{name.replace('_', '-')} must be at least {floor}; got {value}.")

@@ -45,7 +45,7 @@ def coherence(similarity: np.ndarray, method: str) -> float:
     offset = order[:, None] - order
     others = np.where(offset == 0, -np.inf, similarity)
     edges = {"pav": offset == 1, "ssv": order == others.argmax(axis=1)[:, None], "msv": others > MSV_THRESHOLD}[method]
-    weights = edges * similarity / np.maximum(np.abs(offset), 1)
+    weights = np.where(edges, similarity, 0) / np.maximum(np.abs(offset), 1)
     return float(np.mean(weights.sum(axis=1) / np.maximum(edges.sum(axis=1), 1)))
 
 
@@ -57,7 +57,8 @@ def coherence_scores(method: str, encoder: str, questions: Sequence[Question]) -
     vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     scores = []
     for group, parts in zip(np.split(vectors, np.cumsum(list(map(len, texts)))[:-1]), split, strict=True):
-        inserted, similarity = len(group) - 1, group @ group.T
+        inserted = len(group) - 1
+        similarity = group @ group.T
         orders = [np.insert(np.arange(inserted), cut, inserted) for cut in accumulate(map(len, parts[:-1]))]
         scores.append(np.array([coherence(similarity[np.ix_(order, order)], method) for order in orders]))
     return scores
@@ -70,7 +71,8 @@ def agreement(follows: Tensor, present: Tensor) -> Tensor:
         follows: `(questions, parts)`, the logit that the sentence comes after each part.
         present: Which parts have text.
     """
-    after, before = functional.logsigmoid(follows) * present, functional.logsigmoid(-follows) * present
+    after = functional.logsigmoid(follows).where(present, 0)
+    before = functional.logsigmoid(-follows).where(present, 0)
     return (after.cumsum(dim=1) + before.sum(dim=1, keepdim=True) - before.cumsum(dim=1))[:, :-1]
 
 
@@ -83,9 +85,14 @@ def fit_mlp(
         kind: `"p"` reads the sentence and the marked passage once, and has an output for each slot. `"a"` scores the
             passage with the sentence in each slot. `"topological"` (Prabhumoye et al., 2020) says whether the
             sentence follows each part, and the slot that agrees best wins.
+        model: The frozen model.
+        train: The questions to train on.
+        validation: The questions that choose the epoch to stop at. There may be none.
+        seed: Fixes the first weights.
     """
     vectors = _vectors(kind, model, train)
-    mean, spread = vectors.mean(axis=(0, 1)), vectors.std(axis=(0, 1)) + 1e-6
+    mean = vectors.mean(axis=(0, 1))
+    spread = vectors.std(axis=(0, 1)) + 1e-6
 
     def tensors(questions: Sequence[Question]) -> tuple[Tensor, Tensor]:
         present = torch.tensor([[bool(part.strip()) for part in question.parts] for question in questions])
@@ -98,11 +105,14 @@ def fit_mlp(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         layers = nn.Linear(len(mean), HIDDEN_SIZE), nn.Tanh(), nn.Linear(HIDDEN_SIZE, SLOTS if kind == "p" else 1)
-    mlps = {"last": (mlp := nn.Sequential(*layers, nn.Flatten()))}
+    mlp = nn.Sequential(*layers, nn.Flatten())
+    mlps = {"last": mlp}
     optimizer = torch.optim.Adam(mlp.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    (inputs, present), answers = tensors(train), torch.tensor([question.answer for question in train])
+    inputs, present = tensors(train)
+    answers = torch.tensor([question.answer for question in train])
     follows = (torch.arange(SLOTS + 1) <= answers[:, None]).float()
-    held_out, best = tensors(validation) if validation else None, -1
+    held_out = tensors(validation) if validation else None
+    best = -1
     for _ in range(EPOCHS):
         optimizer.zero_grad()
         if kind == "topological":
@@ -113,7 +123,8 @@ def fit_mlp(
         if held_out:
             correct = np.sum(scores(mlp, *held_out).argmax(axis=1) == [question.answer for question in validation])
             if correct > best:
-                best, mlps["stopped"] = correct, copy.deepcopy(mlp)
+                best = correct
+                mlps["stopped"] = copy.deepcopy(mlp)
 
     def scorer(mlp: nn.Module) -> Scorer:
         return lambda questions: list(scores(mlp, *tensors(questions)))

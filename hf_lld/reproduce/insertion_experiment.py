@@ -37,6 +37,8 @@ GRAPH_SECONDS_PER_QUESTION = 0.1
 
 
 class InsertionExperiment:
+    """Plans, runs and reports the runs of an `InsertionGrid`."""
+
     fields: Sequence[str] = ("table", "method", "seed", "model", "encoder", "arxiv", "arxiv_questions")
     # One model serves both arXiv tables.
     together: Sequence[str] = ("method", "seed", "model")
@@ -47,7 +49,8 @@ class InsertionExperiment:
         self._last_fit: tuple[Run, dict[str, Scorer]] = ({}, {})
 
     def plans(self) -> list[Run]:
-        grid, plans = self.grid, []
+        grid = self.grid
+        plans = []
         language_models = list(map(recorded_name, grid.models)) or [InsertGNNConfig.language_model]
         for seed, method in itertools.product(range(1, grid.folds * grid.seeds + 1), grid.methods):
             models = language_models if method in ("language-model", "evidence") else [None]
@@ -99,14 +102,22 @@ class InsertionExperiment:
         return {name: self.sources.get(plan[name], plan[name]) for name in ("encoder", "model")}
 
     def _tables(self, method: str, seed: int) -> list[str]:
-        grid, untrained, tables = self.grid, method in UNTRAINED_METHODS, []
+        """Return the tables in which a method has a run with this seed."""
+        grid = self.grid
+        untrained = method in UNTRAINED_METHODS
         # The language model alone is what the trained methods are compared with, run for run.
         repeats = not untrained or method == "language-model"
-        if "toefl" in grid.datasets:
-            tables += ["toefl"] * (untrained and seed == 1) + list(TOEFL_SHARES) * repeats
-        if "arxiv" in grid.datasets and not method.startswith("shipped-"):
-            transfers = repeats and "toefl" in grid.datasets
-            tables += ARXIV_TABLES[: 1 + transfers] * (seed <= (1 if untrained else min(grid.seeds, MAX_ARXIV_SEEDS)))
+        has_toefl = "toefl" in grid.datasets
+        tables = []
+        if has_toefl and untrained and seed == 1:
+            tables.append("toefl")
+        if has_toefl and repeats:
+            tables.extend(TOEFL_SHARES)
+        arxiv_seeds = 1 if untrained else min(grid.seeds, MAX_ARXIV_SEEDS)
+        if "arxiv" in grid.datasets and not method.startswith("shipped-") and seed <= arxiv_seeds:
+            tables.append("arxiv")
+            if has_toefl and repeats:
+                tables.append("arxiv-to-toefl")
         return tables
 
     def _questions(self, table: str, seed: int) -> tuple[list[Question], list[Question], list[Question]]:

@@ -57,7 +57,8 @@ def frozen_readings(method: str, encoder: str | None, model: str | None) -> list
         return [(BACKBONES[backbone], head, HEAD_READINGS[head])]
     if method.startswith("shipped-"):
         config = InsertGNNConfig.from_preset(method.removeprefix("shipped-"))
-        encoder, model = config.encoder, config.language_model
+        encoder = config.encoder
+        model = config.language_model
     readings = [(encoder, "vectors", 1), (model, "evidence", LANGUAGE_MODEL_READINGS)]
     return [(name, kind, count) for name, kind, count in readings if name]
 
@@ -68,9 +69,11 @@ def _fit_graph(
     preset, schedule = ("fast", EVIDENCE_SCHEDULE) if method == "evidence" else ("paper", PAPER_SCHEDULE)
     config = InsertGNNConfig.from_preset(preset, encoder=encoder, language_model=model, format_version=1)
     if method == "insertgnn-two-way":
-        config.bidirectional, schedule = True, dataclasses.replace(schedule, batch_size=TWO_WAY_BATCH_SIZE)
+        config.bidirectional = True
+        schedule = dataclasses.replace(schedule, batch_size=TWO_WAY_BATCH_SIZE)
     processor = InsertionProcessor(config)
-    rows, best = processor(train), _BestEpoch(processor(validation))
+    rows = processor(train)
+    best = _BestEpoch(processor(validation))
     network, _ = fit_network(sized_for(config, rows), rows, [], dataclasses.replace(schedule, seed=seed), [best])
     return {"last": _scorer(network), **({"stopped": _scorer(best.network)} if validation else {})}
 
@@ -88,5 +91,7 @@ class _BestEpoch(TrainerCallback):
     def on_epoch_end(self, *progress: object, model: PreTrainedModel, **kwargs: object) -> None:
         if self.validation:
             answers = [row["labels"] for row in self.validation]
-            if (accuracy := measure_accuracy(slot_logits(model, self.validation), answers)["accuracy"]) > self.accuracy:
-                self.accuracy, self.network = accuracy, copy.deepcopy(model)
+            accuracy = measure_accuracy(slot_logits(model, self.validation), answers)["accuracy"]
+            if accuracy > self.accuracy:
+                self.accuracy = accuracy
+                self.network = copy.deepcopy(model)

@@ -44,7 +44,8 @@ and the language model `{InsertGNNConfig.language_model}`.
 def write_insertion_report(runs: Sequence[Run], folder: Path) -> None:
     """Write `tables.md` and `accuracy.png`."""
     runs = sorted(runs, key=lambda run: (list(TITLES).index(run["table"]), INSERTION_METHODS.index(run["method"])))
-    sections, panels = [INTRODUCTION, "## Table 2: statistics", _statistics_table(folder), ARXIV_NOTE], {}
+    sections = [INTRODUCTION, "## Table 2: statistics", _statistics_table(folder), ARXIV_NOTE]
+    panels = {}
     for (table, source, size), some in grouped(runs, "table", "arxiv", "arxiv_questions").items():
         title = TITLES[table] + (f" (up to {size:,} questions from {source})" if size else "")
         panels[title] = {_name(*key): cell for key, cell in grouped(some, "method", "model", "encoder").items()}
@@ -59,13 +60,16 @@ def _name(method: str, *models: str | None) -> str:
 
 
 def _accuracy_table(cells: dict[str, list[Run]], runs: Sequence[Run]) -> str:
-    alone, rows = [run for run in runs if run["method"] == "language-model"], []
+    alone = [run for run in runs if run["method"] == "language-model"]
+    rows = []
     for name, cell in cells.items():
-        table, method = cell[0]["table"], cell[0]["method"]
+        table = cell[0]["table"]
+        method = cell[0]["method"]
         # Only table 4 draws new questions for each seed.
         pairing = ("model", "seed") if table.endswith("%") else ("model",)
         gains = paired_gains(cell, alone, *pairing) if method == "evidence" else []
-        paper, questions = papers.insertion_accuracy(table, method), statistics.mean(run["questions"] for run in cell)
+        paper = papers.insertion_accuracy(table, method)
+        questions = statistics.mean(run["questions"] for run in cell)
         scores = [column(cell, "accuracy"), column(cell, "last_accuracy"), mean_and_spread(gains, "+.1f")]
         rows.append([name, len(cell), round(questions), paper and f"{paper:.1f}", *scores, _interval(cell)])
     return markdown_table(["Method", "Runs", "Questions", "Paper", "Accuracy", "Last", "Gain", "95% interval"], rows)

@@ -29,6 +29,8 @@ VALIDATION_SHARE = 0.1
 
 
 class LLDExperiment:
+    """Plans, runs and reports the runs of an `LLDGrid`."""
+
     fields: Sequence[str] = ("seed", "fold", "dataset", "model", "noise_rate", "method", *SETTINGS)
     # Every shard then gets as much of each method, slow or quick.
     together: Sequence[str] = fields[:5]
@@ -46,7 +48,9 @@ class LLDExperiment:
 
     def plans(self) -> list[Run]:
         """Methods vary fastest, so that a grid stopped early still holds pairs to compare."""
-        grid, plans, models = self.grid, [], list(map(recorded_name, self.grid.models))
+        grid = self.grid
+        models = list(map(recorded_name, grid.models))
+        plans = []
         for seed, dataset, model in itertools.product(range(1, grid.seeds + 1), self.datasets, models):
             # Each seed starts at another fold, so that runs of one fold each are not all tested on the same rows.
             folds = [(seed + k) % FOLDS for k in range(grid.folds)] if dataset in CROSS_VALIDATED else [None]
@@ -92,7 +96,8 @@ class LLDExperiment:
                 raise InputError(f"{folder / 'train.csv'} has too few rows to hold some out for stopping. Add more.")
         else:
             options: Run = {"phrases": False} if plan["dataset"] in SENTENCES_ONLY else {}
-            name, rate = paper_corpus(plan["dataset"]), plan["noise_rate"] or 0.0
+            name = paper_corpus(plan["dataset"])
+            rate = plan["noise_rate"] or 0.0
             data, split, scored = rows_of(load_dataset(name, rate, plan["seed"], plan["fold"], **options))
         if plan["train_rows"] is not None:
             data, split = _sample(data, split, plan["train_rows"], plan["seed"])
@@ -100,7 +105,8 @@ class LLDExperiment:
 
     def _recipe(self, plan: Run) -> Recipe:
         method = METHODS[plan["method"]]
-        fields, settings = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}, dict(method.settings)
+        fields = {name: plan[name] for name in ("epochs", "learning_rate", "seed")}
+        settings = dict(method.settings)
         if method.base == "lld" and plan["noise_rate"] is not None:
             settings["noise_rate"] = plan["noise_rate"]
         if plan["method"] == "lld-dw" and plan["word_vectors"]:

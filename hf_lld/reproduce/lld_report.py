@@ -80,14 +80,15 @@ def _short(value: float | str) -> str:
 
 
 def _corpus_table(runs: Sequence[Run]) -> str:
-    plain, rows = [run for run in runs if run["method"] == "plain"], []
+    plain = [run for run in runs if run["method"] == "plain"]
+    rows = []
     ordered = sorted(runs, key=lambda run: (run["noise_rate"] or 0, LLD_METHODS.index(run["method"])))
     for (rate, method, vectors), cell in grouped(ordered, "noise_rate", "method", "word_vectors").items():
         model = cell[0]["model"]
         paper = papers.lld_accuracy(model, cell[0]["dataset"], method, rate)
-        name = _name(method, model) + (
-            f" ({_short(vectors)})" if vectors and not family_of(model).built_from_texts else ""
-        )
+        name = _name(method, model)
+        if vectors and not family_of(model).built_from_texts:
+            name += f" ({_short(vectors)})"
         gains = [] if method == "plain" else paired_gains(cell, plain, *PAIRING)
         scores = [column(cell, "accuracy"), column(cell, "last_accuracy"), mean_and_spread(gains, "+.1f")]
         noise = "real" if rate is None else _percent(rate)
@@ -171,5 +172,5 @@ def covered(similarity: np.ndarray) -> dict[str, list[float]]:
     pairs = similarity[np.triu_indices(len(similarity), k=1)]
     share = np.mean(pairs > above, axis=1)
     batch_share = (np.mean(similarity.diagonal() > above, axis=1) + (BATCH_SIZE - 1) * share) / BATCH_SIZE
-    values = (share, np.mean(pairs * (pairs > above), axis=1), batch_share)
+    values = (share, np.mean(np.where(pairs > above, pairs, 0), axis=1), batch_share)
     return {name: [round(float(one), 4) for one in value] for name, value in zip(MEASURES, values, strict=True)}

@@ -56,7 +56,8 @@ class GCETrainer(NoisyLabelTrainer):
 
 def symmetric_divergence(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """The mean over rows of the Kullback-Leibler divergence between two sets of logits, averaged over both ways."""
-    first, second = first.log_softmax(dim=-1), second.log_softmax(dim=-1)
+    first = first.log_softmax(dim=-1)
+    second = second.log_softmax(dim=-1)
     return ((first.exp() - second.exp()) * (first - second)).sum(dim=-1).mean() / 2
 
 
@@ -107,8 +108,11 @@ METHODS = {
 
 def rows_of(corpus: DatasetDict) -> tuple[LabelledTexts, Split, LabelledTexts]:
     """The noisy rows of a `DatasetDict` from `load_dataset`, their split, and its test rows."""
-    train, validation, scored = corpus["train"], corpus["validation"], corpus["test"]
-    labels, classes = np.array(train["label"][:] + validation["label"][:]), train.features["label"].names
+    train = corpus["train"]
+    validation = corpus["validation"]
+    scored = corpus["test"]
+    labels = np.array(train["label"][:] + validation["label"][:])
+    classes = train.features["label"].names
     return (
         LabelledTexts.of(train["text"][:] + validation["text"][:], labels, classes),
         Split(np.arange(len(train)), np.arange(len(train), len(labels))),
@@ -127,7 +131,9 @@ def run_method(data: LabelledTexts, split: Split, scored: LabelledTexts, name: s
     started = time.process_time()
     # Fixed here, or cleanlab's fewer rows could get another.
     recipe = dataclasses.replace(recipe, batch_size=batch_size_for(recipe, len(split.train)))
-    split, audit = _pruned(data, split, recipe) if name == "cleanlab" else split, None
+    if name == "cleanlab":
+        split = _pruned(data, split, recipe)
+    audit = None
     rules = {"accuracy": "eval_accuracy", "last_accuracy": "step"}
     if "encoder" in recipe.settings:
         audit = run_audit(data, encoder=recipe.settings["encoder"])
@@ -161,6 +167,7 @@ def quiet_trainer(
     trainer_class: type | None = None,
     **arguments: object,
 ) -> Trainer:
+    """Build a recipe's trainer so that it prints nothing, and its checkpoints hold only the model."""
     arguments |= {"disable_tqdm": True, "save_only_model": True}
     trainer = build_trainer(recipe, data, split, folder, audit, trainer_class, **arguments)
     trainer.remove_callback(PrinterCallback)

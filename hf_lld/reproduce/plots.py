@@ -21,7 +21,8 @@ TEST_TAKERS = 70.67
 
 def plot_accuracy_against_noise(model: str, panels: Mapping[str, Sequence[Run]], path: Path) -> None:
     """A panel for each corpus: the stopped accuracy with its standard deviation, and the paper's lines dotted."""
-    columns, rows = min(len(panels), PANELS_PER_ROW), math.ceil(len(panels) / PANELS_PER_ROW)
+    columns = min(len(panels), PANELS_PER_ROW)
+    rows = math.ceil(len(panels) / PANELS_PER_ROW)
     figure = Figure(figsize=(4.2 * columns + 2.2, 3.4 * rows + 0.4), layout="constrained")
     legend = {}
     for number, (title, runs) in enumerate(panels.items(), start=1):

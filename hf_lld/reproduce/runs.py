@@ -57,7 +57,7 @@ def reproduce(
         plans = _share(plans, experiment.together, *shard)
     missing = missing_plans(record, plans)
     estimate = f": roughly {_duration(experiment.estimate_seconds(missing))} on this machine" if missing else ""
-    share = "In this process's share: " * any(count > 1 for _, count in shards)
+    share = "In this process's share: " if any(count > 1 for _, count in shards) else ""
     if missing or estimate_only:
         logger.info(f"{share}{counted(len(missing), 'run')} to do, of {len(plans):,}{estimate}.")
     if estimate_only:
@@ -113,10 +113,12 @@ def read_runs(path: PathLike) -> list[Run]:
 
 def missing_plans(path: PathLike, plans: Iterable[Run]) -> list[Run]:
     """The plans that no run in the file matches, each once."""
-    runs, missing = read_runs(path), []
+    runs = read_runs(path)
+    missing = []
     seen: dict[tuple[str, ...], set[tuple[object, ...]]] = {}
     for plan in plans:
-        fields, values = tuple(plan), tuple(plan.values())
+        fields = tuple(plan)
+        values = tuple(plan.values())
         if fields not in seen:
             seen[fields] = {tuple(run[name] for name in fields) for run in runs if plan.keys() <= run.keys()}
         if values not in seen[fields]:

@@ -46,7 +46,8 @@ def training_seconds(recipe: Recipe, data: LabelledTexts, split: Split) -> float
         trainer = quiet_trainer(
             dataclasses.replace(recipe, batch_size=batch_size), data, sample, folder, save_strategy="no"
         )
-        epochs, trainer.args.max_steps = trainer.args.num_train_epochs, TIMED_STEPS + 1
+        epochs = trainer.args.num_train_epochs
+        trainer.args.max_steps = TIMED_STEPS + 1
         trainer.add_callback(stopwatch)
         trainer.train()
     steps = epochs * math.ceil(len(split.train) / batch_size)

@@ -155,6 +155,7 @@ class TextCNNForSequenceClassification(PreTrainedModel):
             input_ids: Token ids of shape `(batch, length)`. The length may be 0.
             attention_mask: 1 for words and 0 for padding. The padding token is ignored in any case.
             labels: Class indices of shape `(batch,)`. Rows labelled -100 are left out of the loss.
+            **kwargs: `return_dict=False` gives a tuple. Other inputs, such as `token_type_ids`, are ignored.
 
         Returns:
             `logits` of shape `(batch, num_labels)` and, given labels, the mean cross-entropy as `loss`.
@@ -190,7 +191,8 @@ class TextCNNForSequenceClassification(PreTrainedModel):
         if self.should_save_on_this_rank(is_main_process) and os.path.isdir(save_directory):
             write_card_if_missing(save_directory, self.config)
             if kwargs.get("push_to_hub") and not kwargs.get("create_pr"):
-                name, token = kwargs.get("repo_id", os.path.basename(save_directory)), kwargs.get("token")
+                name = kwargs.get("repo_id", os.path.basename(save_directory))
+                token = kwargs.get("token")
                 push_card_if_missing(create_repo(name, token=token, exist_ok=True).repo_id, None, token, self.config)
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> CommitInfo:

@@ -75,7 +75,8 @@ def _adadelta_step(
     gradient: torch.Tensor, squared_gradient: torch.Tensor, squared_step: torch.Tensor, group: dict[str, float]
 ) -> torch.Tensor:
     """The step to subtract. The two running averages are updated in place."""
-    rho, eps = group["rho"], group["eps"]
+    rho = group["rho"]
+    eps = group["eps"]
     squared_gradient.mul_(rho).addcmul_(gradient, gradient, value=1 - rho)
     step = (squared_step + eps).div_(squared_gradient + eps).sqrt_().mul_(gradient)
     squared_step.mul_(rho).addcmul_(step, step, value=1 - rho)

@@ -131,5 +131,6 @@ def _from_model(name: str, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray
     pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"] if len(words) else []
     for row, ids in enumerate(pieces):
         if ids and tokenizer.unk_token_id not in ids:
-            vectors[row], found[row] = table[ids].mean(axis=0), True
+            vectors[row] = table[ids].mean(axis=0)
+            found[row] = True
     return vectors, found

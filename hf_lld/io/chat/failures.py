@@ -5,10 +5,14 @@ from enum import Enum, auto
 
 CHECK_ADDRESS = "Check the model's name in --llm, and the address in --base-url, which usually ends in /v1."
 _LONGEST_QUOTE = 300
-_TOO_LONG = re.compile(r"context.(length|size|window)|model.len\b|too (long|large|many tokens)|token limit", re.I)
-_COUNTS_REPLY = re.compile(r"max_\w*tokens|completion|output", re.I)
-_NO_QUOTA = re.compile(r"insufficient.(quota|balance|credit|funds)|billing_|credit balance|your current quota", re.I)
-_PASSING_LIMIT = re.compile(r"(retry|try again) (in|after)", re.I)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|model.len\b|too (long|large|many tokens)|token limit", re.IGNORECASE
+)
+_COUNTS_REPLY = re.compile(r"max_\w*tokens|completion|output", re.IGNORECASE)
+_NO_QUOTA = re.compile(
+    r"insufficient.(quota|balance|credit|funds)|billing_|credit balance|your current quota", re.IGNORECASE
+)
+_PASSING_LIMIT = re.compile(r"(retry|try again) (in|after)", re.IGNORECASE)
 
 
 class Cause(Enum):
@@ -78,6 +82,11 @@ def server_failure(host: str, status: int, body: object, key_advice: str) -> NoA
         return NoAnswer(Cause.TOO_LONG, problem, advice)
     if isinstance(body, dict) and body.get("param"):
         said = str(body["param"])
+    return _failure_without_advice(status, problem, said)
+
+
+def _failure_without_advice(status: int, problem: str, said: str) -> NoAnswer:
+    """Classify a failure for which no fix is known by its status alone. What the server `said` may name a setting."""
     if status >= 500:
         return NoAnswer(Cause.CRASHED, problem, details=said)
     if status >= 400:
