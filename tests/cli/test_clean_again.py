@@ -101,7 +101,8 @@ def test_marked_rows_are_no_sample_even_with_their_queue_and_a_new_review_wins()
     cleaned = audit.apply(table)
     row = queue["row"][0]
     again = audit_labels(cleaned, encoder=None, reviewed=[queue, {row: OTHER[LABELS[row]]}])
-    assert (audit.sampled_rows, again.sampled_rows, again.summary["reviewed_rows"]) == (40, 0, 40)
+    assert audit.sampled_rows == (queue["picked"] != "uncertain").sum()
+    assert (again.sampled_rows, again.summary["reviewed_rows"]) == (0, 40)
     assert again.apply(cleaned)["label"][row] == OTHER[LABELS[row]]
 
 
