@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 from hf_lld.audit.options import AUDIT_FILES
 from hf_lld.cli.options import (
@@ -12,6 +11,7 @@ from hf_lld.cli.options import (
     add_test_options,
     announce_audit,
     expectations,
+    how_to_review,
     reading_options,
 )
 from hf_lld.distributed import is_main_process, wait_for_all
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(line)
         if gate is not None:
             print(gate.message)
-        print(f"Next: run `hf-lld review` with the same flags, or open {Path(arguments.output_dir) / 'report.html'}")
+        print(how_to_review(arguments.output_dir))
     # A launcher ends every process once one has failed.
     wait_for_all()
     return 0 if gate is None else int(gate.outcome)

@@ -1,9 +1,8 @@
 """Tell which of two models is the better, on test labels that may be wrong."""
 
 import argparse
-from pathlib import Path
 
-from hf_lld.cli.options import DATA_HELP, add_reading_options, add_reviewed_option, reading_options
+from hf_lld.cli.options import DATA_HELP, add_reading_options, add_reviewed_option, how_to_review, reading_options
 from hf_lld.distributed import is_main_process, wait_for_all
 from hf_lld.io.storage import require_unused_folder
 
@@ -46,6 +45,4 @@ def run(arguments: argparse.Namespace) -> None:
         comparison.save(arguments.output_dir)
         print(comparison)
         if comparison.queue()["row"]:
-            print(
-                f"Next: run `hf-lld review` with the same flags, or open {Path(arguments.output_dir) / 'report.html'}"
-            )
+            print(how_to_review(arguments.output_dir))

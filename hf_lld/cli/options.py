@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 
 from hf_lld.audit.options import AUTO, ERRORS, Expectations
 from hf_lld.distributed import is_main_process
@@ -117,6 +118,12 @@ def announce_audit(arguments: argparse.Namespace) -> None:
     """Show that the command has started, before the slow imports."""
     if is_main_process():
         print(f"Auditing {arguments.data} ...", flush=True)
+
+
+def how_to_review(output_dir: str) -> str:
+    """Word the next step after a command that saved a queue. A live review cannot share that command's folder."""
+    page = Path(output_dir) / "report.html"
+    return f"Next: open {page}, or run `hf-lld review` with the same flags and a new --output-dir."
 
 
 def add_reviewed_option(parser: argparse.ArgumentParser) -> None:

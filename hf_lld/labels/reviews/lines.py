@@ -145,7 +145,8 @@ def _picked(cell: str, source: str) -> Picked:
     """Read a cell of the column `picked`, in which a blank means unknown. Any other word is refused."""
     name = cell.upper() or "UNKNOWN"
     if name not in Picked.__members__:
-        raise InputError(f"{source} has {listed([cell])} under 'picked'. Use dispute, random or hand, or a blank.")
+        names = ", ".join(way.name.lower() for way in Picked if way != Picked.UNKNOWN)
+        raise InputError(f"{source} has {listed([cell])} under 'picked'. Leave it blank, or use one of {names}.")
     return Picked[name]
 
 
