@@ -107,6 +107,9 @@ LIMITS_BY_WORDS_FOR_TWO = LIMITS_BY_WORDS | {"noise_gain": 6}
 GUESS = 0.88
 # Each is just above what clean data gained. Counts cannot tell a word's senses apart, so a rare one looks wrong.
 ERROR_PRICES = {"tags": 0.035, "entities": 0.12, "entities by counts": 1.0}
+# The less the sources know about names, the more their own mistakes gain by passing for errors. So an entity's price is
+# at least this share of the fit's entropy for each entity.
+ENTITY_PRICE_PER_ENTROPY = 0.3
 
 
 class Finding(StrEnum):
@@ -228,8 +231,12 @@ class Policy:
         """
         free = likelihood.best_fit(start)
         sharp = likelihood.sharpened(free)
-        if self.check("uncertainty", likelihood.uncertainty(sharp)):
+        uncertainty = likelihood.uncertainty(sharp)
+        if self.check("uncertainty", uncertainty):
             return sharp, sharp
+        price = ERROR_PRICES[kind]
+        if kind == "entities":
+            price = max(price, ENTITY_PRICE_PER_ENTROPY * uncertainty)
         fit = free
         is_ruled_out = np.zeros(len(fit.rates), dtype=bool)
         for rate in np.argsort(fit.rates * likelihood.chances):
@@ -238,7 +245,7 @@ class Policy:
             errors = fit.rates[rate] * likelihood.chances[rate]
             without = is_ruled_out | (np.arange(len(fit.rates)) == rate)
             rival = likelihood.best_fit(fit, without) if errors >= 1 else fit
-            gain = rival.cost - fit.cost - ERROR_PRICES[kind] * errors
+            gain = rival.cost - fit.cost - price * errors
             if not self.check("error_gain", gain, of=likelihood.names[rate]):
                 fit = rival._replace(rates=np.where(without, LEAST_RATE, rival.rates))
                 is_ruled_out = without
