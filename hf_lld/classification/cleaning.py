@@ -58,14 +58,20 @@ def write_cleaned(audit: LabelAudit, output: str, drop: bool, fill: bool = False
         write_like_input(output, columns, table.source)
 
     is_changed = _changed_rows(audit.data, classes) & ~filling.rows
+    changed = int(np.count_nonzero((is_changed & audit.data.is_labelled)[edits.kept]))
+    added = int(np.count_nonzero((is_changed & ~audit.data.is_labelled)[edits.kept]))
     junk = int(np.count_nonzero(audit.data.dropped))
-    outcomes = [f"{counted(int(np.count_nonzero(is_changed[edits.kept])), 'label')} changed"]
+    outcomes = [f"{counted(changed, 'label')} changed"]
+    if added:
+        outcomes.append(f"{added:,} added by reviews")
     if fill:
         outcomes.append(f"{np.count_nonzero(filling.rows):,} filled in")
     if drop:
         outcomes.append(f"{counted(len(audit) - len(edits.kept) - junk, 'flagged row')} dropped")
     if junk:
         outcomes.append(f"{counted(junk, 'row')} left out as junk")
+    if len(outcomes) > 2:
+        outcomes = [", ".join(outcomes[:-1]), outcomes[-1]]
     written = f"Wrote {counted(len(edits.kept), 'row')} to {output}, with {' and '.join(outcomes)}."
     return f"{written} {filling.notice}".rstrip()
 

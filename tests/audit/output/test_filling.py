@@ -67,3 +67,12 @@ def test_tags_are_filled_only_if_some_can_be_learned(is_learnable):
     tags = list_mistakes.TRUE_TAGS if is_learnable else list_mistakes.TRUE_TAGS[::-1]
     after = filled(pd.DataFrame({"text": list_mistakes.TEXTS, "label": [*tags[:-20], *[None] * 20]}))
     assert after["label"][-20:].tolist() == (tags[-20:] if is_learnable else [None] * 20)
+
+
+def test_a_review_of_an_unlabelled_row_counts_as_added_and_not_as_changed(tmp_path, capsys):
+    data, reviewed = tmp_path / "in.csv", tmp_path / "reviewed.csv"
+    pd.DataFrame({"text": TEXTS, "label": [*LABELS[:-10], *[None] * 10]}).to_csv(data, index=False)
+    pd.DataFrame({"text": TEXTS[-3:], "reviewed_label": LABELS[-3:]}).to_csv(reviewed, index=False)
+    flags = ["--reviewed", reviewed, "--encoder", "none", "--fill"]
+    assert run("clean", data, "--output", tmp_path / "out.csv", *flags) == 0
+    assert "with 0 labels changed, 3 added by reviews and 7 filled in." in capsys.readouterr().out
