@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import broadcast
+from tqdm import tqdm
 from transformers.trainer_utils import EvalLoopOutput, TrainOutput
 
 from hf_lld.audit.api import LabelAudit, run_audit, with_validation
@@ -242,7 +243,9 @@ class ConsensusTrainer(NoisyLabelTrainer):
         fit = self._fit
         if fit.folder is not None and not self._run.has_begun:
             # This is a warning because Python shows nothing milder unless a script sets up logging.
-            logger.warning(opening_line(fit.audit, fit.kind, fit.folder, self._run.has_head_start))
+            # The progress bar has been drawn by now, and the message would otherwise continue its line.
+            with tqdm.external_write_mode():
+                logger.warning(opening_line(fit.audit, fit.kind, fit.folder, self._run.has_head_start))
         self._run.has_begun = True
 
     def _suits_head_start(self) -> bool:

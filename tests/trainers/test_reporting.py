@@ -1,5 +1,6 @@
 """What a trainer shows of its work: logs, the opening line, scores against audited labels, and the card."""
 
+import logging
 import re
 
 import numpy as np
@@ -33,6 +34,13 @@ class Tracker(TrainerCallback):
 
     def on_log(self, *_, logs, **__):
         self.logs.append(dict(logs))
+
+
+def test_the_opening_line_does_not_continue_the_progress_bar(build, capsys, monkeypatch):
+    logger = logging.getLogger("hf_lld.trainers.consensus_trainer")
+    monkeypatch.setattr(logger, "handlers", [logging.StreamHandler()])
+    build(ConsensusTrainer, {"disable_tqdm": False}).train()
+    assert any(line.startswith("hf_lld: ") for line in capsys.readouterr().err.splitlines())
 
 
 @pytest.mark.parametrize("logging_steps", [1, 500], ids=["first step", "summary"])
