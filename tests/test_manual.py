@@ -21,7 +21,10 @@ from tests.small_corpora import write_small_corpora
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "model_cards").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|bash|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-RUNNABLE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+# test_tutorials.py runs the tutorials, and checks their output.
+RUNNABLE_PAGES = [
+    page for page in PAGES if page.parent.name != "tutorials" and BLOCK.search(page.read_text(encoding="utf-8"))
+]
 PROSE = (
     "Rivers begin as rain on high ground. The water gathers in small streams. These streams join one another. "
     "At last the river reaches the sea.\n\nA seed falls on damp soil. It soon sends down a root. A green shoot then "
