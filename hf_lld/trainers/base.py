@@ -116,7 +116,9 @@ class NoisyLabelTrainer(PatchedTrainer):
         if not isinstance(self.train_dataset, datasets.Dataset):
             # Any other kind may have been changed in place since the last run.
             self._last_fit = None
-        self._ensure_fitted()
+        # A hyperparameter search frees the model after each trial. `_begin` then fits, once there is a new one.
+        if self.model is not None:
+            self._ensure_fitted()
         return super().train(*args, **kwargs)
 
     # What a method fills in.

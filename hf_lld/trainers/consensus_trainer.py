@@ -1,7 +1,7 @@
 """Training on what the audit believes."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from accelerate.utils import broadcast
 from tqdm import tqdm
-from transformers.trainer_utils import EvalLoopOutput, TrainOutput
+from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput, default_compute_objective
 
 from hf_lld.audit.api import LabelAudit, run_audit, with_validation
 from hf_lld.audit.encoders import chosen_encoder
@@ -24,7 +24,7 @@ from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.python_wording import worded_for_python
 from hf_lld.trainers.audit_folder import latest_encoder, save_in_free_folder
 from hf_lld.trainers.audit_report import logged_figures, opening_line
-from hf_lld.trainers.audited_evaluation import AuditedScorer, Evaluation, validation_sets
+from hf_lld.trainers.audited_evaluation import PREFIX, AuditedScorer, Evaluation, validation_sets
 from hf_lld.trainers.base import Fit, NoisyLabelTrainer, Step
 from hf_lld.trainers.batches import only_rows, random_state_restored, to_device
 from hf_lld.trainers.consensus_config import ConsensusConfig
@@ -154,6 +154,16 @@ class ConsensusTrainer(NoisyLabelTrainer):
         """Audit the training set, and then train as `Trainer.train` does."""
         self._run = _Run(resumes=bool(resume_from_checkpoint))
         return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def hyperparameter_search(
+        self,
+        hp_space: Callable[[Any], dict[str, Any]] | None = None,
+        compute_objective: Callable[[dict[str, float]], float] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> BestRun | list[BestRun]:
+        """Search as `Trainer.hyperparameter_search` does. The default objective leaves out the audited scores."""
+        return super().hyperparameter_search(hp_space, compute_objective or _stock_objective, *args, **kwargs)
 
     @property
     def audit(self) -> LabelAudit | None:
@@ -438,6 +448,14 @@ class ConsensusTrainer(NoisyLabelTrainer):
         """Return the model card's section on the method, followed by the audit's findings."""
         section = super()._method_section()
         return section if self.audit is None else f"{section}\n{self.audit}\n"
+
+
+def _stock_objective(metrics: dict[str, float]) -> float:
+    """Return the objective that a search would have under `Trainer`: the sum of the script's metrics, or else the loss.
+
+    The audited scores would otherwise replace the loss, and a search that minimises would keep the worst model.
+    """
+    return default_compute_objective({name: value for name, value in metrics.items() if f"_{PREFIX}" not in name})
 
 
 def _reviewed_labels(rows: TokenizedRows, targets: AuditTargets) -> np.ndarray:
