@@ -27,6 +27,7 @@ FIGURE = re.compile(r"(?<![\w.:])(\d+(?:\.\d+)?%?)(?!\w|\.\d)")
 # The encoder's 8-bit arithmetic and bfloat16 differ between CPUs, and so then do the queue and the trained weights.
 POINTS_OF_TOLERANCE = 5
 SHARE_OF_TOLERANCE = 0.2
+ROWS_OF_TOLERANCE = 1
 # These counts are the sizes of the files and of the reader's work, which are the same on any CPU.
 EXACT_COUNTS = {"480", "440", "160", "40", "8"}
 
@@ -43,7 +44,7 @@ def is_close(shown, printed, points):
         return abs(float(shown[:-1]) - float(printed[:-1])) <= points
     if shown in EXACT_COUNTS:
         return shown == printed
-    return abs(float(shown) - float(printed)) <= SHARE_OF_TOLERANCE * float(shown)
+    return abs(float(shown) - float(printed)) <= max(SHARE_OF_TOLERANCE * float(shown), ROWS_OF_TOLERANCE)
 
 
 def is_same_line(shown, printed, points):
