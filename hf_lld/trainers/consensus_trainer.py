@@ -1,7 +1,7 @@
 """Training on what the audit believes."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import broadcast
-from transformers.trainer_utils import EvalLoopOutput, TrainOutput
+from tqdm import tqdm
+from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput, default_compute_objective
 
 from hf_lld.audit.api import LabelAudit, run_audit, with_validation
 from hf_lld.audit.encoders import chosen_encoder
@@ -23,7 +24,7 @@ from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.python_wording import worded_for_python
 from hf_lld.trainers.audit_folder import latest_encoder, save_in_free_folder
 from hf_lld.trainers.audit_report import logged_figures, opening_line
-from hf_lld.trainers.audited_evaluation import AuditedScorer, Evaluation, validation_sets
+from hf_lld.trainers.audited_evaluation import PREFIX, AuditedScorer, Evaluation, validation_sets
 from hf_lld.trainers.base import Fit, NoisyLabelTrainer, Step
 from hf_lld.trainers.batches import only_rows, random_state_restored, to_device
 from hf_lld.trainers.consensus_config import ConsensusConfig
@@ -154,6 +155,16 @@ class ConsensusTrainer(NoisyLabelTrainer):
         self._run = _Run(resumes=bool(resume_from_checkpoint))
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
+    def hyperparameter_search(
+        self,
+        hp_space: Callable[[Any], dict[str, Any]] | None = None,
+        compute_objective: Callable[[dict[str, float]], float] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> BestRun | list[BestRun]:
+        """Search as `Trainer.hyperparameter_search` does. The default objective leaves out the audited scores."""
+        return super().hyperparameter_search(hp_space, compute_objective or _stock_objective, *args, **kwargs)
+
     @property
     def audit(self) -> LabelAudit | None:
         """The audit of the training rows. Until training begins, this is the one that was passed in, if any."""
@@ -242,7 +253,9 @@ class ConsensusTrainer(NoisyLabelTrainer):
         fit = self._fit
         if fit.folder is not None and not self._run.has_begun:
             # This is a warning because Python shows nothing milder unless a script sets up logging.
-            logger.warning(opening_line(fit.audit, fit.kind, fit.folder, self._run.has_head_start))
+            # The progress bar has been drawn by now, and the message would otherwise continue its line.
+            with tqdm.external_write_mode():
+                logger.warning(opening_line(fit.audit, fit.kind, fit.folder, self._run.has_head_start))
         self._run.has_begun = True
 
     def _suits_head_start(self) -> bool:
@@ -435,6 +448,14 @@ class ConsensusTrainer(NoisyLabelTrainer):
         """Return the model card's section on the method, followed by the audit's findings."""
         section = super()._method_section()
         return section if self.audit is None else f"{section}\n{self.audit}\n"
+
+
+def _stock_objective(metrics: dict[str, float]) -> float:
+    """Return the objective that a search would have under `Trainer`: the sum of the script's metrics, or else the loss.
+
+    The audited scores would otherwise replace the loss, and a search that minimises would keep the worst model.
+    """
+    return default_compute_objective({name: value for name, value in metrics.items() if f"_{PREFIX}" not in name})
 
 
 def _reviewed_labels(rows: TokenizedRows, targets: AuditTargets) -> np.ndarray:
