@@ -28,6 +28,7 @@ def cached_features(
     compute: Callable[[list[str]], Sequence[np.ndarray]],
     *,
     recipe: Mapping[str, object],
+    substitutes: Sequence[Mapping[str, object]] = (),
     chunk_size: int = 512,
     description: str = "Encoding",
 ) -> list[np.ndarray]:
@@ -39,13 +40,16 @@ def cached_features(
         items: What to compute features of. Equal items are computed once.
         compute: Maps items to one `(rows, width)` array each. `rows` may vary from item to item; `width` may not.
         recipe: JSON values naming all else that the features depend on, the model's identity included.
+        substitutes: Other recipes, whose stored features will do for items that `recipe` has none for.
         chunk_size: How many items are computed between two saves.
         description: The progress bar's title.
     """
     folder = _folder(recipe)
     keys = [_digest(item) for item in items]
     item_of = dict(zip(keys, items, strict=True))
-    features = dict(_stored_features(folder, item_of))
+    features: dict[bytes, np.ndarray] = {}
+    for source in (*map(_folder, substitutes), folder):
+        features.update(_stored_features(source, item_of))
 
     rank, world_size = rank_and_world_size()
     # Machines do not share a cache, so they first agree on what any of them lacks.

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hf_lld.insertion.readers.inference import OneDNNLinear
+from hf_lld.features.inference import OneDNNLinear
 from hf_lld.insertion.registration import InsertionProcessor
 from tests.insertion import tiny
 

@@ -41,7 +41,9 @@ def test_every_way_of_asking_gives_the_models_answer(insert, mixed_rows):
     assert insert([]) == []
 
 
-def test_batch_size_sets_how_many_questions_share_a_pass(insert, prose_questions):
+def test_batch_size_sets_how_many_questions_share_a_pass(insert, prose_questions, monkeypatch):
+    monkeypatch.setenv("HF_LLD_FULL_PRECISION", "1")
+    insert = pipeline("sentence-insertion", insert.model, device="cpu")
     sizes, model = [], insert.inserter.processor.reader.model.model
     insert(prose_questions[0])
     with model.register_forward_pre_hook(lambda _, arguments: sizes.append(len(arguments[0]))):
@@ -60,7 +62,7 @@ def test_batch_size_can_be_given_to_the_pipeline(insert):
 def test_half_precision_batches_on_cuda_match_the_cpu(tiny_config, prose_questions):
     config = tiny_config(order_slots=4, order_margin=100.0)
     on_cpu, on_cuda = (pipeline("sentence-insertion", tiny.random_model(config), device=d) for d in ("cpu", "cuda"))
-    on_cpu.inserter.processor.order_dtype = torch.float32
+    on_cpu.inserter.processor.dtype = torch.float32
     for size in (1, 32):
         for one, other in zip(
             on_cuda(prose_questions[:32], batch_size=size), on_cpu(prose_questions[:32]), strict=True

@@ -15,8 +15,9 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
+from hf_lld.features.inference import WidenedLinear, inference_precision, set_weight_precision
 from hf_lld.insertion.network.evidence import STATE_DEPTHS
-from hf_lld.insertion.readers.inference import inference_precision, tokens_per_pass, within_budget
+from hf_lld.insertion.readers.inference import tokens_per_pass, within_budget
 from hf_lld.insertion.readers.slot_features import Reading
 from hf_lld.io.hub import explain_load_errors
 
@@ -108,24 +109,28 @@ class CausalModel:
     """A frozen model that gives the log-probabilities of tokens, and its hidden states as it reads them.
 
     Args:
-        model: A model with a language modelling head, in float32.
+        model: A model with a language modelling head. Its weights are converted in place.
         dtype: The precision of its matrix products. Sums, norms and the softmax stay in float32.
     """
 
     def __init__(self, model: PreTrainedModel, dtype: torch.dtype = torch.float32) -> None:
-        self.model, self.dtype = model.eval(), dtype
+        # A model that overflows in float16 goes on in float32, and needs its full weights for that.
+        set_weight_precision(model, torch.float32 if dtype == torch.float16 else dtype)
+        self.model = model.eval()
+        self.dtype = dtype
         self.config = model.config.get_text_config()
 
-    @staticmethod
-    def load(name: str) -> PreTrainedModel:
+    @classmethod
+    def load(cls, name: str, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32) -> "CausalModel":
         """Load a Hub id or a folder, and refuse a model that is not causal."""
+        # A checkpoint in bfloat16 is used as it lies on the disk, without a copy in float32 of twice the size.
+        loaded_dtype = "auto" if dtype == torch.bfloat16 else torch.float32
         with explain_load_errors(name), loading_whole_models():
-            model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
-        with torch.inference_mode():
-            first, second = model(torch.tensor([[1, 2], [1, 3]]), use_cache=False).logits[:, 0]
-        if not torch.allclose(first, second, atol=PACKING_TOLERANCE):
+            loaded = cls(AutoModelForCausalLM.from_pretrained(name, dtype=loaded_dtype), dtype)
+        loaded.model.to(device)
+        if loaded._looks_ahead():
             raise InputError(f"{name} sees the tokens that it should predict. Name a causal language model, like gpt2.")
-        return model
+        return loaded
 
     def read(self, trees: Sequence[TokenTree]) -> dict[Request, Reading]:
         """A reading for each request of the trees."""
@@ -133,10 +138,10 @@ class CausalModel:
         plain = [branch for tree in trees if not self._can_pack(tree) for branch in tree.branches()]
         readings = {}
         for some, has_forks in ((packed, True), (plain, False)):
-            for batch in within_budget(sorted(some, key=len), tokens_per_pass(self.model.device)):
+            for batch in within_budget(sorted(some, key=len), tokens_per_pass(self.model.device, self.dtype)):
                 found = self._run(batch, has_forks, self.dtype)
                 arrays = (array for one in found.values() for array in (one.log_probabilities, one.states))
-                if self.dtype != torch.float32 and not all(np.isfinite(array).all() for array in arrays):
+                if self.dtype == torch.float16 and not all(np.isfinite(array).all() for array in arrays):
                     logger.info("The language model overflows in half precision, so it goes on in float32.")
                     self.dtype = torch.float32
                     found = self._run(batch, has_forks, self.dtype)
@@ -177,6 +182,21 @@ class CausalModel:
         pieces = zip(requests, np.split(scores.cpu().numpy(), ends), np.split(states.cpu().numpy(), ends), strict=True)
         return {request: Reading(some_scores, some_states[1:]) for request, some_scores, some_states in pieces}
 
+    def _run_exactly(self, trees: Sequence[TokenTree], has_forks: bool) -> dict[Request, Reading]:
+        """Run a pass in float32 even if the weights are rounded, since rounding would hide a small error in packing."""
+        with WidenedLinear():
+            return self._run(trees, has_forks, torch.float32)
+
+    @torch.inference_mode()
+    def _looks_ahead(self) -> bool:
+        """Say whether the model's output for a token depends on the next token."""
+        device = self.model.device
+        # Two passes of one shape are rounded alike, which two rows of one pass need not be.
+        with inference_precision(device, self.dtype):
+            outputs = [self.model(torch.tensor([[1, token]], device=device), use_cache=False) for token in (2, 3)]
+        first, second = (output.logits[0, 0].float() for output in outputs)
+        return not torch.allclose(first, second, atol=PACKING_TOLERANCE, equal_nan=True)
+
     def _can_pack(self, tree: TokenTree) -> bool:
         # Local attention is either lost under an explicit mask or counted in packed offsets. A short probe cannot tell.
         settings = ("sliding_window", "window_size", "attention_chunk_size")
@@ -188,11 +208,11 @@ class CausalModel:
         """Recurrent and ALiBi models reject or ignore a 4D mask or position ids, so each model is tried once."""
         probe = TokenTree([Request((1, 2, 3), (4, 5, 6)), Request((1, 2), (7, 8, 9))])
         try:
-            packed = self._run([probe], True, torch.float32)
+            packed = self._run_exactly([probe], has_forks=True)
         except (ValueError, TypeError, RuntimeError, IndexError, AssertionError) as error:
             logger.debug("The packed pass failed: %s", error)
         else:
-            plain = self._run(probe.branches(), False, torch.float32)
+            plain = self._run_exactly(probe.branches(), has_forks=False)
             gaps = [np.abs(packed[key].log_probabilities - plain[key].log_probabilities).max() for key in plain]
             if max(gaps) < PACKING_TOLERANCE:
                 return True

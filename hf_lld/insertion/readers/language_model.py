@@ -50,7 +50,7 @@ class SlotReader:
     @classmethod
     def from_config(cls, config: InsertGNNConfig, device: torch.device, dtype: torch.dtype) -> "SlotReader":
         name = str(config.language_model)
-        model = CausalModel(CausalModel.load(name).to(device), dtype)
+        model = CausalModel.load(name, device, dtype)
         with explain_load_errors(name):
             return cls(model, AutoTokenizer.from_pretrained(name), config.lookahead, config.format_version)
 

@@ -9,12 +9,9 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
 
 from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
+from hf_lld.features.inference import inference_precision, set_weight_precision
 from hf_lld.insertion.network.configuration_insertgnn import InsertGNNConfig
-from hf_lld.insertion.readers.inference import (
-    inference_precision,
-    tokens_per_pass,
-    within_budget,
-)
+from hf_lld.insertion.readers.inference import tokens_per_pass, within_budget
 from hf_lld.insertion.text.questions import Question
 from hf_lld.insertion.text.sentences import plain_text, split_sentences
 from hf_lld.io.hub import explain_load_errors
@@ -50,11 +47,10 @@ class OrderReader:
             logging.set_verbosity(verbosity)
         if model.config.hidden_size != config.order_size:
             raise InputError(f"The config's order_hidden_size must be {name}'s, {model.config.hidden_size}.")
-        self.model, self.dtype = model.to(device).eval(), dtype
-        # Once, where autocast would convert the weights in every pass.
-        model.apply(lambda layer: layer.to(dtype) if isinstance(layer, torch.nn.Linear) else None)
-        # On a CPU each pair is read alone: padding is pure cost there, and would change the rounding.
-        self.tokens_per_pass = 1 if device.type == "cpu" else tokens_per_pass(device) // 4
+        set_weight_precision(model, dtype)
+        self.model = model.to(device).eval()
+        self.dtype = dtype
+        self.tokens_per_pass = tokens_per_pass(device, dtype) // 4
 
     def read(self, slots: Sequence[tuple[Question, int]]) -> np.ndarray:
         """For each slot, the mean of its pairs' first output vectors, or zeros if it has no neighbour."""

@@ -20,6 +20,7 @@ from hf_lld.insertion.readers.slot_features import slot_flags, summarise, top_sl
 from hf_lld.insertion.text.questions import Question, question_from_record
 from hf_lld.insertion.text.sentences import plain_text
 from hf_lld.io.hub import explain_load_errors
+from hf_lld.precision import product_dtype
 
 # Questions read at once. A CPU takes about a second for each, so this bounds what an interruption can lose.
 CPU_QUESTIONS_AT_ONCE = 8
@@ -44,8 +45,8 @@ class InsertionProcessor:
         config: The model's configuration.
         device: Where the frozen models run. By default, on this process's accelerator if there is one.
         cache: Whether to keep features on disk, so that they are computed once and survive an interruption.
-        dtype: The precision of the language models' matrix products. By default float16 on CUDA, and else float32,
-            but bfloat16 for the order model on a CPU that has instructions for it.
+        dtype: The precision of the language models' matrix products. By default float16 on CUDA, bfloat16 on a CPU
+            that has instructions for it, and else float32.
 
     Example:
 
@@ -65,10 +66,8 @@ class InsertionProcessor:
     ) -> None:
         self.config, self.cache = config, cache
         self.device = torch.device(device or process_device())
-        self.dtype = dtype or (torch.float16 if self.device.type == "cuda" else torch.float32)
-        # torch has no public test for these instructions in all the versions that we support.
-        has_bfloat16 = self.device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        self.order_dtype = torch.bfloat16 if dtype is None and has_bfloat16 else self.dtype
+        self.dtype = dtype or product_dtype(self.device, fits_float16=True)
+        self._has_own_dtype = dtype is not None
         self.questions_at_once = CPU_QUESTIONS_AT_ONCE if self.device.type == "cpu" else GPU_QUESTIONS_AT_ONCE
         self._encode = TextEncoder(config.encoder, str(self.device), stable=True)
 
@@ -126,8 +125,14 @@ class InsertionProcessor:
         def compute(missing: list[str]) -> list[np.ndarray]:
             return self._read([by_key[key] for key in missing])
 
-        size = self.questions_at_once
-        return cached_features(keys, compute, recipe=self._recipe(), chunk_size=size, description="Reading questions")
+        return cached_features(
+            keys,
+            compute,
+            recipe=self._recipe(self.dtype),
+            substitutes=self._finer_recipes(),
+            chunk_size=self.questions_at_once,
+            description="Reading questions",
+        )
 
     @cached_property
     def reader(self) -> SlotReader:
@@ -135,22 +140,28 @@ class InsertionProcessor:
 
     @cached_property
     def order_reader(self) -> OrderReader:
-        return OrderReader(self.config, self.device, self.order_dtype)
+        return OrderReader(self.config, self.device, self.dtype)
 
     def _cache_key(self, question: Question) -> str:
         """All of a question that its reading depends on."""
         texts = [*map("\n\n".join, question.paragraphs), plain_text(question.sentence)]
         return json.dumps(texts if self.config.format_version == 1 else [*texts, question.shortlist])
 
-    def _recipe(self) -> dict[str, object]:
+    def _recipe(self, dtype: torch.dtype) -> dict[str, object]:
         config = self.config
         recipe = {"kind": "slot evidence", "version": config.format_version, "lookahead": config.lookahead}
         recipe["model"] = _identity(str(config.language_model))
         if config.order_model is not None:
             recipe["order"] = [_identity(config.order_model), config.order_slots, config.order_margin]
-            if self.order_dtype != self.dtype:
-                recipe["order precision"] = str(self.order_dtype)
-        return recipe if self.dtype == torch.float32 else {**recipe, "precision": str(self.dtype)}
+        return recipe if dtype == torch.float32 else {**recipe, "precision": str(dtype)}
+
+    def _finer_recipes(self) -> list[dict[str, object]]:
+        """List the recipes of stored readings that are rounded less than ours, and so need not be read again."""
+        if self._has_own_dtype or self.dtype == torch.float32:
+            return []
+        exact = self._recipe(torch.float32)
+        # Earlier releases rounded only the order model.
+        return [exact, {**exact, "order precision": str(torch.bfloat16)}]
 
     def _encoded(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Return a vector for each text, without the cache."""
