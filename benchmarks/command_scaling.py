@@ -6,15 +6,13 @@ A two-layer BERT stands in for the default model, whose own cost would hide anyt
 import csv
 import gzip
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.support.data import data_path
+from benchmarks.support.measuring import program_cost
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
 from hf_lld.corpora.loading import load_dataset
@@ -34,14 +32,6 @@ COMMANDS = {
     "train-insertion": f"train-insertion prose.csv --encoder {MODEL} --language-model none --epochs 2 --output-dir gnn",
 }
 PLANS = grid(command=COMMANDS, rows=SIZES)
-
-# A process's peak memory starts at its parent's, so a small one starts the command.
-MEASURE = """
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps({"seconds": round(used.ru_utime + used.ru_stime, 1), "peak_gb": round(used.ru_maxrss * 1024e-9, 3)}))
-"""
 
 
 def write_inputs(folder: Path, rows: int) -> None:
@@ -63,9 +53,7 @@ def write_inputs(folder: Path, rows: int) -> None:
 
 
 def cost(command: str, folder: str) -> Run:
-    with tempfile.TemporaryDirectory() as empty_cache:
-        words = [sys.executable, "-c", MEASURE, sys.executable, "-m", "hf_lld", *command.split()]
-        return json.loads(subprocess.check_output(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache}))
+    return program_cost(["-m", "hf_lld", *command.split()], folder)
 
 
 def run(command: str, rows: int) -> Run:

@@ -1,12 +1,33 @@
 """Time, memory and the machine. The last two are read from Linux's /proc."""
 
+import json
 import os
 import re
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from platform import machine
+
+# A process's peak memory starts at its parent's, so a small one starts the command.
+MEASURE = """
+import json, resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps({"seconds": round(used.ru_utime + used.ru_stime, 1), "peak_gb": round(used.ru_maxrss * 1024e-9, 3)}))
+"""
+
+
+def program_cost(
+    arguments: Sequence[str], folder: str, environment: Mapping[str, str] = os.environ
+) -> dict[str, float]:
+    """Run Python on the CPU with these arguments and an empty cache, and return its `seconds` and its `peak_gb`."""
+    with tempfile.TemporaryDirectory() as empty_cache:
+        words = [sys.executable, "-c", MEASURE, sys.executable, *arguments]
+        environment = {**environment, "HF_LLD_CACHE": empty_cache, "CUDA_VISIBLE_DEVICES": ""}
+        return json.loads(subprocess.check_output(words, cwd=folder, env=environment))
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import torch
+from accelerate.utils import convert_outputs_to_fp32
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_lld.distributed import loading_whole_models
+from hf_lld.distributed import loading_whole_models, process_device
 from hf_lld.errors import InputError
+from hf_lld.features.inference import set_weight_precision
 from hf_lld.io.hub import explain_load_errors, require_body_weights
+from hf_lld.precision import product_dtype
 from hf_lld.wording import listed
 
 BLANK_TOKENIZER_PIECES = 2
@@ -26,6 +30,21 @@ def load_trained_classifier(name: str, model_class: Any = AutoModelForSequenceCl
     if problem_type == "regression" or (model.config.num_labels < 2 and problem_type is None):
         raise InputError(f"{name} is a regression model. Use one that gives classes, tags or entities.")
     return model, tokenizer
+
+
+def ready_to_predict(model: PreTrainedModel) -> PreTrainedModel:
+    """Put a trained classifier on this process's device, in the precision that suits it. It must not be saved again.
+
+    The head stays in float32, since logits in bfloat16 would have only two or three digits. So does a model that is
+    not a body with a head, such as TextCNN.
+    """
+    device = torch.device(process_device())
+    body = model.base_model
+    dtype = torch.float32 if body is model else product_dtype(device)
+    set_weight_precision(model, dtype, part=body)
+    if dtype != torch.float32:
+        body.forward = convert_outputs_to_fp32(torch.autocast(device.type, dtype)(body.forward))
+    return model.to(device)
 
 
 def load_classifier(name: str, model_class: Any, **options: object) -> tuple[Classifier, set[str]]:

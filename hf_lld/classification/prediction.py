@@ -2,8 +2,8 @@
 
 from transformers import AutoConfig
 
-from hf_lld.classification.models import load_trained_classifier
-from hf_lld.distributed import is_main_process, process_device
+from hf_lld.classification.models import load_trained_classifier, ready_to_predict
+from hf_lld.distributed import is_main_process
 from hf_lld.io.hub import explain_load_errors
 from hf_lld.io.storage import require_own_file
 from hf_lld.io.table_writing import require_room, require_table_format, with_added_columns, write_table
@@ -23,7 +23,7 @@ def predict_file(model_name: str, source: str, output: str, reading: ReadingOpti
     assert rows.origin is not None
     require_room(output, rows.origin.table.columns)
     kind.report_cut_rows(tokenizer, rows, "row")
-    labels, confidences = kind.predict(model.to(process_device()), tokenizer, rows)
+    labels, confidences = kind.predict(ready_to_predict(model), tokenizer, rows)
     if is_main_process():
         added = kind.prediction_columns(rows, labels, confidences)
         write_table(output, with_added_columns(rows.origin.table.columns, added))

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import parse_flag_from_env
 from transformers import PrinterCallback, ProgressCallback, Trainer
 
 from hf_lld.audit.api import LabelAudit, run_audit
@@ -22,7 +21,7 @@ from hf_lld.classification.card import classifier_card
 from hf_lld.classification.families import family_of
 from hf_lld.classification.fine_tuning import build_trainer
 from hf_lld.classification.held_out import Split, checked_test_rows, split_rows, with_trusted_rows
-from hf_lld.classification.models import Classifier, load_trained_classifier
+from hf_lld.classification.models import Classifier, load_trained_classifier, ready_to_predict
 from hf_lld.classification.output_folder import OutputFolder, unfinished_run
 from hf_lld.classification.progress import ProgressBar
 from hf_lld.classification.recipe import METHODS, Recipe
@@ -43,6 +42,7 @@ from hf_lld.labels.reading.tables import read_labelled
 from hf_lld.labels.reviews.files import Reviewed
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import PatchedTrainer
+from hf_lld.precision import product_dtype
 from hf_lld.trainers.kinds.choosing import kind_of
 from hf_lld.trainers.kinds.inference import DIVERGED
 from hf_lld.wording import counted
@@ -230,11 +230,11 @@ def _load_saved_model(folder: Path, data: LabelledTexts, output_dir: str) -> Cla
         ) from error
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise InputError(f"The model's weights are not numbers. {DIVERGED}")
-    return model.to(process_device()), tokenizer
+    return ready_to_predict(model), tokenizer
 
 
 def uses_bf16(recipe: Recipe) -> bool:
-    """Say whether to train in bfloat16: on a GPU that has it, unless a launcher has chosen the precision."""
-    is_ours_to_choose = "ACCELERATE_MIXED_PRECISION" not in os.environ and not parse_flag_from_env("ACCELERATE_USE_CPU")
-    has_it = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return is_ours_to_choose and has_it and family_of(recipe.model).gains_from_bf16
+    """Say whether to train in bfloat16: on a device that has it, unless a launcher has chosen the precision."""
+    if "ACCELERATE_MIXED_PRECISION" in os.environ or not family_of(recipe.model).gains_from_bf16:
+        return False
+    return product_dtype(process_device()) == torch.bfloat16

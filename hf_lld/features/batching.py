@@ -1,6 +1,7 @@
-"""Batches of texts whose size is counted in characters, so that long texts take no more memory than short ones."""
+"""Batches whose size is counted in characters or tokens, so that long texts take no more memory than short ones."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 # Tokens and n-grams take 50 to 100 bytes for each character.
 CHARACTERS_AT_ONCE = 500_000
@@ -20,3 +21,14 @@ def batches_of_texts(lengths: Iterable[int]) -> Iterator[slice]:
         characters += length
     if stop > start:
         yield slice(start, stop)
+
+
+def of_equal_length(token_ids: Sequence[Sequence[int]], budget: int) -> Iterator[list[int]]:
+    """Batches of rows that need no padding."""
+    rows_of_length = defaultdict(list)
+    for row, ids in enumerate(token_ids):
+        if ids:
+            rows_of_length[len(ids)].append(row)
+    for length, rows in rows_of_length.items():
+        size = max(budget // length, 1)
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))

@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 KEY_BYTES = 16
+# Roughly how many rounded features take as long to compute as an exact one.
+SPEED_UP = 3
 
 
 def cached_features(
@@ -75,6 +77,16 @@ def count_missing(items: Sequence[str], recipe: Mapping[str, object]) -> int:
     """How many distinct items this process's cache lacks."""
     item_of = {_digest(item): item for item in items}
     return len(item_of.keys() - {key for key, _ in _stored_features(_folder(recipe), item_of)})
+
+
+def is_quicker_in_full(items: Sequence[str], exact: Mapping[str, object], rounded: Mapping[str, object]) -> bool:
+    """Say whether the cache holds so many features of the `exact` recipe that completing those is no slower.
+
+    Within `sharing_work` all the processes of a launch must call this together, and get one answer.
+    """
+    missing = [count_missing(items, exact), count_missing(items, rounded)]
+    missing_exact, missing_rounded = np.sum(gather_from_all(missing), axis=0)
+    return bool(SPEED_UP * missing_exact <= missing_rounded)
 
 
 def model_identity(name_or_path: str) -> str:

@@ -1,29 +1,33 @@
 """Vectors from a frozen sentence-transformers model: for each text, or for each word in its sentence."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from hf_lld.distributed import gather_from_all, loading_whole_models, process_device
+from hf_lld.distributed import loading_whole_models, process_device
 from hf_lld.errors import InputError
-from hf_lld.features.cache import cached_features, count_missing
+from hf_lld.features.batching import of_equal_length
+from hf_lld.features.cache import cached_features, count_missing, is_quicker_in_full
 from hf_lld.features.encoder_files import EncoderFiles, undeclared_prompt
 from hf_lld.io.hub import explain_load_errors, require_body_weights
+from hf_lld.precision import product_dtype, wants_full_precision
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
     from hf_lld.features.int8_bert import Int8Bert, PlainBert
 
-EXACT, INT8, FLOAT16 = "exact", "int8", "float16"
-# Roughly how many rounded vectors take as long as an exact one.
-SPEED_UP = 3
+EXACT = "exact"
+INT8 = "int8"
+# These two are torch's own names.
+FLOAT16 = "float16"
+BFLOAT16 = "bfloat16"
 # Others, such as T5 and Gemma, can overflow in float16.
 HALF_PRECISION_MODELS = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
 # By the type of device: the tokens in a pass, and the texts between two saves.
@@ -44,7 +48,7 @@ def embed_texts(texts: Sequence[str], encoder: str, device: str | None = None) -
 class TextEncoder:
     """A sentence encoder, which is loaded when it is first needed.
 
-    A BERT model runs in 8 bits on a CPU, and its family in float16 on CUDA, unless `HF_LLD_EXACT_VECTORS` is 1.
+    A plain BERT model runs in 8 bits on a CPU, and any other as `hf_lld.precision` says. Its switch turns off both.
 
     Args:
         name: A Hub id or a folder that sentence-transformers can load.
@@ -68,7 +72,8 @@ class TextEncoder:
         batches = list(token_batches(lengths, TOKEN_BUDGETS.get(self._device_type, USUAL_TOKEN_BUDGET)))
         options = {"prompt": prompt, "convert_to_tensor": True, "show_progress_bar": False}
         # They stay on the device until the last is under way, so that it works while the next batch is tokenized.
-        parts = [model.encode([texts[row] for row in rows], batch_size=len(rows), **options) for rows in batches]
+        with self._multiplying_in(precision):
+            parts = [model.encode([texts[row] for row in rows], batch_size=len(rows), **options) for rows in batches]
         return np.concatenate([part.float().cpu().numpy() for part in parts])[np.argsort(np.concatenate(batches))]
 
     def cached(self, texts: Sequence[str], precision: str | None = None) -> np.ndarray:
@@ -85,25 +90,47 @@ class TextEncoder:
     @cached_property
     def precision(self) -> str:
         """The quickest that suits the model and the device."""
-        if self.stable or os.environ.get("HF_LLD_EXACT_VECTORS", "").lower() not in ("", "0", "false", "no"):
+        if self.stable or wants_full_precision():
             return EXACT
         with explain_load_errors(self.name):
-            if self._device_type == "cuda":
-                model_type = self._files.settings("config.json").get("model_type")
-                return FLOAT16 if model_type in HALF_PRECISION_MODELS else EXACT
-            return INT8 if self._device_type == "cpu" and self._plain_bert else EXACT
+            if self._device_type == "cpu" and self._plain_bert:
+                return INT8
+            model_type = self._files.settings("config.json").get("model_type")
+        # A static encoder has no such type, and no matrix products to speed up.
+        if model_type is None:
+            return EXACT
+        name = str(product_dtype(self.device, fits_float16=model_type in HALF_PRECISION_MODELS)).removeprefix("torch.")
+        return name if name in (FLOAT16, BFLOAT16) else EXACT
 
     def model(self, precision: str = EXACT) -> "SentenceTransformer":
-        """The stock model, exact or in float16."""
+        """The stock model, with weights for this precision whatever its checkpoint has."""
+        import torch
         from sentence_transformers import SentenceTransformer
+
+        from hf_lld.features.inference import set_weight_precision
 
         if precision not in self._loaded:
             self._files.require_modules()
             with explain_load_errors(self.name), loading_whole_models():
                 model = SentenceTransformer(self._files.name, device=self.device)
             require_body_weights(self.name, _random_weights(model))
-            self._loaded[precision] = model.half() if precision == FLOAT16 else model
+            if precision == FLOAT16:
+                model.half()
+            else:
+                set_weight_precision(model, torch.bfloat16 if precision == BFLOAT16 else torch.float32)
+            self._loaded[precision] = model
         return self._loaded[precision]
+
+    def _multiplying_in(self, precision: str) -> AbstractContextManager[object]:
+        """Return the context in which the stock model runs."""
+        import torch
+
+        from hf_lld.features.inference import inference_precision
+
+        if precision == FLOAT16:
+            return nullcontext()
+        dtype = torch.bfloat16 if precision == BFLOAT16 else torch.float32
+        return inference_precision(torch.device(self.device), dtype)
 
     @cached_property
     def int8_model(self) -> "Int8Bert":
@@ -123,13 +150,14 @@ class TextEncoder:
         """Exact, if the cache holds so many such vectors that completing them is no slower."""
         if self.precision == EXACT:
             return EXACT
-        missing = [count_missing(texts, self._recipe(precision)) for precision in (EXACT, self.precision)]
-        exact, rounded = np.sum(gather_from_all(missing), axis=0)
-        return EXACT if SPEED_UP * exact <= rounded else self.precision
+        return EXACT if is_quicker_in_full(texts, self._recipe(EXACT), self._recipe(self.precision)) else self.precision
 
     def _recipe(self, precision: str) -> dict[str, str]:
         recipe = {"kind": "sentence vectors", "model": self._files.identity, "prefix": self._prefix}
-        return recipe if precision == EXACT else {**recipe, "precision": precision}
+        if precision != EXACT:
+            return {**recipe, "precision": precision}
+        # Earlier releases ran a checkpoint in its own precision, and stored the vectors as exact ones.
+        return {**recipe, "precision": "float32"} if self._files.has_half_precision() else recipe
 
     def _safe_recipe(self, items: Sequence[str], recipe: dict[str, str]) -> dict[str, str]:
         """Vectors computed without some of the model's settings are stored apart from the usual ones."""
@@ -224,8 +252,6 @@ class WordEncoder(TextEncoder):
         """Each window's number and `(tokens, width)`. A pass has windows of one length, and so needs no padding."""
         import torch
 
-        from hf_lld.features.int8_bert import of_equal_length
-
         budget = TOKEN_BUDGETS.get(self._device_type, USUAL_TOKEN_BUDGET)
         batches = list(of_equal_length([window.ids for window in windows], budget))
 
@@ -236,7 +262,7 @@ class WordEncoder(TextEncoder):
             token_ids = np.array([windows[number].ids for number in numbers])
             if network is None:
                 return self.int8_model.token_states(token_ids)
-            with torch.inference_mode():
+            with torch.inference_mode(), self._multiplying_in(self.precision):
                 return network(input_ids=torch.from_numpy(token_ids).to(network.device))[0].float().cpu().numpy()
 
         with ThreadPoolExecutor(torch.get_num_threads() if self.precision == INT8 else 1) as threads:

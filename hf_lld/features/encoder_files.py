@@ -70,6 +70,11 @@ class EncoderFiles:
         """The content of a JSON file, or nothing."""
         return json.loads(path.read_bytes()) if (path := self.path(file)) else {}
 
+    def has_half_precision(self) -> bool:
+        """Say whether the model was saved in 16 bits."""
+        config = self.settings("config.json")
+        return (config.get("dtype") or config.get("torch_dtype")) in ("float16", "bfloat16")
+
     def default_prompt(self) -> str:
         """What sentence-transformers puts before each text unless it is given another prompt."""
         config = self.settings("config_sentence_transformers.json")

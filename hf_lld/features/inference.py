@@ -7,15 +7,21 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 
-def set_weight_precision(model: torch.nn.Module, dtype: torch.dtype) -> None:
+def set_weight_precision(model: torch.nn.Module, dtype: torch.dtype, part: torch.nn.Module | None = None) -> None:
     """Put the weights of a frozen model's linear layers in `dtype`, and all its others in float32.
 
     Autocast would otherwise convert them in every pass. Sums and norms stay in float32, whatever precision the
     checkpoint has. The model must then run within `inference_precision`, and must not be trained or saved.
+
+    Args:
+        model: The model, which is changed in place.
+        dtype: The precision of its matrix products.
+        part: The module of the model to which `dtype` applies. By default it applies to all of it.
     """
+    rounded = {layer for layer in (model if part is None else part).modules() if isinstance(layer, torch.nn.Linear)}
     converted: dict[tuple[torch.nn.Parameter, torch.dtype], torch.nn.Parameter] = {}
     for layer in model.modules():
-        wanted = dtype if isinstance(layer, torch.nn.Linear) else torch.float32
+        wanted = dtype if layer in rounded else torch.float32
         for name, weight in list(layer.named_parameters(recurse=False)):
             if not weight.is_floating_point() or weight.dtype == wanted:
                 continue

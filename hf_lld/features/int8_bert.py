@@ -6,8 +6,7 @@ than encoding a small data set does.
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from hf_lld.features.batching import batches_of_texts
+from hf_lld.features.batching import batches_of_texts, of_equal_length
 from hf_lld.features.encoder_files import EncoderFiles
 
 TOKENS_PER_PASS = 512
@@ -138,17 +137,6 @@ def _normalises_alike(files: EncoderFiles, config: dict) -> bool:
         "strip_accents": config.get("strip_accents"),
         "lowercase": config.get("do_lower_case", True),
     }
-
-
-def of_equal_length(token_ids: Sequence[Sequence[int]], budget: int) -> Iterator[list[int]]:
-    """Batches of rows that need no padding."""
-    rows_of_length = defaultdict(list)
-    for row, ids in enumerate(token_ids):
-        if ids:
-            rows_of_length[len(ids)].append(row)
-    for length, rows in rows_of_length.items():
-        size = max(budget // length, 1)
-        yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _current_name(name: str) -> str:

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from hf_lld.audit.models.chain import Chains
 from hf_lld.distributed import gather_from_all, is_main_process, rank_and_world_size
 from hf_lld.errors import InputError
+from hf_lld.features.batching import of_equal_length
 from hf_lld.features.encoder import token_batches, words_at
 from hf_lld.labels.kinds.iob import ModelTags
 from hf_lld.labels.kinds.words import WordTask
@@ -117,11 +118,11 @@ def _batch_logits(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, inputs: Mapping[str, list[list[int]]]
 ) -> Iterator[tuple[list[int], torch.Tensor]]:
     """Run the model on batches of tokenized rows. Yield each batch's positions, and its logits on the host."""
-    lengths = np.array([max(len(row), 1) for row in inputs["input_ids"]])
+    token_ids = inputs["input_ids"]
     model.eval()
-    with tqdm(total=len(lengths), desc="Classifying", leave=False, delay=2, disable=not is_main_process()) as progress:
-        for batch in token_batches(lengths, TOKENS_PER_BATCH):
-            rows = batch.tolist()
+    is_quiet = not is_main_process()
+    with tqdm(total=len(token_ids), desc="Classifying", leave=False, delay=2, disable=is_quiet) as progress:
+        for rows in _batches(model, token_ids):
             padded = tokenizer.pad({name: [column[row] for row in rows] for name, column in inputs.items()})
             with torch.inference_mode():
                 logits = model(**padded.convert_to_tensors("pt").to(model.device)).logits
@@ -130,3 +131,16 @@ def _batch_logits(
                 raise InputError(f"The model's outputs are not numbers. {DIVERGED}")
             yield rows, logits
             progress.update(len(rows))
+
+
+def _batches(model: PreTrainedModel, token_ids: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Group the rows into batches.
+
+    In bfloat16, padding changes how a row is rounded. A CPU gains little from large batches, so there a batch has
+    rows of one length, and a row's result does not depend on the other rows of the file.
+    """
+    is_rounded = any(weight.dtype == torch.bfloat16 for weight in model.parameters())
+    if is_rounded and model.device.type == "cpu":
+        return of_equal_length(token_ids, TOKENS_PER_BATCH)
+    lengths = np.array([max(len(row), 1) for row in token_ids])
+    return (batch.tolist() for batch in token_batches(lengths, TOKENS_PER_BATCH))
