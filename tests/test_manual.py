@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 import hf_lld
+from benchmarks.support.live import running_review
 from hf_lld.cli.main import build_parser, main
 from tests.cli.commands import read_csv, write_csv
 from tests.small_corpora import write_small_corpora
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "model_cards").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "model_cards").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|bash|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE_PAGES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
 PROSE = (
@@ -66,12 +67,23 @@ def commands(kind, block):
             yield shlex.split(line.removeprefix("$ "), comments=True)
 
 
+def review_briefly(arguments):
+    """Do what the manual asks of its reader: decide some rows, have the table written, and press Ctrl-C."""
+    with running_review(arguments) as command:
+        first_class = command.findings()["classes"][0]
+        command.review(2, lambda row: first_class)
+        command.state("/cleaned", {})
+        assert command.interrupt() == 0
+
+
 def run_command(words):
     if words[:2] in (["hf-lld", "reproduce"], ["hf-lld", "label"]) or "accelerate" in words:
         # These need the real corpora, a server or GPUs. Tests of their own run them small.
         if start := next((n for n, word in enumerate(words, start=1) if word in ("hf-lld", "hf_lld")), None):
             build_parser().parse_args(words[start:])
         assert all((ROOT / word).is_file() for word in words if word.startswith("examples/"))
+    elif words[:2] == ["hf-lld", "review"]:
+        review_briefly(words[2:])
     elif words[0] == "hf-lld":
         assert main(words[1:]) == 0
     elif words[0] == "python":
@@ -103,18 +115,21 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_api_page_lists_the_public_names():
-    table = (ROOT / "docs/api.md").read_text(encoding="utf-8").split("\n\n")[2]
+    table = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8").split("\n\n")[2]
     listed = re.findall(r"`(\w+)`", "".join(line.split("|")[1] for line in table.splitlines()[2:]))
     assert {*listed, "__version__"} == set(hf_lld.__all__)
     assert all(getattr(hf_lld, name).__name__ == name for name in listed)
 
 
-@pytest.mark.parametrize("command", ["audit", "clean", "compare", "train", "predict"])
+@pytest.mark.parametrize("command", ["review", "audit", "clean", "compare", "train", "predict"])
 def test_the_commands_page_names_every_flag(command, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([command, "--help"])
     flags = re.compile(r"--[a-z][a-z-]+")
-    usage, page = capsys.readouterr().out.split("\n\n")[0], (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    usage, page = (
+        capsys.readouterr().out.split("\n\n")[0],
+        (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8"),
+    )
     assert set() < set(flags.findall(usage)) <= set(flags.findall(page))
 
 

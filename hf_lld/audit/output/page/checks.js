@@ -7,7 +7,10 @@ const strayRows = new Set(data.checks.strays);
 const originalOf = new Map(data.checks.duplicates);
 const excerpt = (text) => element("p", { class: "text", dir: "auto" }, shorten(text, EXCERPT_LENGTH));
 
-subsets.strays = () => ({ caption: "Texts that are unlike the others. Mark any junk.", has: (row) => strayRows.has(row) });
+subsets.strays = () => ({
+  caption: "Texts that are unlike the others. Mark any junk.",
+  has: (row) => strayRows.has(row),
+});
 subsets.copies = () => ({
   caption: "Rows that copy or nearly copy an earlier one.",
   has: (row) => originalOf.has(row),
@@ -20,7 +23,11 @@ rowFacts.push((row) => [
 
 /** Two texts, each under its caption. */
 const pairOfTexts = (...sides) =>
-  element("li", {}, ...sides.flatMap(([caption, text]) => [element("p", { class: "column-name" }, caption), excerpt(text)]));
+  element(
+    "li",
+    {},
+    ...sides.flatMap(([caption, text]) => [element("p", { class: "column-name" }, caption), excerpt(text)]),
+  );
 
 function renderCheck(name, count, examples) {
   const link = linkButton(`List ${countOf(count, "row")}`, () => showSubset(name));
@@ -29,7 +36,8 @@ function renderCheck(name, count, examples) {
 }
 
 function renderMoreTestCopies() {
-  const [copies, list] = [data.checks.testCopies, byId("test-copies")];
+  const copies = data.checks.testCopies;
+  const list = byId("test-copies");
   for (const [row, text, trainRow] of copies.slice(list.childElementCount).slice(0, COPIES_AT_A_TIME)) {
     list.append(pairOfTexts([`Test row ${row}`, text], [`Training row ${trainRow}`, textOf(trainRow)]));
   }
@@ -39,11 +47,20 @@ function renderMoreTestCopies() {
 function setUpChecks() {
   const { strays, duplicates } = data.checks;
   const side = (row) => [rowName(row), textOf(row)];
-  renderCheck("strays", strays.length, strays.slice(0, STRAYS_SHOWN).map((row) => pairOfTexts(side(row))));
-  renderCheck("copies", duplicates.length, duplicates.slice(0, 2).map((rows) => pairOfTexts(...rows.map(side))));
-  byId("test-set").hidden = !summary.test;
-  if (!summary.test) return;
-  byId("test-count").textContent = `${formatCount(summary.test.copied_rows)} of ${countOf(summary.test.rows, "row")}`;
+  renderCheck(
+    "strays",
+    strays.length,
+    strays.slice(0, STRAYS_SHOWN).map((row) => pairOfTexts(side(row))),
+  );
+  renderCheck(
+    "copies",
+    duplicates.length,
+    duplicates.slice(0, 2).map((rows) => pairOfTexts(...rows.map(side))),
+  );
+  const { test } = findings.summary;
+  byId("test-set").hidden = !test;
+  if (!test) return;
+  byId("test-count").textContent = `${formatCount(test.copied_rows)} of ${countOf(test.rows, "row")}`;
   byId("more-test-copies").onclick = renderMoreTestCopies;
   renderMoreTestCopies();
 }
