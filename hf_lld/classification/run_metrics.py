@@ -137,7 +137,7 @@ def _test_metrics(test: TestRows, predicted: np.ndarray, training: LabelledTexts
 
 def _predicted_items(classifier: Classifier, rows: LabelledTexts) -> np.ndarray:
     """Predict the rows' labels, and return the class id of each of their items."""
-    labels, _ = kind_of(rows).predict(*classifier, rows)
+    labels = kind_of(rows).predict(*classifier, rows).labels
     return rows.task.item_classes(labels, rows.classes)
 
 

@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="gets the input's rows with predicted_label and confidence; its extension sets the format",
     )
+    parser.add_argument(
+        "--probabilities", action="store_true", help="also add a column probability_NAME for each class or tag"
+    )
     parser.add_argument("--split", default="test", help="of a data set that has several (default: %(default)s)")
     add_reading_options(parser, with_labels=False)
 
@@ -24,6 +27,13 @@ def run(arguments: argparse.Namespace) -> None:
     from hf_lld.classification.prediction import predict_file
 
     reading = reading_options(arguments)
-    rows = predict_file(arguments.model, arguments.data, arguments.output, reading, arguments.split)
+    rows = predict_file(
+        arguments.model,
+        arguments.data,
+        arguments.output,
+        reading,
+        arguments.split,
+        probabilities=arguments.probabilities,
+    )
     if is_main_process():
         print(f"Wrote {counted(rows, 'prediction')} to {arguments.output}")

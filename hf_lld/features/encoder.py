@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from hf_lld.distributed import loading_whole_models, process_device
+from hf_lld.distributed import gather_from_all, loading_whole_models, process_device
 from hf_lld.errors import InputError
 from hf_lld.features.batching import of_equal_length
 from hf_lld.features.cache import cached_features, count_missing, is_quicker_in_full
@@ -148,7 +148,9 @@ class TextEncoder:
 
     def _quickest_precision(self, texts: Sequence[str]) -> str:
         """Exact, if the cache holds so many such vectors that completing them is no slower."""
-        if self.precision == EXACT:
+        # The machines of a launch may have different processors.
+        precisions = gather_from_all(self.precision)
+        if self.precision == EXACT or len(set(precisions)) > 1:
             return EXACT
         return EXACT if is_quicker_in_full(texts, self._recipe(EXACT), self._recipe(self.precision)) else self.precision
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hf_lld.distributed import loading_whole_models, process_device
+from hf_lld.distributed import gather_from_all, loading_whole_models, process_device
 from hf_lld.features.cache import SPEED_UP, cached_features, count_missing, is_quicker_in_full, model_identity
 from hf_lld.features.encoder import TOKEN_BUDGETS, USUAL_TOKEN_BUDGET, token_batches
 from hf_lld.io.hub import explain_load_errors, require_body_weights
@@ -65,8 +65,9 @@ def _quickest_precision(prompts: Sequence[str], name: str, device: str) -> tuple
         exact = {"kind": "first decoder states", "model": model_identity(name)}
     # T5 overflows in float16.
     dtype = product_dtype(device, fits_float16=False)
-    if dtype == torch.float32:
-        return dtype, exact
+    # The machines of a launch may have different processors.
+    if torch.float32 in gather_from_all(dtype):
+        return torch.float32, exact
     rounded = {**exact, "precision": str(dtype)}
     return (torch.float32, exact) if is_quicker_in_full(prompts, exact, rounded) else (dtype, rounded)
 

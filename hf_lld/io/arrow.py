@@ -2,14 +2,19 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hf_lld.errors import InputError
 from hf_lld.io.cells import Columns, TypedColumn
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 
 class ArrowColumn(TypedColumn):
@@ -47,17 +52,25 @@ def _with_names(cells: list[Any], class_names: list[str]) -> list[object]:
 
 def read_parquet(content: bytes, source: str) -> Columns:
     """Return the columns in a Parquet file's bytes, with any pandas index other than the default."""
-    try:
+    with explain_parquet_errors(source):
         table = pq.ParquetFile(pa.BufferReader(content)).read()
-        return arrow_columns(_with_range_indexes(table))
+        return arrow_columns(with_range_indexes(table, 0, len(table)))
+
+
+@contextmanager
+def explain_parquet_errors(source: str) -> Iterator[None]:
+    """Turn a failure to read a Parquet file into one line."""
+    try:
+        yield
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} is a damaged or incomplete Parquet file. Copy or export it again.") from error
 
 
-def _with_range_indexes(table: pa.Table) -> pa.Table:
+def with_range_indexes(table: pa.Table, rows_before: int, all_rows: int) -> pa.Table:
     """Return the table with a column for each pandas index that is stored only as a range, unless it is the default.
 
-    Such a range no longer fits once a row is dropped, so its ids would be lost.
+    Such a range no longer fits once a row is dropped, so its ids would be lost. The table may be a part of a file
+    that has `all_rows`, and then follows so many `rows_before` it.
     """
     pandas = table.schema.pandas_metadata or {}
     levels = pandas.get("index_columns", [])
@@ -67,20 +80,26 @@ def _with_range_indexes(table: pa.Table) -> pa.Table:
             continue
         ids = range(index["start"], index["stop"], index["step"])
         name = index["name"]
-        is_default = name is None and len(levels) == 1 and ids == range(len(table))
-        if is_default or len(ids) != len(table):
+        is_default = name is None and len(levels) == 1 and ids == range(all_rows)
+        if is_default or len(ids) != all_rows:
             continue
         field = name if isinstance(name, str) and name not in table.column_names else f"__index_level_{level}__"
         levels[level] = field
         types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
         pandas["columns"].append({"name": name, "field_name": field, **types})
         metadata = {**table.schema.metadata, b"pandas": json.dumps(pandas)}
-        table = table.append_column(field, pa.array(ids, pa.int64())).replace_schema_metadata(metadata)
+        own_ids = ids[rows_before : rows_before + len(table)]
+        table = table.append_column(field, pa.array(own_ids, pa.int64())).replace_schema_metadata(metadata)
     return table
 
 
 def read_dataset(source: str, split: str) -> Columns:
     """Return one split of a dataset folder, or of a Hub dataset named as `owner/name` or `owner/name:config`."""
+    return arrow_columns(open_dataset(source, split).with_format("arrow")[:])
+
+
+def open_dataset(source: str, split: str) -> "Dataset":
+    """Load one split of a dataset folder or of a Hub dataset, and explain a failure in one line."""
     import datasets
 
     try:
@@ -99,7 +118,7 @@ def read_dataset(source: str, split: str) -> Columns:
             f"{source} is not a file, and cannot be read as a {kind} ({reason}). "
             "Name a file, or check the connection and the name on the Hub: owner/name, or owner/name:config."
         ) from error
-    return arrow_columns(dataset.with_format("arrow")[:])
+    return dataset
 
 
 def arrow_columns(table: pa.Table) -> Columns:

@@ -16,9 +16,10 @@ from hf_lld.io.storage import PathLike
 logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2 * 1024**3
+GZIP_START = b"\x1f\x8b"
 _CHUNK_BYTES = 1024**2
-_WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
-_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_WITH_BYTE_ORDER_MARK)
+WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *WITH_BYTE_ORDER_MARK)
 # These are what Windows saves a text in. Their ISO look-alikes would only add wrong answers.
 _CODE_PAGES = ("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{number}" for number in range(1250, 1259)))
 # Prose scores 0.1 or more in its own code page. Under this, the best of them is little better than a guess.
@@ -41,14 +42,19 @@ def read_bytes(path: PathLike) -> bytes:
         require_within_limit(os.path.getsize(path), path)
         with open(path, "rb") as file:
             content = b"".join(_chunks(file, path))
-        if not content.startswith(b"\x1f\x8b"):
+        if not content.startswith(GZIP_START):
             return content
         # It is measured first, since memory may run out before the limit is reached.
         for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(content)), f"{path}, once unpacked,"):
             pass
         return gzip.decompress(content)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path} ({error}). Check the path, and that the file is complete.") from error
+        raise reading_error(path, error) from error
+
+
+def reading_error(path: PathLike, error: Exception) -> InputError:
+    """Explain an error from opening or unpacking a file."""
+    return InputError(f"Cannot read {path} ({error}). Check the path, and that the file is complete.")
 
 
 def _chunks(stream: io.BufferedIOBase, source: PathLike) -> Iterator[bytes]:
@@ -82,15 +88,12 @@ def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> 
 
     A byte-order mark outranks `encoding`, which outranks a guess. If a code page is guessed, a notice says so.
     """
-    detected = _detected(content)
-    chosen = encoding if encoding and detected not in _WITH_BYTE_ORDER_MARK else detected
+    detected = detected_encoding(content)
+    chosen = encoding if encoding and detected not in WITH_BYTE_ORDER_MARK else detected
     try:
         text = content.decode(chosen)
     except (LookupError, UnicodeDecodeError) as error:
-        problem = f"Cannot read {source} as {chosen} ({error})" if encoding else f"Cannot tell how {source} is encoded"
-        raise EncodingError(
-            f"{problem}. Save it as UTF-8, or name its encoding with --encoding, such as cp1252, cp1254 or shift_jis."
-        ) from error
+        raise encoding_error(source, chosen, bool(encoding), error) from error
     if not encoding and chosen not in _UNICODE:
         word = _WORD_BEYOND_ASCII.search(text)
         if word:
@@ -98,7 +101,15 @@ def decode_exactly(content: bytes, source: str, encoding: str | None = None) -> 
     return text, chosen
 
 
-def _detected(content: bytes) -> str:
+def encoding_error(source: str, encoding: str, is_named: bool, error: Exception) -> EncodingError:
+    """Explain an error from decoding a file, in an encoding that the user named or that was guessed."""
+    problem = f"Cannot read {source} as {encoding} ({error})" if is_named else f"Cannot tell how {source} is encoded"
+    return EncodingError(
+        f"{problem}. Save it as UTF-8, or name its encoding with --encoding, such as cp1252, cp1254 or shift_jis."
+    )
+
+
+def detected_encoding(content: bytes) -> str:
     """Return the encoding that chardet finds, or UTF-8 if it finds none, plain ASCII, or one that it is unsure of."""
     found = chardet.detect(
         content,

@@ -17,8 +17,10 @@ from hf_lld.wording import listed
 logger = logging.getLogger(__name__)
 
 MAX_KEYS = 20_000
+# A raw tab in a string is accepted.
+DECODER = json.JSONDecoder(strict=False)
 _SPLIT_NAMES = {"train", "test"}
-_VALUE_START = re.compile(r"[^\s,\ufeff]")
+VALUE_START = re.compile(r"[^\s,\ufeff]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -32,14 +34,24 @@ def read_json(text: str, source: str, split: str = "train") -> Columns:
             f"{source} is one object of lists that differ in length: {listed(values[0], 5)}. "
             'Write a list of records, each as {"text": ..., "label": ...}.'
         )
-    records = [_record(value, number, source) for number, value in enumerate(values, start=1)]
+    return json_columns(values, source)
+
+
+def json_columns(values: list[object], source: str, rows_before: int = 0) -> Columns:
+    """Return the columns of some JSON values, each of which is a row."""
+    records = [_record(value, number, source) for number, value in enumerate(values, start=rows_before + 1)]
     names = dict.fromkeys(name for record in records for name in record)
+    require_few_keys(names, source)
+    return {str(name): text_column([record.get(name) for record in records]) for name in names}
+
+
+def require_few_keys(names: Collection[object], source: str) -> None:
+    """Refuse records that have too many different keys to make a table."""
     if len(names) > MAX_KEYS:
         raise InputError(
             f"The records of {source} have {len(names):,} different keys, and the limit is {MAX_KEYS:,}. "
             "Give them the same few keys."
         )
-    return {str(name): text_column([record.get(name) for record in records]) for name in names}
 
 
 def splits_in(values: list[object]) -> dict[str, list[Any]]:
@@ -81,21 +93,31 @@ def _record(value: object, number: int, source: str) -> dict[Any, object]:
 
 
 def parse_json_values(text: str, source: str) -> list[object]:
-    """Return every JSON value in `text`, whether each takes one line or many. A raw tab in a string is accepted."""
-    decoder = json.JSONDecoder(strict=False)
+    """Return every JSON value in `text`, whether each takes one line or many."""
     values = []
     end = 0
     try:
-        while start := _VALUE_START.search(text, end):
-            value, end = decoder.raw_decode(text, start.start())
-            if _SURROGATE_ESCAPE.search(text, start.start(), end):
-                value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
+        while start := VALUE_START.search(text, end):
+            value, end = decode_value(text, start.start())
             values.append(value)
     except (ValueError, RecursionError) as error:
-        line = text.count("\n", 0, getattr(error, "pos", end)) + 1
-        reason = f"column {error.colno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
-        raise InputError(f"Line {line} of {source} is not valid JSON ({reason}). Fix it, or export again.") from error
+        raise json_error(error, text, end, source) from error
     return values
+
+
+def decode_value(text: str, start: int) -> tuple[object, int]:
+    """Return the JSON value that starts at a position of `text`, and where it ends."""
+    value, end = DECODER.raw_decode(text, start)
+    if _SURROGATE_ESCAPE.search(text, start, end):
+        value = json.loads(whole_characters(json.dumps(value, ensure_ascii=False)))
+    return value, end
+
+
+def json_error(error: Exception, text: str, start: int, source: str, lines_before: int = 0) -> InputError:
+    """Explain an error from parsing `text` at `start`. The text may follow so many `lines_before` it in its file."""
+    line = lines_before + text.count("\n", 0, getattr(error, "pos", start)) + 1
+    reason = f"column {error.colno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
+    return InputError(f"Line {line} of {source} is not valid JSON ({reason}). Fix it, or export again.")
 
 
 def _unwrap(values: list[object]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 
 from hf_lld.io.cells import Columns, text_column
 from hf_lld.wording import listed
@@ -34,14 +35,31 @@ def read_fasttext(text: str) -> Columns:
 def read_lines(text: str, source: str) -> Columns:
     """Return a text for each line. If every line starts with one of a few codes, as in TREC, those are its labels."""
     lines = _filled_lines(text)
-    parts = [line.strip().partition(" ") for line in lines]
-    labels = [label for label, _, _ in parts]
-    distinct = dict.fromkeys(labels)
-    are_few = 2 <= len(distinct) <= len(lines) / _LEAST_LINES_A_LABEL
-    if not (are_few and all(map(_CODE.fullmatch, distinct))):
-        return {"text": lines}
+    return line_columns(lines, first_words_are_labels(lines, source))
+
+
+def first_words_are_labels(lines: Iterable[str], source: str) -> bool:
+    """Return whether every line starts with one of a few codes, and say so in a notice if it does."""
+    distinct: dict[str, None] = {}
+    count = 0
+    for line in lines:
+        first_word, _, _ = line.strip().partition(" ")
+        if not _CODE.fullmatch(first_word):
+            return False
+        distinct[first_word] = None
+        count += 1
+    if not 2 <= len(distinct) <= count / _LEAST_LINES_A_LABEL:
+        return False
     logger.warning(f"Reading the first word of each line of {source} as its label: {listed(distinct, 5)}.")
-    return {"label": labels, "text": [rest.strip() for _, _, rest in parts]}
+    return True
+
+
+def line_columns(lines: list[str], are_labelled: bool) -> Columns:
+    """Return the lines as texts. If they `are_labelled`, the first word of each is its label."""
+    if not are_labelled:
+        return {"text": lines}
+    parts = [line.strip().partition(" ") for line in lines]
+    return {"label": [label for label, _, _ in parts], "text": [rest.strip() for _, _, rest in parts]}
 
 
 def _filled_lines(text: str) -> list[str]:

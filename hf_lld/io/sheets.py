@@ -5,7 +5,8 @@ import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ logger = logging.getLogger(__name__)
 Row = Sequence[object]
 # A numbered row is one with its line in the file, counted from 1.
 NumberedRow = tuple[int, Row]
+# This yields a file's lines from its start, each time that it is called.
+Lines = Callable[[], Iterator[str]]
 
 _SEPARATORS = ("\t", ",", ";", "|")
 # A file of one column often has unquoted commas, so it is split at a character that no text holds.
@@ -50,48 +53,90 @@ class _Top(NamedTuple):
     below: list[list[str]]
 
 
+class Sheet(NamedTuple):
+    """A table whose rows are still to be read.
+
+    Attributes:
+        header: The title of each column, which may be blank.
+        names: The name of each column.
+        rows: The rows below the header, each as wide as it.
+        is_delimited: Whether the cells are a text file's, in which a line may end with a carriage return.
+    """
+
+    header: list[str]
+    names: list[str]
+    rows: Iterator[Row]
+    is_delimited: bool = False
+
+    def columns(self, rows: Iterable[Row]) -> Columns:
+        """Turn some of the rows into columns. A column with neither a title nor content is left out."""
+        # The list is flat, because a million small ones would keep the garbage collector busy.
+        cells = list(chain.from_iterable(rows))
+        columns: Columns = {}
+        for index, (title, name) in enumerate(zip(self.header, self.names, strict=True)):
+            column = text_column(cells[index :: len(self.header)])
+            if self.is_delimited and any("\r" in cell for cell in column):
+                column = ColumnWithReturns(column)
+            if title.strip() or _is_filled(column):
+                columns[name] = column
+        return columns
+
+
 def read_delimited(exact: str, source: str, *, may_be_lines: bool) -> Columns:
     """Return the columns of a CSV or TSV file, whose `exact` text still has its own line ends.
 
     If it `may_be_lines` and shows no sign of a table, each line is a text.
     """
+    sheet = delimited_sheet(partial(_lines, exact), source, may_be_lines=may_be_lines)
+    return read_lines(with_line_feeds(exact), source) if sheet is None else sheet.columns(sheet.rows)
+
+
+def delimited_sheet(exact_lines: Lines, source: str, *, may_be_lines: bool) -> Sheet | None:
+    """Find the separator and the header of a CSV or TSV file, whose `exact_lines` still have their own ends.
+
+    Returns `None` if it `may_be_lines` and shows no sign of a table.
+    """
     # The default limit is less than a long document.
     csv.field_size_limit(2**31 - 1)
-    declared = _SEPARATOR_LINE.match(exact)
+    declared = _SEPARATOR_LINE.match(next(exact_lines(), ""))
     if declared:
-        exact = exact[declared.end() :]
-    text = with_line_feeds(exact)
-    separator = declared[1] if declared else _likeliest_separator(text)
-    header = _top(csv.reader(_lines(text), delimiter=separator)).header
+        exact_lines = partial(_with_first_line_blank, exact_lines)
+
+    def lines() -> Iterator[str]:
+        return map(with_line_feeds, exact_lines())
+
+    separator = declared[1] if declared else _likeliest_separator(lines)
+    header = _top(csv.reader(lines(), delimiter=separator)).header
     if known_names(header) != TEXT_AND_LABEL:
         for possible in _SEPARATORS:
-            _refuse_late_header(csv.reader(_lines(text), delimiter=possible), source)
+            _refuse_late_header(csv.reader(lines(), delimiter=possible), source)
     shows_a_table = declared or separator == "\t" or known_names(header)
     if may_be_lines and header and not shows_a_table:
-        return read_lines(text, source)
+        return None
     # The parsers of pandas and pyarrow drop a stray quote, or join two rows at it, in silence.
     reader = csv.reader(
-        _lines(exact),
+        exact_lines(),
         delimiter=separator,
-        quotechar=None if separator == "\t" and _is_unquoted_tsv(text) else '"',
+        quotechar=None if separator == "\t" and _is_unquoted_tsv(lines) else '"',
         skipinitialspace=len(header) > 1 and header[1].startswith(" "),
         strict=True,
     )
-    columns = _columns(_numbered_rows(reader, source, has_one_column=len(header) == 1), source)
-    return {
-        name: ColumnWithReturns(cells) if any("\r" in cell for cell in cells) else cells
-        for name, cells in columns.items()
-    }
+    return _sheet(_numbered_rows(reader, source, has_one_column=len(header) == 1), source)._replace(is_delimited=True)
 
 
-def _likeliest_separator(text: str) -> str:
+def _with_first_line_blank(lines: Lines) -> Iterator[str]:
+    """Yield a blank line in place of the first, so that the others keep their numbers."""
+    return chain(["\n"], islice(lines(), 1, None))
+
+
+def _likeliest_separator(lines: Lines) -> str:
     """Return the separator that best splits a file into a table, or `_NO_SEPARATOR` for a single column."""
-    return max((*_SEPARATORS, _NO_SEPARATOR), key=lambda separator: _rate_separator(text, separator))
+    return max((*_SEPARATORS, _NO_SEPARATOR), key=lambda separator: _rate_separator(lines, separator))
 
 
-def _rate_separator(text: str, separator: str) -> tuple[int, float]:
+def _rate_separator(lines: Lines, separator: str) -> tuple[int, float]:
     """Rate a separator: first by the known names in the header, and then by the share of rows as wide as that."""
-    above, header, below = _top(csv.reader(_lines(text), delimiter=separator))
+    above, header, below = _top(csv.reader(lines(), delimiter=separator))
     if separator == _NO_SEPARATOR:
         name_count = 0 if above else known_names(header)
         return name_count, _FIT_OF_ONE_COLUMN
@@ -102,13 +147,13 @@ def _rate_separator(text: str, separator: str) -> tuple[int, float]:
     return name_count, len(rows_of_table) / len(all_rows)
 
 
-def _is_unquoted_tsv(text: str) -> bool:
+def _is_unquoted_tsv(lines: Lines) -> bool:
     """Return whether every line has equally many tabs and some quote is stray, so that quotes are part of the texts.
 
     Many TSV files have no quoting at all, and then a text's opening quote must not swallow the next rows.
     """
-    tab_counts = {line.count("\t") for line in _lines(text) if line.strip()}
-    return len(tab_counts) == 1 and _STRAY_TSV_QUOTE.search(text) is not None
+    tab_counts = {line.count("\t") for line in lines() if line.strip()}
+    return len(tab_counts) == 1 and any(map(_STRAY_TSV_QUOTE.search, lines()))
 
 
 def _numbered_rows(reader: Any, source: str, has_one_column: bool) -> Iterator[NumberedRow]:
@@ -156,7 +201,8 @@ def read_workbook(content: bytes, source: str) -> Columns:
         if top > header_index:
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
-    return _columns(((index + 1, rows[index]) for index in filled), source)
+    sheet = _sheet(((index + 1, rows[index]) for index in filled), source)
+    return sheet.columns(sheet.rows)
 
 
 def _rate_header(header: Sequence[str]) -> tuple[int, int]:
@@ -197,8 +243,8 @@ def _is_filled(cells: Iterable[object]) -> bool:
     return any(cell_text(cell).strip() for cell in cells)
 
 
-def _columns(rows: Iterator[NumberedRow], source: str) -> Columns:
-    """Find the header among a sheet's filled rows, and return the columns below it. Without one they are numbered."""
+def _sheet(rows: Iterator[NumberedRow], source: str) -> Sheet:
+    """Find the header among a sheet's filled rows. Without one the columns are numbered."""
     first_rows = list(islice(rows, SAMPLE_ROWS))
     above, header, below = _top(row for _, row in first_rows)
     if above:
@@ -209,18 +255,15 @@ def _columns(rows: Iterator[NumberedRow], source: str) -> Columns:
         start = len(above)
     else:
         start = len(above) + 1
-    cells = _cells_row_by_row(chain(first_rows[start:], rows), header, source)
-    return _named_columns(cells, header, source)
+    return Sheet(header, _column_names(header, source), _even_rows(chain(first_rows[start:], rows), header, source))
 
 
-def _cells_row_by_row(rows: Iterable[NumberedRow], header: list[str], source: str) -> list[object]:
-    """Return the cells of all rows in one list, with each row made as wide as the header.
+def _even_rows(rows: Iterable[NumberedRow], header: list[str], source: str) -> Iterator[Row]:
+    """Yield each row as wide as the header.
 
     A row with further filled cells is refused, and a repeat of the header is skipped.
     """
     width = len(header)
-    # The list is flat, because a million small ones would keep the garbage collector busy.
-    cells: list[object] = []
     short_lines = []
     for line, row in rows:
         if len(row) > width and _is_filled(row[width:]):
@@ -231,28 +274,22 @@ def _cells_row_by_row(rows: Iterable[NumberedRow], header: list[str], source: st
         if row == header and width > 1:
             logger.warning(f"Skipped line {line} of {source}, which repeats the header.")
             continue
-        cells += row[:width]
         if len(row) < width:
             short_lines.append(line)
-            cells += [""] * (width - len(row))
+            yield [*row, *[""] * (width - len(row))]
+        else:
+            yield row[:width]
     if short_lines:
         logger.warning(f"{source} has too few fields on line {listed(short_lines, 5)}. The missing ones are blank.")
-    return cells
 
 
-def _named_columns(cells: list[object], header: list[str], source: str) -> Columns:
-    """Split a flat list of cells into a column for each title in the header.
-
-    A blank or repeated title gets the column's number. A column with neither a title nor content is left out.
-    """
-    columns: Columns = {}
-    for index, title in enumerate(header):
-        number = index + 1
+def _column_names(header: list[str], source: str) -> list[str]:
+    """Name a column for each title in the header. A blank or repeated title gets the column's number."""
+    names: dict[str, None] = {}
+    for number, title in enumerate(header, start=1):
         name = with_line_feeds(title).strip() or f"column_{number}"
-        while name in columns:
+        while name in names:
             logger.warning(f"{source} has two columns called {name!r}. The later one is now '{name}_{number}'.")
             name = f"{name}_{number}"
-        column = text_column(cells[index :: len(header)])
-        if title.strip() or _is_filled(column):
-            columns[name] = column
-    return columns
+        names[name] = None
+    return list(names)

@@ -41,18 +41,18 @@ def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for
     suffix = require_table_format(path)
     with atomic_path(path) as partial:
         if suffix in (".csv", ".tsv"):
-            text = _delimited_text(columns, "," if suffix == ".csv" else "\t", escape)
+            text = delimited_text(columns, "," if suffix == ".csv" else "\t", escape)
             partial.write_bytes(text.encode("utf-8-sig" if for_excel and not text.isascii() else "utf-8"))
         elif suffix == ".jsonl":
-            lines = "\n".join(_json_records(columns))
+            lines = "\n".join(json_lines(columns))
             partial.write_bytes(f"{lines}\n".encode())
         elif suffix == ".json":
-            lines = ",\n".join(_json_records(columns))
+            lines = ",\n".join(json_lines(columns))
             partial.write_bytes(f"[\n{lines}\n]\n".encode())
         elif suffix in conll.SUFFIXES:
             partial.write_bytes(conll.conll_text(columns).encode())
         elif suffix == ".parquet":
-            _write_parquet(partial, columns)
+            pq.write_table(parquet_table(columns), partial)
         else:
             _write_workbook(partial, columns)
 
@@ -100,14 +100,16 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _delimited_text(columns: AnyColumns, separator: str, escape: bool) -> str:
+def delimited_text(columns: AnyColumns, separator: str, escape: bool, with_header: bool = True) -> str:
     """Return the columns as CSV or TSV. With `escape`, no name or cell can be run as a formula."""
     written = escape_formula if escape else str
     texts = {written(name): [written(cell_text(cell)) for cell in column] for name, column in columns.items()}
-    return pd.DataFrame(texts, dtype=object).to_csv(sep=separator, index=False, lineterminator="\r\n")
+    return pd.DataFrame(texts, dtype=object).to_csv(
+        sep=separator, index=False, header=with_header, lineterminator="\r\n"
+    )
 
 
-def _json_records(columns: AnyColumns) -> list[str]:
+def json_lines(columns: AnyColumns) -> list[str]:
     """Return each row as a JSON object on one line. pandas' own writer is not used, because it rounds floats."""
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     # JSON has no NaN or infinity, so a first pass makes them null.
@@ -115,8 +117,8 @@ def _json_records(columns: AnyColumns) -> list[str]:
     return [encode(dict(zip(columns, row, strict=True))) for row in zip(*typed, strict=True)]
 
 
-def _write_parquet(path: Path, columns: AnyColumns) -> None:
-    """Write a Parquet file. Columns that were read from Arrow keep their features, and their table's metadata."""
+def parquet_table(columns: AnyColumns) -> pa.Table:
+    """Return a table for Parquet. Columns that were read from Arrow keep their features, and their table's metadata."""
     arrays = {name: _parquet_array(name, column) for name, column in columns.items()}
     features = {}
     metadata: dict[bytes, bytes] = {}
@@ -128,7 +130,7 @@ def _write_parquet(path: Path, columns: AnyColumns) -> None:
     if b"pandas" in metadata:
         metadata = {**metadata, b"pandas": _pandas_metadata(metadata[b"pandas"], columns)}
     for_datasets = json.dumps({"info": {"features": features}})
-    pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": for_datasets}), path)
+    return pa.table(arrays, metadata={**metadata, b"huggingface": for_datasets})
 
 
 def _parquet_array(name: str, column: Iterable[object]) -> pa.Array | pa.ChunkedArray:

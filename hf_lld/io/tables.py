@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, Literal, TypeGuard
 
 import pandas as pd
 
@@ -26,6 +26,10 @@ from hf_lld.wording import listed
 if TYPE_CHECKING:
     from datasets import Dataset
 
+PARQUET_START = b"PAR1"
+ZIP_START = b"PK\x03\x04"
+# A file with another extension may have a text on each line.
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _LONGEST_LIST_OF_NUMBERS = 16
 _TABLE_NAME = re.compile(
     r".*\.(csv|tsv|tab|json|jsonl|ndjson|parquet|xlsx|xls|txt|conll|iob2?|bio)(\.gz)?", re.IGNORECASE
@@ -68,14 +72,27 @@ def read_table(source: PathLike, *, encoding: str | None = None, split: str = "t
     path = Path(os.path.expanduser(source))
     if source and os.path.exists(path):
         columns = _read_folder(path, encoding, split) if path.is_dir() else _read_file(path, encoding, split)
-    elif _DATASET_ID.fullmatch(source) and not _TABLE_NAME.fullmatch(source):
+    elif is_hub_dataset(source):
         columns = read_dataset(source, split)
     else:
         raise InputError(f"There is no file or folder called {source!r}. Check the path.")
-    if not any(columns.values()):
-        problem = "has a header but no rows" if columns else "is empty"
+    table = Table(source, columns)
+    require_rows(source, len(table), has_header=bool(columns))
+    return table
+
+
+def is_hub_dataset(source: str) -> bool:
+    """Return whether `source` is no file or folder, and has the form of a dataset's name on the Hub."""
+    if os.path.exists(os.path.expanduser(source)):
+        return False
+    return bool(_DATASET_ID.fullmatch(source)) and not _TABLE_NAME.fullmatch(source)
+
+
+def require_rows(source: str, rows: int, has_header: bool) -> None:
+    """Refuse a table without rows."""
+    if not rows:
+        problem = "has a header but no rows" if has_header else "is empty"
         raise InputError(f"{source} {problem}. Check the export.")
-    return Table(source, columns)
 
 
 def is_one_table(source: PathLike, encoding: str | None = None) -> bool:
@@ -137,28 +154,50 @@ def _read_file(path: Path, encoding: str | None, split: str) -> Columns:
 def _read_content(path: Path, encoding: str | None, split: str) -> Columns:
     """Find a file's format and return its columns. The content decides where it can, as extensions are often wrong."""
     source = str(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     content = read_bytes(path)
     for start, what in _NOT_TABLES.items():
         if re.match(start, content, re.IGNORECASE):
             raise InputError(f"{source} is {what}.")
-    if content.startswith(b"PAR1") or (content and suffix == ".parquet"):
+    if content.startswith(PARQUET_START) or (content and suffix == ".parquet"):
         return read_parquet(content, source)
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(ZIP_START):
         return read_workbook(content, source)
     exact, _ = decode_exactly(content, source, encoding)
     # The file may be huge, so each form of it is freed once it is no longer needed.
     del content
     exact = _without_code_fence(exact.removeprefix("\ufeff"))
     text = with_line_feeds(exact)
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+    found = text_format(text, suffix)
+    if found == "json":
         return read_json(text, source, split)
-    if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
+    if found == "conll":
         return conll.read_conll(text, source)
-    if looks_like_fasttext(text):
+    if found == "fasttext":
         return read_fasttext(text)
     del text
-    return read_delimited(exact, source, may_be_lines=suffix not in (".csv", ".tsv", ".tab"))
+    return read_delimited(exact, source, may_be_lines=suffix not in TABLE_SUFFIXES)
+
+
+def suffix_of(path: Path) -> str:
+    """Return a file's extension in lower case, without any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def may_be_text(start: bytes, suffix: str) -> bool:
+    """Return whether a file that has this `start` and `suffix` is none of the other kinds that we know."""
+    if suffix == ".parquet" or start.startswith((PARQUET_START, ZIP_START)):
+        return False
+    return not any(re.match(pattern, start, re.IGNORECASE) for pattern in _NOT_TABLES)
+
+
+def text_format(text: str, suffix: str) -> Literal["json", "conll", "fasttext", "delimited"]:
+    """Tell the format of a text file from its extension and the start of its text."""
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+        return "json"
+    if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
+        return "conll"
+    return "fasttext" if looks_like_fasttext(text) else "delimited"
 
 
 def _without_code_fence(text: str) -> str:

@@ -35,7 +35,7 @@ def read_test_set(
     options = replace(options, minus_one_is_label="-1" in training.classes)
     trained_on = list(training.columns)
     try:
-        test = read_like(source, options, trained_on, split or "test", type(training.task), need_labels=True)
+        test = _read_like(source, options, trained_on, split or "test", type(training.task))
     except InputError as error:
         if split or is_file or Path(name).suffix:
             raise
@@ -53,34 +53,37 @@ def read_test_set(
     return test
 
 
-def read_like(
+def _read_like(
     source: PathLike | Table,
     options: ReadingOptions,
     trained_on: Sequence[str],
     split: str,
     kind: type[Task],
-    need_labels: bool,
 ) -> LabelledTexts:
-    """Read rows for a model that was `trained_on` some text columns, for a `kind` of task.
+    """Read labelled rows for a model that was `trained_on` some text columns, for a `kind` of task.
 
     Those columns are read, unless the options name others. Only a lone column may go by another name. For a token
     classifier, plain texts are split into words.
     """
     table = source if isinstance(source, Table) else read_table(source, encoding=options.encoding, split=split)
-    options = _without_absent_annotators(_with_trained_columns(options, table, trained_on, kind), table)
-    rows = table_rows(table, options, need_labels, kind)
+    options = _without_absent_annotators(with_trained_columns(options, table, trained_on, kind), table)
+    rows = table_rows(table, options, need_labels=True, kind=kind)
     if kind is WordTask and not isinstance(rows.task, WordTask):
         rows = replace(rows, task=split_texts(rows.texts))
-    if trained_on and len(rows.columns) != len(trained_on):
-        logger.warning(
-            f"The model reads {counted(len(trained_on), 'text column')} ({listed(trained_on)}), and {table.source} "
-            f"gives it {len(rows.columns)} ({listed(rows.columns)}), so it may do worse. "
-            "Choose with --text-column."
-        )
+    report_other_columns(list(rows.columns), trained_on, table.source)
     return rows
 
 
-def _with_trained_columns(
+def report_other_columns(names: Sequence[str], trained_on: Sequence[str], source: str) -> None:
+    """Warn if a table gives the model another number of text columns than it was trained on."""
+    if trained_on and len(names) != len(trained_on):
+        logger.warning(
+            f"The model reads {counted(len(trained_on), 'text column')} ({listed(trained_on)}), and {source} "
+            f"gives it {len(names)} ({listed(names)}), so it may do worse. Choose with --text-column."
+        )
+
+
+def with_trained_columns(
     options: ReadingOptions, table: Table, trained_on: Sequence[str], kind: type[Task]
 ) -> ReadingOptions:
     """Return the options with the model's text columns named, if the user named none and the table has them.

@@ -30,6 +30,7 @@ from hf_lld.labels.reading.label_cells import each_answer, report_set_aside, wit
 from hf_lld.labels.reading.no_labels import empty_label_column, with_empty_labels
 from hf_lld.labels.reading.tag_columns import TagColumns
 from hf_lld.labels.reading.tags import with_tags
+from hf_lld.labels.reading.text_checks import TextChecks
 from hf_lld.labels.reading.words import unlabelled_words
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
 from hf_lld.labels.reviews.marked import marked_reviews
@@ -39,7 +40,6 @@ from hf_lld.wording import counted, listed
 
 logger = logging.getLogger(__name__)
 
-MAX_TEXT_CHARACTERS = 1_000_000
 _ANNOTATOR_COLUMN = re.compile(f"_?({ANNOTATOR_WORDS})s?_?(id|name)?")
 
 
@@ -122,7 +122,9 @@ def table_rows(
     if need_labels and not options.label_column:
         table = with_tasks_merged(table)
     data, chosen = _unlabelled_rows(table, options, need_labels, kind)
-    _check_texts(data, table.source)
+    checks = TextChecks(table.source)
+    checks.add(data)
+    checks.finish()
     labels = chosen.labels
     if isinstance(labels, CrowdLabels):
         data = replace(data, origin=Origin(table, None, options))
@@ -184,22 +186,6 @@ def _with_empty_lists(cells: Sequence[object], answers: Answers, has_verdicts: b
         if (annotator or has_verdicts) and not cell_text(filled[row]):
             filled[row] = []
     return filled
-
-
-def _check_texts(data: LabelledTexts, source: str) -> None:
-    """Refuse a text that is too long and a column without any text, and name the rows whose text is blank."""
-    for row, text in enumerate(data.texts):
-        if len(text) > MAX_TEXT_CHARACTERS:
-            raise InputError(
-                f"Row {row} of {source} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. "
-                "Shorten or split that text."
-            )
-    for name, column in data.columns.items():
-        if not any(map(str.strip, column)):
-            raise InputError(f"The column {name!r} of {source} holds no text. Choose another with --text-column.")
-    empty = [row for row, text in enumerate(data.texts) if not text or text.isspace()]
-    if empty:
-        logger.warning(f"{source} has {counted(len(empty), 'row')} without text: {listed(empty, 5)} (counted from 0).")
 
 
 def _checked_ids(table: Table, field: Field) -> list[str]:

@@ -35,10 +35,10 @@ _BETWEEN_TAGS = re.compile(r"\s*[,;|]\s*|\s+")
 TagLists = Sequence[list[object] | None]
 
 
-def unlabelled_words(column: str, cells: Sequence[object], source: str) -> LabelledTexts:
+def unlabelled_words(column: str, cells: Sequence[object], source: str, rows_before: int = 0) -> LabelledTexts:
     """Return unlabelled rows from cells that each hold a list of words. Their text is the words joined by spaces."""
     words = []
-    for row, cell in enumerate(cells):
+    for row, cell in enumerate(cells, start=rows_before):
         entries = items_of(cell)
         if entries is None and is_filled(cell):
             raise InputError(f"Row {row} of {source} has {listed([cell])} in {column!r}. Give it a list of words.")

@@ -7,11 +7,11 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_lld.audit.api import LabelAudit
 from hf_lld.errors import InputError
-from hf_lld.labels.task import RowLabel, Task
+from hf_lld.labels.task import Task
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import Batch
-from hf_lld.trainers.kinds.inference import classify
-from hf_lld.trainers.kinds.kind import LabelKind, Wording
+from hf_lld.trainers.kinds.inference import class_probabilities
+from hf_lld.trainers.kinds.kind import LabelKind, Predictions, Wording
 from hf_lld.trainers.kinds.scores import Counts, count_matches, expected_matches
 from hf_lld.trainers.kinds.tokenizing import model_texts, tokenized
 from hf_lld.trainers.rows.tokenized import TokenizedRows
@@ -71,12 +71,11 @@ class ClassKind(LabelKind):
         """Group the rows by class. Any may be held out, since the share of a rare class rounds down to no row."""
         return data.labels, np.zeros(len(data), dtype=bool)
 
-    def predict(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts
-    ) -> tuple[list[RowLabel], np.ndarray]:
-        """Return the name of each row's likeliest class, and its probability."""
-        classes, confidences = classify(model, tokenizer, *model_texts(data))
-        return [model.config.id2label[position] for position in classes.tolist()], confidences
+    def predict(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> Predictions:
+        """Predict the name of each row's likeliest class."""
+        probabilities = class_probabilities(model, tokenizer, *model_texts(data))
+        labels = [model.config.id2label[position] for position in probabilities.argmax(axis=1).tolist()]
+        return Predictions(labels, probabilities.max(axis=1).astype(float), probabilities)
 
     def scores(self, task: Task, truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         """Return the accuracy and the macro-F1 of a predicted class for each row."""

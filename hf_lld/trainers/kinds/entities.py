@@ -21,12 +21,11 @@ from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.kinds import iob
 from hf_lld.labels.kinds.words import WordTask
 from hf_lld.labels.reviews.files import Reviewed, with_reviews
-from hf_lld.labels.task import RowLabel
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.trainers.batches import TokenRows, token_mask
 from hf_lld.trainers.kinds.inference import tag_words
-from hf_lld.trainers.kinds.kind import AuditInput, LabelKind, Wording
+from hf_lld.trainers.kinds.kind import AuditInput, LabelKind, Predictions, Wording
 from hf_lld.trainers.kinds.token_targets import token_targets
 from hf_lld.trainers.kinds.tokenizing import encoded_words, first_tokens
 from hf_lld.trainers.rows.columns import with_marked_reviews
@@ -53,6 +52,7 @@ class EntityKind(LabelKind):
         pipeline="token-classification",
         pipeline_arguments='aggregation_strategy="first"',
     )
+    has_row_probabilities = False
     model_class = AutoModelForTokenClassification
     metric = "entity_f1"
     # Most words are outside any entity, and a model takes longer to learn more than that.
@@ -145,8 +145,9 @@ class EntityKind(LabelKind):
         lengths = [len(row) for row in labels]
         return Dataset.from_dict({**encoded.inputs, "length": lengths, "tokens": task.words, "labels": labels})
 
-    def report_cut_rows(self, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts, noun: str) -> None:
-        """Say nothing. Prediction reads a long row in windows, and `dataset` reports what training skips."""
+    def count_cut_rows(self, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> int:
+        """Count none. Prediction reads a long row in windows, and `dataset` reports what training skips."""
+        return 0
 
     def predicted_items(self, cells: np.ndarray, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> np.ndarray:
         """Give each word the tag that was predicted for its first token, in IOB2. One without tokens gets `O`."""
@@ -157,17 +158,14 @@ class EntityKind(LabelKind):
             tags[task.starts[row] + words] = cells[row][tokens]
         return iob.as_iob2(tags, task.is_first)
 
-    def predict(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts
-    ) -> tuple[list[RowLabel], np.ndarray]:
-        """Return each row's tags, and the probability of the least certain one."""
-        return tag_words(model, tokenizer, _word_task(data))
+    def predict(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> Predictions:
+        """Predict each row's tags. Its confidence is that of the least certain one."""
+        return Predictions(*tag_words(model, tokenizer, _word_task(data)))
 
-    def prediction_columns(
-        self, data: LabelledTexts, labels: list[RowLabel], confidences: np.ndarray
-    ) -> dict[str, Sequence[object]]:
+    def prediction_columns(self, data: LabelledTexts, predictions: Predictions) -> dict[str, Sequence[object]]:
         """Return the usual columns. If the input has whole texts, add their words, and the entities as spans."""
-        columns = super().prediction_columns(data, labels, confidences)
+        columns = super().prediction_columns(data, predictions)
+        labels = predictions.labels
         task = _word_task(data)
         if not task.spans:
             return columns

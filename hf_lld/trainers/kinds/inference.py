@@ -30,13 +30,18 @@ def classify(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the likeliest class id of each text or pair, and its probability."""
-    classes = np.zeros(len(texts[0]), dtype=np.int64)
-    confidences = np.zeros(len(texts[0]))
+    probabilities = class_probabilities(model, tokenizer, *texts)
+    return probabilities.argmax(axis=1), probabilities.max(axis=1).astype(float)
+
+
+def class_probabilities(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]
+) -> np.ndarray:
+    """Return the probability of each class for each text or pair, as `(rows, classes)`."""
+    probabilities = np.zeros((len(texts[0]), model.config.num_labels), dtype=np.float32)
     for rows, logits in _text_logits(model, tokenizer, texts):
-        best = logits.softmax(dim=-1).max(dim=-1)
-        classes[rows] = best.indices.numpy()
-        confidences[rows] = best.values.numpy()
-    return _from_all_processes(classes), _from_all_processes(confidences)
+        probabilities[rows] = logits.softmax(dim=-1).numpy()
+    return _from_all_processes(probabilities)
 
 
 def tag_probabilities(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *texts: Sequence[str]) -> np.ndarray:

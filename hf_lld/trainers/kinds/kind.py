@@ -76,6 +76,20 @@ class AuditInput(NamedTuple):
     has_texts: bool
 
 
+class Predictions(NamedTuple):
+    """What a model says of some rows.
+
+    Attributes:
+        labels: Each row's label.
+        confidences: The probability of each label's least certain part.
+        probabilities: Those of all classes or tags, as `(rows, outputs)`, if the kind `has_row_probabilities`.
+    """
+
+    labels: list[RowLabel]
+    confidences: np.ndarray
+    probabilities: np.ndarray | None = None
+
+
 class LabelKind(ABC):
     """A kind of label: how a batch holds it, how it passes to and from the audit, and how it is predicted and scored.
 
@@ -85,6 +99,7 @@ class LabelKind(ABC):
         task: How the audit and the commands' files see these labels.
         wording: How to speak of them.
         has_one_class: Whether each text has exactly one class, which the LLD term and TextCNN need.
+        has_row_probabilities: Whether a row has one probability for each of the model's outputs.
         keeps_script_loss: Whether the script's loss always stays, and is handed corrected labels in its own form.
         model_class: The auto class that loads a model for them.
         problem_type: That model's `problem_type`.
@@ -96,6 +111,7 @@ class LabelKind(ABC):
     task: ClassVar[type[Task]]
     wording: ClassVar[Wording]
     has_one_class: ClassVar[bool] = False
+    has_row_probabilities: ClassVar[bool] = True
     keeps_script_loss: ClassVar[bool] = False
     model_class: ClassVar[Any] = AutoModelForSequenceClassification
     problem_type: ClassVar[str | None] = None
@@ -283,14 +299,13 @@ class LabelKind(ABC):
     def dataset(self, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> Dataset:
         """Tokenize the rows, and give them their labels and a `length` column."""
 
+    def count_cut_rows(self, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> int:
+        """Count the rows that the model does not read to their end."""
+        return count_cut_rows(tokenizer, *model_texts(data))
+
     def report_cut_rows(self, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts, noun: str) -> None:
         """Warn if the model does not read some rows to their end. `noun` is what to call one of them."""
-        count = count_cut_rows(tokenizer, *model_texts(data))
-        if count:
-            logger.warning(
-                f"The model reads {tokenizer.model_max_length:,} tokens of a text, and so misses the end of "
-                f"{count:,} of {counted(len(data), noun)}."
-            )
+        report_cut_rows(tokenizer, self.count_cut_rows(tokenizer, data), len(data), noun)
 
     def validation_strata(self, data: LabelledTexts, share: float) -> tuple[np.ndarray, np.ndarray]:
         """Group the rows for holding out a `share` of each group, and say which rows must not be held out.
@@ -313,16 +328,12 @@ class LabelKind(ABC):
         return cells.ravel()
 
     @abstractmethod
-    def predict(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts
-    ) -> tuple[list[RowLabel], np.ndarray]:
-        """Return each row's predicted label, and the probability of its least certain part."""
+    def predict(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> Predictions:
+        """Predict the label of each row."""
 
-    def prediction_columns(
-        self, data: LabelledTexts, labels: list[RowLabel], confidences: np.ndarray
-    ) -> dict[str, Sequence[object]]:
+    def prediction_columns(self, data: LabelledTexts, predictions: Predictions) -> dict[str, Sequence[object]]:
         """Return the columns that `hf-lld predict` adds to its input."""
-        return {"predicted_label": labels, "confidence": confidences.round(6).tolist()}
+        return {"predicted_label": predictions.labels, "confidence": predictions.confidences.round(6).tolist()}
 
     # Scoring.
 
@@ -342,6 +353,15 @@ class LabelKind(ABC):
         """Score the predictions for some of an audit's rows against what it believes their labels to be."""
         task, items = audit.data.task.select(rows)
         return self.scores(task, audit.suggested[items], predicted)
+
+
+def report_cut_rows(tokenizer: PreTrainedTokenizerBase, count: int, rows: int, noun: str) -> None:
+    """Warn if the model misses the end of a `count` of so many `rows`. `noun` is what to call one of them."""
+    if count:
+        logger.warning(
+            f"The model reads {tokenizer.model_max_length:,} tokens of a text, and so misses the end of "
+            f"{count:,} of {counted(rows, noun)}."
+        )
 
 
 def _audit_rows(audit: LabelAudit, count: int) -> np.ndarray:

@@ -9,12 +9,11 @@ from hf_lld.audit.api import LabelAudit
 from hf_lld.errors import InputError
 from hf_lld.labels.annotations import Annotations
 from hf_lld.labels.kinds.tags import TagTask
-from hf_lld.labels.task import RowLabel
 from hf_lld.labels.texts import LabelledTexts
 from hf_lld.patched_trainer import IGNORED, Batch
 from hf_lld.trainers.batches import TokenRows
 from hf_lld.trainers.kinds.inference import tag_probabilities
-from hf_lld.trainers.kinds.kind import LabelKind, Wording
+from hf_lld.trainers.kinds.kind import LabelKind, Predictions, Wording
 from hf_lld.trainers.kinds.tokenizing import model_texts, tokenized
 from hf_lld.trainers.rows.texts import written_classes
 from hf_lld.trainers.rows.tokenized import TokenizedRows
@@ -99,14 +98,12 @@ class TagKind(LabelKind):
         """Return 1 for each tag that is likelier present than absent, and else 0."""
         return (logits > 0).long()
 
-    def predict(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts
-    ) -> tuple[list[RowLabel], np.ndarray]:
-        """Return each row's tags, and the probability of its least certain decision for or against a tag."""
+    def predict(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: LabelledTexts) -> Predictions:
+        """Predict each row's tags. Its confidence is that of its least certain decision for or against a tag."""
         present = tag_probabilities(model, tokenizer, *model_texts(data))
         names = [model.config.id2label[tag] for tag in range(present.shape[1])]
         labels = TagTask(*present.shape).names((present > 0.5).ravel().astype(int), names)
-        return labels, np.maximum(present, 1 - present).min(axis=1).astype(float)
+        return Predictions(labels, np.maximum(present, 1 - present).min(axis=1).astype(float), present)
 
 
 def _require_zeros_and_ones(table: np.ndarray, num_labels: int | None) -> None:

@@ -5,7 +5,8 @@ import pytest
 
 from hf_lld.errors import InputError
 from hf_lld.labels.options import ReadingOptions
-from hf_lld.labels.reading.tables import MAX_TEXT_CHARACTERS, read_labelled, read_rows
+from hf_lld.labels.reading.tables import read_labelled, read_rows
+from hf_lld.labels.reading.text_checks import MAX_TEXT_CHARACTERS
 
 
 @pytest.fixture
