@@ -62,7 +62,7 @@ def test_an_output_without_marks_keeps_its_review_and_takes_new_rows(tmp_path, c
     assert [row for row, line in enumerate(after) if line["label_source"] == "reviewed"] == [48]
     assert (after[48]["label"], after[47]["label_source"]) == ("delivery", "corrected")
     assert [line["original_label"] for line in after] == [line["original_label"] or line["label"] for line in before]
-    assert "1 reviewed label, known by a score of exactly 0 or 1" in capsys.readouterr().err
+    assert "1 reviewed label, recognised by a score of exactly 0 or 1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("last", "source"), [("good", "filled"), ("", "reviewed")])
@@ -101,7 +101,8 @@ def test_marked_rows_are_no_sample_even_with_their_queue_and_a_new_review_wins()
     cleaned = audit.apply(table)
     row = queue["row"][0]
     again = audit_labels(cleaned, encoder=None, reviewed=[queue, {row: OTHER[LABELS[row]]}])
-    assert (audit.sampled_rows, again.sampled_rows, again.summary["reviewed_rows"]) == (40, 0, 40)
+    assert audit.sampled_rows == (queue["picked"] != "uncertain").sum()
+    assert (again.sampled_rows, again.summary["reviewed_rows"]) == (0, 40)
     assert again.apply(cleaned)["label"][row] == OTHER[LABELS[row]]
 
 
