@@ -31,6 +31,12 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def full_precision(monkeypatch):
+    """Turn rounding off, for a test that compares with a stock model in float32."""
+    monkeypatch.setenv("HF_LLD_FULL_PRECISION", "1")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real corpora, which may not be redistributed and so is not in the repository."""

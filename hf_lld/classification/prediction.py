@@ -1,6 +1,6 @@
 """What `hf-lld predict` does. It holds one part of a large file at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from tqdm.auto import tqdm
@@ -14,7 +14,7 @@ from hf_lld.io.parts.reading import read_in_parts, without_notices
 from hf_lld.io.parts.writing import FORMATS_IN_PARTS, write_parts
 from hf_lld.io.storage import require_own_file
 from hf_lld.io.table_writing import AnyColumns, require_room, require_table_format, with_added_columns, write_table
-from hf_lld.io.tables import Table, read_table
+from hf_lld.io.tables import read_table
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.text_checks import TextChecks
 from hf_lld.labels.reading.to_predict import RowsToPredict
@@ -30,6 +30,9 @@ def predict_file(
     """Write the rows of `source` with `predicted_label` and `confidence` added, and return how many there are.
 
     With `probabilities`, each class or tag also gets a column. The whole input is checked before any row is predicted.
+
+    Raises:
+        InputError: If the model, the input or the output's name cannot be used. An earlier output is then left alone.
     """
     is_written_in_parts = require_table_format(output) in FORMATS_IN_PARTS
     require_own_file(output, [source])
@@ -39,8 +42,9 @@ def predict_file(
     probability_columns = _probability_columns(config, kind, model_name) if probabilities else []
     model, tokenizer = load_trained_classifier(model_name, kind.model_class)
 
-    parts = _read(source, reading, split, may_be_in_parts=is_written_in_parts)
-    rows = RowsToPredict(parts, reading, getattr(config, "text_columns", []), kind.task)
+    parts = read_in_parts(source, encoding=reading.encoding, split=split) if is_written_in_parts else None
+    table = parts or read_table(source, encoding=reading.encoding, split=split)
+    rows = RowsToPredict(table, reading, getattr(config, "text_columns", []), kind.task)
     count = _check_rows(rows, source, output, kind, tokenizer)
     predicted = _predicted_parts((ready_to_predict(model), tokenizer), kind, rows, count, probability_columns)
     if not is_main_process():
@@ -63,12 +67,6 @@ def _probability_columns(config: PretrainedConfig, kind: LabelKind, model_name: 
     if len(set(names)) < len(names):
         raise InputError(f"{model_name} gives two outputs one name. Mend id2label in its config.json.")
     return names
-
-
-def _read(source: str, reading: ReadingOptions, split: str, may_be_in_parts: bool) -> Iterable[Table]:
-    """Open the input in parts if it can be, and else read it as a single part."""
-    parts = read_in_parts(source, encoding=reading.encoding, split=split) if may_be_in_parts else None
-    return [read_table(source, encoding=reading.encoding, split=split)] if parts is None else parts
 
 
 def _check_rows(

@@ -9,7 +9,7 @@ TEXTS_AT_ONCE = 1_024
 
 
 def batches_of_texts(lengths: Iterable[int]) -> Iterator[slice]:
-    """Runs of texts with these lengths. One that is longer than a batch may be has a batch to itself."""
+    """Yield a slice for each batch of texts with these lengths. A text that is too long for a batch is alone in one."""
     start = stop = characters = 0
     for length in lengths:
         is_full = stop - start == TEXTS_AT_ONCE or characters + length > CHARACTERS_AT_ONCE
@@ -24,7 +24,7 @@ def batches_of_texts(lengths: Iterable[int]) -> Iterator[slice]:
 
 
 def of_equal_length(token_ids: Sequence[Sequence[int]], budget: int) -> Iterator[list[int]]:
-    """Batches of rows that need no padding."""
+    """Yield batches of rows that need no padding, with at most `budget` tokens. Rows without tokens are left out."""
     rows_of_length = defaultdict(list)
     for row, ids in enumerate(token_ids):
         if ids:

@@ -74,7 +74,7 @@ def cached_features(
 
 
 def count_missing(items: Sequence[str], recipe: Mapping[str, object]) -> int:
-    """How many distinct items this process's cache lacks."""
+    """Return how many distinct items this process's cache lacks."""
     item_of = {_digest(item): item for item in items}
     return len(item_of.keys() - {key for key, _ in _stored_features(_folder(recipe), item_of)})
 
@@ -90,7 +90,13 @@ def is_quicker_in_full(items: Sequence[str], exact: Mapping[str, object], rounde
 
 
 def model_identity(name_or_path: str) -> str:
-    """A string for a `recipe` that changes when the model's weights do: a Hub commit, or a folder's file stamps."""
+    """Return a string for a `recipe` that changes when the model's weights do.
+
+    It names a Hub commit, or the sizes and times of a folder's files.
+
+    Raises:
+        OSError: If the model is neither a folder, nor cached, nor to be found on the Hub.
+    """
     folder = Path(name_or_path)
     if folder.is_dir():
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.rglob("*"))]
@@ -114,19 +120,22 @@ def _digest(text: str) -> bytes:
 
 
 def _stored_features(folder: Path, wanted: Mapping[bytes, str]) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Yield the key and the features of each `wanted` item that a recipe's folder holds."""
     for path in sorted(folder.glob("*.safetensors")):
         try:
             with safe_open(path, framework="numpy") as shard:
                 keys = [key.tobytes() for key in shard.get_tensor("keys")]
                 hits = [position for position, key in enumerate(keys) if key in wanted]
                 if hits:
-                    values, offsets = shard.get_tensor("values"), shard.get_tensor("offsets")
+                    values = shard.get_tensor("values")
+                    offsets = shard.get_tensor("offsets")
                     yield from ((keys[hit], values[offsets[hit] : offsets[hit + 1]]) for hit in hits)
         except (SafetensorError, OSError):
             logger.debug("Ignoring the damaged cache file %s; its items are computed again.", path)
 
 
 def _store_features(folder: Path, features: Mapping[bytes, np.ndarray]) -> None:
+    """Add a file of features to a recipe's folder. A failure is only a warning, since the run can do without it."""
     if not features:
         return
     shard = {

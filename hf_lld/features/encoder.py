@@ -30,10 +30,13 @@ FLOAT16 = "float16"
 BFLOAT16 = "bfloat16"
 # Others, such as T5 and Gemma, can overflow in float16.
 HALF_PRECISION_MODELS = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
-# By the type of device: the tokens in a pass, and the texts between two saves.
-TOKEN_BUDGETS, USUAL_TOKEN_BUDGET = {"cpu": 1_024, "cuda": 32_768}, 8_192
-CHUNK_SIZES, USUAL_CHUNK_SIZE = {"cpu": 1_024}, 8_192
-# An estimate, which spares tokenizing twice. English has about four, and Chinese three.
+# A pass has this many tokens, by the type of device.
+TOKEN_BUDGETS = {"cpu": 1_024, "cuda": 32_768}
+USUAL_TOKEN_BUDGET = 8_192
+# This many texts are encoded between two saves.
+CHUNK_SIZES = {"cpu": 1_024}
+USUAL_CHUNK_SIZE = 8_192
+# This is an estimate, which spares tokenizing twice. English has about four, and Chinese three.
 BYTES_PER_TOKEN = 3
 # Longer texts are read in windows of this many tokens.
 MAX_TOKENS = 256
@@ -41,7 +44,11 @@ SENTENCES_PER_SAVE = 2_048
 
 
 def embed_texts(texts: Sequence[str], encoder: str, device: str | None = None) -> np.ndarray:
-    """Encode one or more texts through the feature cache, as a float32 array of shape `(len(texts), width)`."""
+    """Encode one or more texts through the feature cache, and return a float32 array of shape `(texts, width)`.
+
+    Raises:
+        InputError: If the encoder cannot be loaded, or some of its weights are missing.
+    """
     return TextEncoder(encoder, device).cached(texts)
 
 
@@ -57,13 +64,16 @@ class TextEncoder:
     """
 
     def __init__(self, name: str, device: str | None = None, *, stable: bool = False) -> None:
-        self.name, self.device, self.stable = name, device or process_device(), stable
+        self.name = name
+        self.device = device or process_device()
+        self.stable = stable
         self._device_type = self.device.partition(":")[0]
         self._loaded: dict[str, SentenceTransformer] = {}
 
     def __call__(self, texts: Sequence[str], precision: str | None = None) -> np.ndarray:
-        """Encode without the cache."""
-        precision, prompt = precision or self.precision, self._prefix or self._files.default_prompt()
+        """Encode without the cache, and return `(texts, width)`. The precision is by default the quickest."""
+        precision = precision or self.precision
+        prompt = self._prefix or self._files.default_prompt()
         if precision == INT8:
             return self.int8_model.encode([prompt + text for text in texts])
         model = self.model(precision)
@@ -74,10 +84,11 @@ class TextEncoder:
         # They stay on the device until the last is under way, so that it works while the next batch is tokenized.
         with self._multiplying_in(precision):
             parts = [model.encode([texts[row] for row in rows], batch_size=len(rows), **options) for rows in batches]
-        return np.concatenate([part.float().cpu().numpy() for part in parts])[np.argsort(np.concatenate(batches))]
+        vectors = np.concatenate([part.float().cpu().numpy() for part in parts])
+        return vectors[np.argsort(np.concatenate(batches))]
 
     def cached(self, texts: Sequence[str], precision: str | None = None) -> np.ndarray:
-        """Encode through the cache. All the vectors have one precision, whatever the cache holds."""
+        """Encode through the cache, and return `(texts, width)` in one precision, whatever the cache holds."""
         precision = precision or self._quickest_precision(texts)
         rows = cached_features(
             texts,
@@ -89,7 +100,7 @@ class TextEncoder:
 
     @cached_property
     def precision(self) -> str:
-        """The quickest that suits the model and the device."""
+        """The quickest precision that suits the model and the device."""
         if self.stable or wants_full_precision():
             return EXACT
         with explain_load_errors(self.name):
@@ -99,11 +110,16 @@ class TextEncoder:
         # A static encoder has no such type, and no matrix products to speed up.
         if model_type is None:
             return EXACT
-        name = str(product_dtype(self.device, fits_float16=model_type in HALF_PRECISION_MODELS)).removeprefix("torch.")
+        dtype = product_dtype(self.device, fits_float16=model_type in HALF_PRECISION_MODELS)
+        name = str(dtype).removeprefix("torch.")
         return name if name in (FLOAT16, BFLOAT16) else EXACT
 
     def model(self, precision: str = EXACT) -> "SentenceTransformer":
-        """The stock model, with weights for this precision whatever its checkpoint has."""
+        """Return the stock model, with weights for this precision whatever its checkpoint has.
+
+        Raises:
+            InputError: If it cannot be loaded, or some of its weights are missing.
+        """
         import torch
         from sentence_transformers import SentenceTransformer
 
@@ -134,7 +150,7 @@ class TextEncoder:
 
     @cached_property
     def int8_model(self) -> "Int8Bert":
-        """Only for a model whose `precision` on a CPU is `INT8`."""
+        """The model in 8 bits. Only an encoder whose `precision` on a CPU is `INT8` has one."""
         from hf_lld.features.int8_bert import Int8Bert
 
         assert self._plain_bert
@@ -147,7 +163,7 @@ class TextEncoder:
                 raise
 
     def _quickest_precision(self, texts: Sequence[str]) -> str:
-        """Exact, if the cache holds so many such vectors that completing them is no slower."""
+        """Return this encoder's precision, or `EXACT` if completing the cache's exact vectors is no slower."""
         # The machines of a launch may have different processors.
         precisions = gather_from_all(self.precision)
         if self.precision == EXACT or len(set(precisions)) > 1:
@@ -155,6 +171,7 @@ class TextEncoder:
         return EXACT if is_quicker_in_full(texts, self._recipe(EXACT), self._recipe(self.precision)) else self.precision
 
     def _recipe(self, precision: str) -> dict[str, str]:
+        """Return the recipe under which vectors of this precision are cached."""
         recipe = {"kind": "sentence vectors", "model": self._files.identity, "prefix": self._prefix}
         if precision != EXACT:
             return {**recipe, "precision": precision}
@@ -162,7 +179,7 @@ class TextEncoder:
         return {**recipe, "precision": "float32"} if self._files.has_half_precision() else recipe
 
     def _safe_recipe(self, items: Sequence[str], recipe: dict[str, str]) -> dict[str, str]:
-        """Vectors computed without some of the model's settings are stored apart from the usual ones."""
+        """Return the recipe, or one of their own for vectors that are computed without some of the model's settings."""
         unknown = " ".join(sorted(self._files.unknown))
         return {**recipe, "without": unknown} if unknown and count_missing(items, recipe) else recipe
 
@@ -187,7 +204,7 @@ class TextEncoder:
 
 
 def token_batches(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
-    """Batches of rows, longest first. Padded, each has at most `budget` tokens, and no row is mostly padding."""
+    """Yield batches of rows, longest first. Padded, each has at most `budget` tokens, and no row is mostly padding."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         longest = lengths[order[0]]
@@ -198,7 +215,10 @@ def token_batches(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
 
 
 def _random_weights(model: "SentenceTransformer") -> list[str]:
-    """sentence-transformers passes on no loading report, but transformers marks the weights that it has loaded."""
+    """Name the weights that the checkpoint lacked.
+
+    sentence-transformers passes on no loading report, but transformers marks the weights that it has loaded.
+    """
     network = model.transformers_model
     if not hasattr(network, "_is_hf_initialized") or hasattr(network, "peft_config"):
         return []
@@ -206,14 +226,22 @@ def _random_weights(model: "SentenceTransformer") -> list[str]:
 
 
 def embed_words(sentences: Sequence[Sequence[str]], encoder: str, device: str | None = None) -> np.ndarray:
-    """Encode through the feature cache, as a float16 array of shape `(words, width)`."""
+    """Encode each word in its sentence through the feature cache, and return a float16 array of `(words, width)`.
+
+    Raises:
+        InputError: If the encoder cannot be loaded, or gives no vectors for words.
+    """
     return WordEncoder(encoder, device).cached_words(sentences)
 
 
 class WordEncoder(TextEncoder):
-    """A word's vector is the mean of its subwords' last states. One that the tokenizer drops gets zeros."""
+    """An encoder of words in their sentences.
+
+    A word's vector is the mean of its subwords' last states. One that the tokenizer drops gets zeros.
+    """
 
     def cached_words(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """Encode through the cache, and return the words of all the sentences as `(words, width)`."""
         items = [json.dumps(words) for words in sentences if words]
         recipe = self._safe_recipe(items, {**self._recipe(self.precision), "kind": "word vectors", "prefix": ""})
         rows = cached_features(
@@ -222,12 +250,13 @@ class WordEncoder(TextEncoder):
         return np.concatenate(rows)
 
     def words(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        """`(words, width)` for each sentence, without the cache."""
+        """Encode without the cache, and return `(words, width)` for each sentence."""
         encodings = self._tokenizer().encode_batch([" ".join(words) for words in sentences])
         windows = [(row, window) for row, first in enumerate(encodings) for window in (first, *first.overflowing)]
         windows = [(row, window) for row, window in windows if window.ids]
         states = dict(self._states([window for _, window in windows]))
         width = next(iter(states.values())).shape[1]
+        # The last column counts a word's subwords.
         sums = [np.zeros((len(words), width + 1), dtype=np.float32) for words in sentences]
         for number, (row, window) in enumerate(windows):
             word_of = words_at(sentences[row], window.offsets, window.special_tokens_mask)
@@ -237,12 +266,15 @@ class WordEncoder(TextEncoder):
         return [(total[:, :-1] / total[:, -1:].clip(1)).astype(np.float16) for total in sums]
 
     def _tokenizer(self) -> Tokenizer:
+        """Return a copy of the model's tokenizer that cuts a long sentence into windows, and pads nothing."""
         tokenizer: Tokenizer | None
         if self.precision == INT8:
-            tokenizer, limit = self.int8_model.tokenizer, self.int8_model.model.max_tokens
+            tokenizer = self.int8_model.tokenizer
+            limit = self.int8_model.model.max_tokens
         else:
             model = self.model(self.precision)
-            tokenizer, limit = getattr(model.tokenizer, "backend_tokenizer", None), model.max_seq_length
+            tokenizer = getattr(model.tokenizer, "backend_tokenizer", None)
+            limit = model.max_seq_length
             if tokenizer is None or model.transformers_model is None:
                 raise InputError(f"{self.name} gives no vectors for words. Choose a transformer, or --encoder none.")
         own = Tokenizer.from_str(tokenizer.to_str())
@@ -251,7 +283,7 @@ class WordEncoder(TextEncoder):
         return own
 
     def _states(self, windows: Sequence[Encoding]) -> Iterator[tuple[int, np.ndarray]]:
-        """Each window's number and `(tokens, width)`. A pass has windows of one length, and so needs no padding."""
+        """Yield each window's number and its `(tokens, width)`. A pass has windows of one length, and no padding."""
         import torch
 
         budget = TOKEN_BUDGETS.get(self._device_type, USUAL_TOKEN_BUDGET)
@@ -273,7 +305,7 @@ class WordEncoder(TextEncoder):
 
 
 def words_at(words: Sequence[str], offsets: Sequence[tuple[int, int]], is_special: Sequence[int]) -> np.ndarray:
-    """For each token of the words joined by spaces, the position of its word, or -1."""
+    """Return the position of each token's word, or -1 if it has none. The tokens are those of the joined words."""
     ends = np.cumsum([len(word) + 1 for word in words])
     word_of = np.searchsorted(ends, [end for _, end in offsets], side="right")
     return np.where(np.array(is_special, dtype=bool) | (word_of == len(words)), -1, word_of)

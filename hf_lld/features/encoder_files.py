@@ -42,9 +42,10 @@ class EncoderFiles:
             self.path(file)
 
     def path(self, file: str) -> Path | None:
-        """A file, downloaded if need be, or `None` if the model has none of that name."""
+        """Return where a file lies, once it is downloaded, or `None` if the model has none of that name."""
         if Path(self.name).is_dir():
-            return path if (path := Path(self.name, file)).is_file() else None
+            path = Path(self.name, file)
+            return path if path.is_file() else None
         commit = self.identity.rpartition("@")[2]
         with suppress(CachedRepoTreeNotFoundError):
             if file not in {entry.path for entry in get_cached_repo_tree(self.name, revision=commit)}:
@@ -60,15 +61,17 @@ class EncoderFiles:
         return Path(found) if isinstance(found, str) else None
 
     def require_modules(self) -> None:
-        """Refuse to compute vectors without knowing how they are pooled and normalised."""
-        if lacking := sorted(self.unknown & {"modules.json", *self._pooling}):
+        """Raise `InputError` if the files that say how vectors are pooled and normalised are out of reach."""
+        lacking = sorted(self.unknown & {"modules.json", *self._pooling})
+        if lacking:
             raise InputError(
                 f"{lacking[0]} of {self.name} is not cached, and the Hub cannot be reached. Go online once."
             )
 
     def settings(self, file: str) -> dict:
-        """The content of a JSON file, or nothing."""
-        return json.loads(path.read_bytes()) if (path := self.path(file)) else {}
+        """Return the content of a JSON file, or an empty dictionary if the model has no such file."""
+        path = self.path(file)
+        return json.loads(path.read_bytes()) if path else {}
 
     def has_half_precision(self) -> bool:
         """Say whether the model was saved in 16 bits."""
@@ -76,22 +79,27 @@ class EncoderFiles:
         return (config.get("dtype") or config.get("torch_dtype")) in ("float16", "bfloat16")
 
     def default_prompt(self) -> str:
-        """What sentence-transformers puts before each text unless it is given another prompt."""
+        """Return what sentence-transformers puts before each text unless it is given another prompt."""
         config = self.settings("config_sentence_transformers.json")
         return config.get("prompts", {}).get(config.get("default_prompt_name")) or ""
 
     def task_prompt(self) -> str:
-        """The prompt declared for classifying, or that for queries in a model whose documents have one too."""
+        """Return the prompt for classifying, or else that for queries if documents have one too, or else a blank."""
         prompts = self.settings("config_sentence_transformers.json").get("prompts", {})
         prompts = {name.lower(): prompt for name, prompt in prompts.items() if prompt}
-        return prompts.get("classification", prompts.get("query", "") if {"document", "passage"} & {*prompts} else "")
+        if "classification" in prompts:
+            return prompts["classification"]
+        has_document_prompt = "document" in prompts or "passage" in prompts
+        return prompts.get("query", "") if has_document_prompt else ""
 
 
 def undeclared_prompt(name: str) -> str:
+    """Return the prompt that a model of this name needs and does not declare, or a blank."""
     return E5_PREFIX if E5_NAME.search(name) else ""
 
 
 def _resolved(name: str) -> tuple[str, str]:
+    """Return a model's whole name and its identity. Without an owner, it is first sought in sentence-transformers."""
     if "/" not in name and not Path(name).exists():
         with suppress(OSError, ValueError):
             return f"sentence-transformers/{name}", model_identity(f"sentence-transformers/{name}")

@@ -44,7 +44,10 @@ def inference_precision(device: torch.device, dtype: torch.dtype) -> AbstractCon
 
 
 class OneDNNLinear(TorchFunctionMode):
-    """MKL, torch's default, leaves AVX-512 unused on AMD processors. oneDNN uses it, and there saves 44% of a pass."""
+    """Within this mode, linear layers multiply in float32 through oneDNN.
+
+    MKL, torch's default, leaves AVX-512 unused on AMD processors. oneDNN uses it, and there saves 44% of a pass.
+    """
 
     def __torch_function__(
         self,

@@ -21,19 +21,22 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # The length that T5 was trained on. No more of a text is tokenized than could fill it.
-MAX_TOKENS, MAX_CHARACTERS = 512, 4_096
-# For the estimate: Flan-T5-base in float32, on one core with AVX2.
-CHARACTERS_PER_TOKEN, TOKENS_PER_MINUTE = 4, 15_000
+MAX_TOKENS = 512
+MAX_CHARACTERS = 4_096
+# The time is estimated from Flan-T5-base in float32, on one core with AVX2.
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_MINUTE = 15_000
 ROWS_PER_SAVE = 256
 
 
 def decoder_states(texts: Mapping[str, Sequence[str]], question: str, name: str, device: str | None) -> np.ndarray:
-    """For each row, the last state of the decoder's first step, from which the model would begin its answer.
+    """Return for each row the last state of the decoder's first step, from which the model would begin its answer.
 
     The model reads the row's texts under their titles, and then the question. What the cache lacks is announced first.
-    """
-    import torch
 
+    Raises:
+        InputError: If the model cannot be loaded, or some of its weights are missing.
+    """
     titled = ([f"{title}: {text[:MAX_CHARACTERS]}" for text in column] for title, column in texts.items())
     question = " ".join(question.split())[:MAX_CHARACTERS]
     prompts = [json.dumps([*row, question]) for row in zip(*titled, strict=True)]
@@ -41,20 +44,27 @@ def decoder_states(texts: Mapping[str, Sequence[str]], question: str, name: str,
     dtype, recipe = _quickest_precision(prompts, name, device)
     missing = count_missing(prompts, recipe)
     if missing:
-        tokens = np.array(list(map(len, prompts))) / CHARACTERS_PER_TOKEN
-        tokens_per_minute = TOKENS_PER_MINUTE if dtype == torch.float32 else SPEED_UP * TOKENS_PER_MINUTE
-        minutes = int(np.ceil(missing * tokens.clip(max=MAX_TOKENS).mean() / tokens_per_minute))
-        cut = f" Rows of over {MAX_TOKENS} tokens are shortened." if tokens.max() > MAX_TOKENS else ""
-        logger.warning(
-            f"Asking {name} about {counted(missing, 'pair')}: {question[:80]!r} (--instructions). That may take "
-            f"{counted(minutes, 'minute')} on one CPU core, and is cached.{cut} To do without it, name an --encoder."
-        )
+        _announce(prompts, missing, question, name, dtype)
     loaded = cache(lambda: _load(name, device, dtype))
 
     def compute(chunk: list[str]) -> list[np.ndarray]:
         return list(_states(list(map(json.loads, chunk)), *loaded(), dtype)[:, None])
 
     return np.concatenate(cached_features(prompts, compute, recipe=recipe, chunk_size=ROWS_PER_SAVE))
+
+
+def _announce(prompts: Sequence[str], missing: int, question: str, name: str, dtype: "torch.dtype") -> None:
+    """Tell the user how long the model may take to read so many `missing` prompts."""
+    import torch
+
+    tokens = np.array(list(map(len, prompts))) / CHARACTERS_PER_TOKEN
+    tokens_per_minute = TOKENS_PER_MINUTE if dtype == torch.float32 else SPEED_UP * TOKENS_PER_MINUTE
+    minutes = int(np.ceil(missing * tokens.clip(max=MAX_TOKENS).mean() / tokens_per_minute))
+    cut = f" Rows of over {MAX_TOKENS} tokens are shortened." if tokens.max() > MAX_TOKENS else ""
+    logger.warning(
+        f"Asking {name} about {counted(missing, 'pair')}: {question[:80]!r} (--instructions). That may take "
+        f"{counted(minutes, 'minute')} on one CPU core, and is cached.{cut} To do without it, name an --encoder."
+    )
 
 
 def _quickest_precision(prompts: Sequence[str], name: str, device: str) -> tuple["torch.dtype", dict[str, str]]:
@@ -73,6 +83,7 @@ def _quickest_precision(prompts: Sequence[str], name: str, device: str) -> tuple
 
 
 def _load(name: str, device: str, dtype: "torch.dtype") -> tuple[Any, Any]:
+    """Return the model, ready to multiply in `dtype`, and its tokenizer."""
     from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
     from hf_lld.features.inference import set_weight_precision
@@ -90,6 +101,7 @@ def _load(name: str, device: str, dtype: "torch.dtype") -> tuple[Any, Any]:
 
 
 def _states(prompts: Sequence[list[str]], model: Any, tokenizer: Any, dtype: "torch.dtype") -> np.ndarray:
+    """Return the decoder's first state for each prompt, which is a list of its parts."""
     import torch
 
     from hf_lld.features.inference import inference_precision
@@ -108,7 +120,7 @@ def _states(prompts: Sequence[list[str]], model: Any, tokenizer: Any, dtype: "to
 
 
 def cut_to_fit(parts: Sequence[Sequence[int]], budget: int) -> list[int]:
-    """The parts joined. If they exceed the budget, the longest lose their ends, so that none is crowded out."""
+    """Return the parts joined. If they exceed the budget, the longest lose their ends, so that none is crowded out."""
     totals = np.minimum.outer(np.arange(budget + 1), list(map(len, parts))).sum(axis=1)
     longest = np.flatnonzero(totals <= budget)[-1]
     return [token for part in parts for token in part[:longest]]

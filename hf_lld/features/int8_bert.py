@@ -34,12 +34,14 @@ _USUAL_SETTINGS = {
     "truncate_dim": None,
     "truncation_side": "right",
 }
+_USUAL_MODULES = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
 _SLOWER_FUSIONS = ["SkipLayerNormFusion"]
 _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 _OLD_NAMES = {"^bert[.]": "", "[.]gamma$": ".weight", "[.]beta$": ".bias"}
-# Seven bits: with eight, the sums of products overflow on x86 processors that have only AVX2.
+# Weights get seven bits. With eight, the sums of products overflow on x86 processors that have only AVX2.
 WEIGHT_LEVELS = 63
-INPUT_STEP, INPUT_ZERO = np.float32(1 / 127), np.uint8(128)
+INPUT_STEP = np.float32(1 / 127)
+INPUT_ZERO = np.uint8(128)
 _ONNX_RUNTIME = "com.microsoft"
 
 
@@ -56,21 +58,25 @@ class PlainBert:
 
     @classmethod
     def of(cls, files: EncoderFiles) -> "PlainBert | None":
-        """`None` for any other model."""
-        config, options = files.settings("config.json"), files.settings("sentence_bert_config.json")
-        modules, tokenizing = files.modules, files.settings("tokenizer_config.json")
+        """Describe the model that has these files, or return `None` if the graph would not compute what it does."""
+        config = files.settings("config.json")
+        options = files.settings("sentence_bert_config.json")
+        tokenizing = files.settings("tokenizer_config.json")
+        modules = files.modules
         pooling = files.settings("1_Pooling/config.json") if "1_Pooling" in modules else {"pooling_mode": "mean"}
         modes = [_POOLINGS.get(name, on) for name, on in pooling.items() if name.startswith("pooling_mode") and on]
         settings = {**tokenizing, **options, **pooling, **files.settings("config_sentence_transformers.json"), **config}
         settings["do_lower_case"] = options.get("do_lower_case", False)
-        if (
-            "model_type" not in config
-            or any(settings.get(name, usual) != usual for name, usual in _USUAL_SETTINGS.items())
-            or not modules.items() <= {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}.items()
-            or modes not in (["mean"], ["cls"])
-            or not ((tokenizer := files.path("tokenizer.json")) and (weights := files.path("model.safetensors")))
-            or not _normalises_alike(files, tokenizing)
-        ):
+        is_usual = all(settings.get(name, usual) == usual for name, usual in _USUAL_SETTINGS.items())
+        has_usual_modules = modules.items() <= _USUAL_MODULES.items() and modes in (["mean"], ["cls"])
+        if not ("model_type" in config and is_usual and has_usual_modules):
+            return None
+
+        tokenizer = files.path("tokenizer.json")
+        if tokenizer is None:
+            return None
+        weights = files.path("model.safetensors")
+        if weights is None or not _normalises_alike(files, tokenizing):
             return None
         limit = options.get("max_seq_length") or tokenizing.get("model_max_length")
         max_tokens = int(min(limit or np.inf, config["max_position_embeddings"]))
@@ -78,7 +84,7 @@ class PlainBert:
 
 
 class Int8Bert:
-    """Gives nearly the model's own vectors. Each depends on its text alone."""
+    """A plain BERT encoder in 8 bits. Its vectors are nearly the model's own, and each depends on its text alone."""
 
     def __init__(self, model: PlainBert) -> None:
         # ONNX Runtime would report its use to its maker, which users of this package have not agreed to.
@@ -93,8 +99,9 @@ class Int8Bert:
         self._words = weights["embeddings.word_embeddings.weight"]
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._positions = self._positions + weights["embeddings.token_type_embeddings.weight"][0]
-        sizes = model.config["num_hidden_layers"], model.config["num_attention_heads"]
-        graph = bert_graph(weights, *sizes, model.config.get("layer_norm_eps", 1e-12))
+        layers = model.config["num_hidden_layers"]
+        heads = model.config["num_attention_heads"]
+        graph = bert_graph(weights, layers, heads, model.config.get("layer_norm_eps", 1e-12))
         options = onnxruntime.SessionOptions()
         # The products are small, so a thread for each pass scales better than several threads for one.
         options.intra_op_num_threads = 1
@@ -103,6 +110,7 @@ class Int8Bert:
         )
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a float32 vector for each text, as `(texts, width)`."""
         # An encoding also holds the tokens that were cut off, so only those of one batch are kept at a time.
         token_ids = []
         for batch in batches_of_texts(map(len, texts)):
@@ -120,14 +128,17 @@ class Int8Bert:
         return vectors
 
     def token_states(self, token_ids: np.ndarray) -> np.ndarray:
-        """The last hidden states `(texts, tokens, width)`, for token ids `(texts, tokens)` without padding."""
+        """Return the last hidden states `(texts, tokens, width)`, for token ids `(texts, tokens)` without padding."""
         words = self._words[token_ids]
         positions = np.broadcast_to(self._positions[: token_ids.shape[1]], words.shape)
         return self._session.run(None, {"words": words, "positions": np.ascontiguousarray(positions)})[0]
 
 
 def _normalises_alike(files: EncoderFiles, config: dict) -> bool:
-    """transformers builds BERT's normaliser anew from `tokenizer_config.json`, and we use that of `tokenizer.json`."""
+    """Say whether the normaliser in `tokenizer.json`, which we use, is the one that transformers would use.
+
+    For BERT, transformers builds it anew from the `config` in `tokenizer_config.json`.
+    """
     if not config.get("tokenizer_class", "Bert").startswith("Bert") or "tokenizer_config.json" in files.unknown:
         return True
     return files.settings("tokenizer.json").get("normalizer") == {
@@ -140,13 +151,20 @@ def _normalises_alike(files: EncoderFiles, config: dict) -> bool:
 
 
 def _current_name(name: str) -> str:
+    """Return the name that a weight has in today's checkpoints."""
     for old, new in _OLD_NAMES.items():
         name = re.sub(old, new, name)
     return name
 
 
 def bert_graph(weights: Mapping[str, np.ndarray], layers: int, heads: int, epsilon: float) -> bytes:
-    """A model from `words` and `positions`, embeddings of shape `(texts, tokens, width)`, to the last hidden states."""
+    """Return a serialised ONNX model that computes BERT's last hidden states.
+
+    Its inputs `words` and `positions` are embeddings of shape `(texts, tokens, width)`.
+
+    Raises:
+        KeyError: If a weight is missing.
+    """
     graph = _Graph(weights, epsilon)
     states = graph.add_and_normalise("words", "positions", "embeddings.LayerNorm")
     for layer in (f"encoder.layer.{number}" for number in range(layers)):
@@ -167,10 +185,11 @@ def bert_graph(weights: Mapping[str, np.ndarray], layers: int, heads: int, epsil
 
 
 class _Graph:
-    """Each method adds nodes, and returns the names of their results."""
+    """An ONNX graph that is being written. Each method adds nodes, and returns the names of their results."""
 
     def __init__(self, weights: Mapping[str, np.ndarray], epsilon: float) -> None:
-        self.weights, self.epsilon = weights, epsilon
+        self.weights = weights
+        self.epsilon = epsilon
         self.nodes: list = []
         self.constants: list[TensorProto] = []
 

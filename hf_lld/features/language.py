@@ -20,20 +20,23 @@ NO_LANGUAGE = "zxx"
 
 
 def language_of(text: str, expected: str = "en") -> str:
-    """An ISO 639 code. It is `expected`, unless another language is far likelier."""
+    """Return the ISO 639 code of a text's language. It is `expected`, unless another language is far likelier."""
     probabilities = dict(_identifier().rank(text[:SAMPLE_CHARACTERS]))
     likeliest = next(iter(probabilities))
     return likeliest if probabilities[likeliest] > MIN_ODDS * probabilities.get(expected, 0) else expected
 
 
 def sample_of(texts: Sequence[str]) -> list[str]:
-    """The starts of some evenly spaced texts."""
+    """Return the starts of some evenly spaced texts."""
     count = min(len(texts), SAMPLE_TEXTS)
     return [texts[step * len(texts) // count][:SAMPLE_CHARACTERS] for step in range(count)]
 
 
 def are_mostly_in(languages: Sequence[str], texts: Sequence[str]) -> bool:
-    """Judged on a sample. `languages` include English, as which texts count that are too short to tell."""
+    """Say whether most of a sample of the texts are in these languages.
+
+    The `languages` must include English, because a text that is too short to tell counts as English.
+    """
     sample = sample_of(texts)
     doubtful = [text for text in sample if not _is_plainly_english(text)]
     allowed = (1 - MOST) * len(sample)

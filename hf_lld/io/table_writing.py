@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -23,7 +23,9 @@ logger = logging.getLogger(__name__)
 
 AnyColumns = Mapping[str, Iterable[object]]
 
-FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx", *conll.SUFFIXES)
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+TEXT_FORMATS = (*_SEPARATORS, ".jsonl", ".json")
+FORMATS = (*TEXT_FORMATS, ".parquet", ".xlsx", *conll.SUFFIXES)
 SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 _CELL_CHARACTERS = 32_767
@@ -40,15 +42,10 @@ def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for
     """
     suffix = require_table_format(path)
     with atomic_path(path) as partial:
-        if suffix in (".csv", ".tsv"):
-            text = delimited_text(columns, "," if suffix == ".csv" else "\t", escape)
-            partial.write_bytes(text.encode("utf-8-sig" if for_excel and not text.isascii() else "utf-8"))
-        elif suffix == ".jsonl":
-            lines = "\n".join(json_lines(columns))
-            partial.write_bytes(f"{lines}\n".encode())
-        elif suffix == ".json":
-            lines = ",\n".join(json_lines(columns))
-            partial.write_bytes(f"[\n{lines}\n]\n".encode())
+        if suffix in TEXT_FORMATS:
+            text = "".join(file_text([columns], suffix, escape))
+            needs_mark = for_excel and suffix in _SEPARATORS and not text.isascii()
+            partial.write_bytes(text.encode("utf-8-sig" if needs_mark else "utf-8"))
         elif suffix in conll.SUFFIXES:
             partial.write_bytes(conll.conll_text(columns).encode())
         elif suffix == ".parquet":
@@ -100,7 +97,21 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def delimited_text(columns: AnyColumns, separator: str, escape: bool, with_header: bool = True) -> str:
+def file_text(parts: Iterable[AnyColumns], suffix: str, escape: bool = True) -> Iterator[str]:
+    """Yield the text of a file in one of the `TEXT_FORMATS`, for one or more parts that have the same columns."""
+    for number, columns in enumerate(parts):
+        if suffix in _SEPARATORS:
+            yield _delimited_text(columns, _SEPARATORS[suffix], escape, with_header=number == 0)
+        elif suffix == ".jsonl":
+            yield "\n".join(_json_records(columns)) + "\n"
+        else:
+            yield "[\n" if number == 0 else ",\n"
+            yield ",\n".join(_json_records(columns))
+    if suffix == ".json":
+        yield "\n]\n"
+
+
+def _delimited_text(columns: AnyColumns, separator: str, escape: bool, with_header: bool) -> str:
     """Return the columns as CSV or TSV. With `escape`, no name or cell can be run as a formula."""
     written = escape_formula if escape else str
     texts = {written(name): [written(cell_text(cell)) for cell in column] for name, column in columns.items()}
@@ -109,7 +120,7 @@ def delimited_text(columns: AnyColumns, separator: str, escape: bool, with_heade
     )
 
 
-def json_lines(columns: AnyColumns) -> list[str]:
+def _json_records(columns: AnyColumns) -> list[str]:
     """Return each row as a JSON object on one line. pandas' own writer is not used, because it rounds floats."""
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     # JSON has no NaN or infinity, so a first pass makes them null.
@@ -140,8 +151,13 @@ def _parquet_array(name: str, column: Iterable[object]) -> pa.Array | pa.Chunked
         # Some types, such as an object with no keys, fail only when they are written.
         pq.write_table(pa.table({name: array[:0]}), pa.BufferOutputStream())
     except (pa.ArrowException, OverflowError):
-        return pa.array(map(cell_text, column), type=pa.string())
+        return text_array(plain_values(column))
     return array
+
+
+def text_array(values: Iterable[object]) -> pa.Array:
+    """Return values of any types as Arrow strings. A missing one stays missing."""
+    return pa.array([None if value is None else cell_text(value) for value in values], pa.string())
 
 
 def _pandas_metadata(stored: bytes, columns: AnyColumns) -> bytes:

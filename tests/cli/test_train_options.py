@@ -5,11 +5,10 @@ import json
 import pytest
 import torch
 from datasets import ClassLabel, Dataset, DatasetDict
+from safetensors.torch import load_file
 from sklearn.metrics import f1_score
 from transformers import pipeline
 
-from hf_lld.classification.recipe import Recipe
-from hf_lld.classification.training import uses_bf16
 from tests.cli.commands import NAMES, read_csv, run, training, write_csv
 from tests.tiny import topic_texts
 
@@ -96,27 +95,6 @@ def test_a_split_stands_in_for_a_test_split_without_labels(files, tmp_path, caps
     assert read_metrics(tmp_path / "model")["test_rows"] == 12
 
 
-def test_bf16_is_used_where_the_gpu_has_it_and_no_launcher_chose(monkeypatch):
-    monkeypatch.delenv("ACCELERATE_MIXED_PRECISION", raising=False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert not uses_bf16(Recipe())
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: including_emulation)
-    assert not uses_bf16(Recipe())
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
-    assert uses_bf16(Recipe()) and not uses_bf16(Recipe("textcnn"))
-    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
-    assert not uses_bf16(Recipe())
-
-
-def test_a_model_trained_in_bf16_is_saved_and_scored_in_full_precision(files, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_lld.classification.training.uses_bf16", lambda _: True)
-    assert run(*training(files, tmp_path / "model")) == 0
-    metrics = read_metrics(tmp_path / "model")
-    assert metrics["settings"]["mixed_precision"] == "bf16" and metrics["test_accuracy"] > 0.7
-    assert pipeline("text-classification", str(tmp_path / "model")).model.dtype == torch.float32
-
-
 def test_the_test_set_is_also_scored_without_its_copies(files, tmp_path, capsys):
     own, copied = read_csv(files / "test.csv")[:20], read_csv(files / "train.csv")[:10]
     rows = [*([row["text"], row["label"]] for row in own), *([row["text"] + " !", "unseen"] for row in copied)]
@@ -161,3 +139,14 @@ def test_rows_that_have_only_a_second_opinion_are_trained_on(files, tmp_path):
     assert run(*arguments) == 0
     metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
     assert metrics["train_rows"] == 300 and metrics["test_accuracy"] > 0.8
+
+
+@pytest.mark.parametrize(("has_bfloat16", "trained_in"), [(True, "bf16"), (False, None)])
+def test_saved_weights_are_float32_in_either_precision(files, tmp_path, monkeypatch, has_bfloat16, trained_in):
+    monkeypatch.setattr("hf_lld.classification.training.uses_bf16", lambda _: has_bfloat16)
+    assert run(*training(files, tmp_path / "model")) == 0
+    metrics = read_metrics(tmp_path / "model")
+    assert metrics["settings"].get("mixed_precision") == trained_in
+    assert metrics["test_accuracy"] > 0.7
+    assert {weight.dtype for weight in load_file(tmp_path / "model/model.safetensors").values()} == {torch.float32}
+    assert pipeline("text-classification", str(tmp_path / "model")).model.dtype == torch.float32

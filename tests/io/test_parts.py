@@ -37,6 +37,8 @@ FILES = {
     "wide.csv": CSV.encode("utf-16"),
     "declared.csv": f"sep=;\r\n{FRAME.to_csv(index=False, sep=';')}".encode(),
     "titled.csv": f"An export\n\n{CSV}id,text\n99\n".encode(),
+    "indexed.csv": FRAME.to_csv().encode(),
+    "untitled.csv": ("id,,text\n" + "1, ,a b\n" * ROWS + "2,late,c d\n").encode(),
     "twice.csv": ("text,text,,\n" + "a b,c d,,\n" * ROWS + "e f,g h,late,\n").encode(),
     "late_accents.csv": ("text\n" + PLAIN_LINES + FRENCH.replace(",", "") * 9).encode("cp1252"),
     "late_quote.tsv": ("id\ttext\n" + "1\tplain words\n" * ROWS + '2\t"stray\n3\tlast\n').encode(),
@@ -45,6 +47,7 @@ FILES = {
     "nearly_coded.txt": ("LOC:city Where is it\nHUM:ind Who is it\n" * ROWS + "Not a code\n").encode(),
     "fasttext.txt": ("__label__a some text\n__label__a __label__b more text\n" * ROWS).encode(),
     "records.jsonl": JSON_LINES.encode(),
+    "returns.jsonl": ('{"text": "two\r\nlines"}\r' * ROWS).encode(),
     "arrays.jsonl": ('["some text", "a"]\n' * ROWS).encode(),
     "indented.jsonl": "".join(json.dumps(record, indent=1) for record in RECORDS).encode(),
     "one_line.json": json.dumps(RECORDS).encode(),
@@ -74,6 +77,7 @@ def assert_same_as_whole(source, caplog, **options):
     assert all(list(part.columns) == list(whole.columns) for part in parts)
     for name, column in whole.columns.items():
         assert [cell for part in parts for cell in part.columns[name]] == column
+        assert [value for part in parts for value in plain_values(part.columns[name])] == plain_values(column)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -125,6 +129,8 @@ def test_some_files_are_left_to_be_read_whole(tmp_path, name, content):
         ("cut.jsonl", f'{JSON_LINES}{{"text": "cut'.encode()),
         ("number.jsonl", f"{JSON_LINES}7\n".encode()),
         ("cut.json", json.dumps(RECORDS, indent=1).removesuffix("]").encode()),
+        ("one_line.json", json.dumps(RECORDS).replace("true", "oops").encode()),
+        ("no_comma.json", json.dumps(RECORDS).replace(", {}", " {}").encode()),
         ("cut.csv.gz", gzip.compress(CSV.encode())[:-20]),
         ("cut.parquet", FRAME.to_parquet()[:-20]),
         ("empty.parquet", FRAME[:0].to_parquet()),
@@ -138,7 +144,7 @@ def test_a_fault_anywhere_is_refused_on_opening_as_in_the_whole_file(tmp_path, n
         read_table(source)
     with pytest.raises(InputError) as in_parts:
         read_in_parts(source)
-    assert str(in_parts.value).split("(")[0] == str(whole.value).split("(")[0]
+    assert str(in_parts.value) == str(whole.value)
 
 
 @pytest.mark.parametrize("suffix", FORMATS_IN_PARTS)

@@ -9,6 +9,7 @@ from hf_lld.io.json_records import DECODER, VALUE_START, decode_value, json_erro
 
 # The end of a chunk may cut a word such as `-Infinity`, or an escape, and the error then lies at its start.
 _LONGEST_TOKEN = 16
+_NOT_SPACE = re.compile(r"\S")
 _ARRAY_START = re.compile(r"\s*\[")
 
 
@@ -43,26 +44,33 @@ class JsonStream:
         self._source = source
         self._text = ""
         self._position = 0
+        # These say where in the file the text that is held starts, for messages.
         self._lines_before = 0
+        self._columns_before = 0
 
     def values(self) -> Iterator[tuple[object, int]]:
         """Yield each value of the text, with the number of its characters."""
-        while self._next_character():
+        while self._skip_to(VALUE_START):
             yield self._next_value()
 
     def entries(self) -> Iterator[tuple[object, int]]:
         """Yield each entry of the one array that the text holds, with the number of its characters."""
-        self._next_character()
-        self._position += len("[")
-        while self._next_character() != "]":
+        mark = self._skip_to(_NOT_SPACE)
+        while mark != "]":
+            # This moves past the opening bracket or a comma.
+            self._position += 1
+            self._skip_to(_NOT_SPACE)
             yield self._next_value()
-        self._position += len("]")
-        if self._next_character():
+            mark = self._skip_to(_NOT_SPACE)
+            if mark not in (",", "]"):
+                raise self._explained(json.JSONDecodeError("Expecting ',' delimiter", self._text, self._position))
+        self._position += 1
+        if self._skip_to(VALUE_START):
             raise InputError(f"{self._source} goes on after its list of records. Fix it, or export again.")
 
-    def _next_character(self) -> str:
-        """Move past spaces and commas, and return the character there. It is blank at the end of the text."""
-        while (found := VALUE_START.search(self._text, self._position)) is None:
+    def _skip_to(self, pattern: re.Pattern[str]) -> str:
+        """Move to the next character that matches, and return it. It is blank at the end of the text."""
+        while (found := pattern.search(self._text, self._position)) is None:
             self._position = len(self._text)
             if not self._read_more():
                 return ""
@@ -77,10 +85,16 @@ class JsonStream:
             except (ValueError, RecursionError) as error:
                 if self._may_be_cut(error) and self._read_more():
                     continue
-                raise json_error(error, self._text, self._position, self._source, self._lines_before) from error
+                raise self._explained(error) from error
             size = end - self._position
             self._position = end
             return value, size
+
+    def _explained(self, error: Exception) -> InputError:
+        """Explain an error in the text that is held, by its place in the whole file."""
+        if isinstance(error, json.JSONDecodeError) and error.lineno == 1:
+            error.colno += self._columns_before
+        return json_error(error, self._text, self._position, self._source, self._lines_before)
 
     def _may_be_cut(self, error: Exception) -> bool:
         """Return whether more text could mend an error."""
@@ -98,7 +112,9 @@ class JsonStream:
                 break
         if not added:
             return False
-        self._lines_before += self._text.count("\n", 0, self._position)
+        *whole_lines, last_line = self._text[: self._position].split("\n")
+        self._lines_before += len(whole_lines)
+        self._columns_before = len(last_line) if whole_lines else self._columns_before + len(last_line)
         self._text = left + added
         self._position = 0
         return True

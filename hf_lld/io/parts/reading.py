@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hf_lld.io.arrow import arrow_columns, explain_parquet_errors, open_dataset, with_range_indexes
-from hf_lld.io.cells import Columns, text_column
-from hf_lld.io.decoding import with_line_feeds
+from hf_lld.io.cells import Columns, plain_values, text_column
 from hf_lld.io.json_records import json_columns, require_few_keys
 from hf_lld.io.lines import first_words_are_labels, line_columns, read_fasttext
 from hf_lld.io.parts.json_stream import JsonStream, is_long_array, is_sequence_of_values
 from hf_lld.io.parts.text_file import TextFile, first_bytes
-from hf_lld.io.sheets import delimited_sheet
+from hf_lld.io.sheets import Sheet, delimited_sheet
 from hf_lld.io.tables import (
     PARQUET_START,
     TABLE_SUFFIXES,
@@ -46,18 +45,21 @@ class TableParts:
     Args:
         source: The file, folder or Hub dataset.
         read: A function that yields the parts' columns. A part may lack those in which it has no value.
+
+    Attributes:
+        rows: How many rows the whole table has.
     """
 
     def __init__(self, source: str, read: Callable[[], Iterator[Columns]]) -> None:
         self.source = source
         self._read = read
         self._names: dict[str, None] = {}
-        rows = 0
+        self.rows = 0
         for columns in read():
             self._names.update(dict.fromkeys(columns))
             require_few_keys(self._names, source)
-            rows += len(Table(source, columns))
-        require_rows(source, rows, has_header=bool(self._names))
+            self.rows += len(Table(source, columns))
+        require_rows(source, self.rows, has_header=bool(self._names))
 
     def __iter__(self) -> Iterator[Table]:
         parts = self._read()
@@ -72,11 +74,23 @@ class TableParts:
             if rows:
                 yield Table(self.source, {name: filled[name] for name in self._names})
 
+    def select(self, rows: Container[int]) -> Table:
+        """Read the table again, and return only the rows at these positions."""
+        cells: dict[str, list[object]] = {name: [] for name in self._names}
+        rows_before = 0
+        for part in self:
+            wanted = [row for row in range(len(part)) if rows_before + row in rows]
+            for name, column in part.columns.items():
+                values = plain_values(column)
+                cells[name] += [values[row] for row in wanted]
+            rows_before += len(part)
+        return Table(self.source, {name: text_column(values) for name, values in cells.items()})
+
 
 def read_in_parts(source: str, *, encoding: str | None = None, split: str = "train") -> TableParts | None:
     """Open a large file or a Hub dataset in parts, or return `None` for a source that must be read whole.
 
-    Those are small text files, workbooks, CoNLL files, JSON that is one object, folders and pipes.
+    Those are small files, workbooks, CoNLL files, JSON that is one object, folders and pipes.
     """
     path = Path(os.path.expanduser(source))
     if is_hub_dataset(source):
@@ -86,9 +100,11 @@ def read_in_parts(source: str, *, encoding: str | None = None, split: str = "tra
     if not path.is_file():
         return None
     start = first_bytes(path, PART_CHARACTERS + 1)
+    if len(start) <= PART_CHARACTERS:
+        return None
     if start.startswith(PARQUET_START) and _is_plain_parquet(path):
         return TableParts(source, partial(_parquet_parts, path))
-    if len(start) <= PART_CHARACTERS or not may_be_text(start, suffix_of(path)):
+    if not may_be_text(start, suffix_of(path)):
         return None
     read = _text_reader(TextFile(path, encoding))
     return None if read is None else TableParts(source, read)
@@ -108,7 +124,7 @@ def without_notices() -> Iterator[None]:
 
 def _text_reader(file: TextFile) -> Callable[[], Iterator[Columns]] | None:
     """Choose the function that reads a text file in parts, if its format has one."""
-    start = with_line_feeds(file.start())
+    start = file.start()
     if start.lstrip().startswith("```"):
         return None
     found = text_format(start, suffix_of(file.path))
@@ -137,14 +153,27 @@ def _json_parts(file: TextFile, records: Callable[[JsonStream], Iterator[tuple[o
 
 def _delimited_parts(file: TextFile) -> Iterator[Columns]:
     source = str(file.path)
-    sheet = delimited_sheet(file.lines, source, may_be_lines=suffix_of(file.path) not in TABLE_SUFFIXES)
+    open_sheet = partial(delimited_sheet, file.lines, source, may_be_lines=suffix_of(file.path) not in TABLE_SUFFIXES)
+    sheet = open_sheet()
     if sheet is None:
         are_labelled = first_words_are_labels(_filled_lines(file), source)
         yield from (line_columns(lines, are_labelled) for lines in _batches(_filled_lines(file), len))
-    else:
-        # This part without rows shows the header, even if nothing follows it.
-        yield sheet.columns([])
-        yield from map(sheet.columns, _batches(sheet.rows, size=lambda row: sum(len(str(cell)) for cell in row)))
+        return
+    if not all(map(str.strip, sheet.header)):
+        # A column without a title is kept only if it has content. All the parts must agree on which those are.
+        with without_notices():
+            again = open_sheet()
+            assert again is not None
+            kept = {name for columns in _sheet_parts(again) for name in columns}
+        sheet = sheet._replace(header=[name if name in kept else "" for name in sheet.names])
+    yield from _sheet_parts(sheet)
+
+
+def _sheet_parts(sheet: Sheet) -> Iterator[Columns]:
+    # This part without rows shows the header, even if nothing follows it.
+    yield sheet.columns([])
+    for rows in _batches(sheet.rows, size=lambda row: sum(len(str(cell)) for cell in row)):
+        yield sheet.columns(rows)
 
 
 def _filled_lines(file: TextFile) -> Iterator[str]:

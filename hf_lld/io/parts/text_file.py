@@ -50,30 +50,30 @@ class TextFile:
             self._encoding = "utf-8" if _is_utf_8(path) else _code_page(path)
 
     def start(self) -> str:
-        """Return the first chunk of the text."""
-        with self._opened() as text:
+        """Return the first of the text's `chunks`."""
+        with self._opened(exact=False) as text:
             return text.read(CHUNK_SIZE)
 
     def chunks(self) -> Iterator[str]:
-        """Yield the text in chunks, which may end anywhere."""
-        with self._opened() as text:
+        """Yield the text in chunks, which may end anywhere. Each line end becomes a line feed."""
+        with self._opened(exact=False) as text:
             while chunk := text.read(CHUNK_SIZE):
                 yield chunk
 
     def lines(self) -> Iterator[str]:
         """Yield the text's lines with their own ends."""
-        with self._opened() as text:
+        with self._opened(exact=True) as text:
             yield from text
 
     @contextmanager
-    def _opened(self) -> Iterator[io.TextIOWrapper]:
+    def _opened(self, exact: bool) -> Iterator[io.TextIOWrapper]:
         with _unpacked(self.path) as stream:
             try:
                 codecs.lookup(self._encoding)
             except LookupError as error:
                 raise encoding_error(str(self.path), self._encoding, self._is_encoding_named, error) from error
             try:
-                with io.TextIOWrapper(stream, self._encoding, newline="") as text:
+                with io.TextIOWrapper(stream, self._encoding, newline="" if exact else None) as text:
                     yield text
             except UnicodeError as error:
                 raise encoding_error(str(self.path), self._encoding, self._is_encoding_named, error) from error

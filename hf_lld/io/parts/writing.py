@@ -7,12 +7,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hf_lld.io.cells import cell_text
 from hf_lld.io.storage import PARTIAL, PathLike, atomic_path
-from hf_lld.io.table_writing import AnyColumns, delimited_text, json_lines, parquet_table, require_table_format
+from hf_lld.io.table_writing import TEXT_FORMATS, AnyColumns, file_text, parquet_table, require_table_format, text_array
 
 # A workbook is built in memory, and which columns a CoNLL file gets depends on all the rows.
-FORMATS_IN_PARTS = (".csv", ".tsv", ".jsonl", ".json", ".parquet")
+FORMATS_IN_PARTS = (*TEXT_FORMATS, ".parquet")
 
 
 def write_parts(path: PathLike, parts: Iterable[AnyColumns]) -> None:
@@ -23,20 +22,7 @@ def write_parts(path: PathLike, parts: Iterable[AnyColumns]) -> None:
             _write_parquet(partial, parts)
             return
         with partial.open("w", encoding="utf-8", newline="") as file:
-            for number, columns in enumerate(parts):
-                file.write(_part_text(columns, suffix, is_first=number == 0))
-            if suffix == ".json":
-                file.write("\n]\n")
-
-
-def _part_text(columns: AnyColumns, suffix: str, is_first: bool) -> str:
-    """Return what a part adds to a text file."""
-    if suffix == ".jsonl":
-        return "".join(f"{line}\n" for line in json_lines(columns))
-    if suffix == ".json":
-        opening = "[\n" if is_first else ",\n"
-        return opening + ",\n".join(json_lines(columns))
-    return delimited_text(columns, "," if suffix == ".csv" else "\t", escape=True, with_header=is_first)
+            file.writelines(file_text(parts, suffix))
 
 
 def _write_parquet(path: Path, parts: Iterable[AnyColumns]) -> None:
@@ -77,6 +63,6 @@ def _as_type(column: pa.ChunkedArray, wanted: pa.DataType) -> pa.Array | pa.Chun
     if pa.types.is_null(column.type):
         return pa.nulls(len(column), wanted)
     if pa.types.is_string(wanted):
-        return pa.array(map(cell_text, column.to_pylist()), wanted)
+        return text_array(column.to_pylist())
     # A whole number too long for a float is rounded, as it is when it shares one column with floats in pandas.
     return column.cast(wanted, safe=False)
