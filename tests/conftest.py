@@ -10,6 +10,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 # Accelerate imports DeepSpeed wherever it is installed, which would print a warning on finding no GPU.
 os.environ.setdefault("DS_ACCELERATOR", "cpu")
+# With this limit no CPU chooses bfloat16, so that results do not depend on the processor. Its own tests force it.
+os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI")
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -33,7 +35,7 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture
 def full_precision(monkeypatch):
-    """Turn rounding off, for a test that compares with a stock model in float32."""
+    """Turn rounding off on a GPU too, for a test that compares with a stock model in float32."""
     monkeypatch.setenv("HF_LLD_FULL_PRECISION", "1")
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,11 +74,14 @@ def test_the_switch_turns_rounding_off(has_bfloat16, monkeypatch, name, value, e
     assert product_dtype("cpu") == expected
 
 
-@pytest.mark.parametrize("limit", ["AVX2", "AVX512_CORE"])
-def test_a_cpu_that_is_limited_to_older_instructions_stays_in_float32(limit):
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the processor's flags from /proc")
+@pytest.mark.parametrize("limit", ["AVX2", "AVX512_CORE", "ALL"])
+def test_a_cpu_chooses_bfloat16_only_with_its_instructions(limit):
+    may_use_them = limit == "ALL" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
     program = "from hf_lld.precision import product_dtype; print(product_dtype('cpu'))"
     environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": limit}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "torch.float32\n"
+    chosen = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert chosen.strip() == ("torch.bfloat16" if may_use_them else "torch.float32")
 
 
 def test_train_follows_the_rule_unless_a_launcher_chose(has_bfloat16, monkeypatch):

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from pkgutil import resolve_name
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -14,6 +15,7 @@ STORED = Path(__file__).parents[1] / "stored_format_1"
 FLAGS = "--model model --method lld --epochs 2 --batch-size 5 --learning-rate 0.01 --validation-share 0 --resume"
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_it_goes_on_from_its_checkpoint_to_the_same_weights(tmp_path, monkeypatch):
     folder, steps = shutil.copytree(STORED / "unfinished", tmp_path / "run"), []
     monkeypatch.chdir(STORED)

@@ -22,6 +22,7 @@ from tests.tiny import flipped, tiny_bert, tiny_tokenizer, topic_texts
     [[], ["--method", "lld"], ["--method", "plain"], ["--model", "textcnn", "--learning-rate", 1, "--epochs", 3]],
     ids=["consensus", "lld", "plain", "textcnn"],
 )
+@pytest.mark.usefixtures("full_precision")
 def test_train_then_predict(files, tmp_path, capsys, flags):
     model = tmp_path / "model"
     assert run(*training(files, model, *flags)) == 0
@@ -213,6 +214,7 @@ main(failing)
 """
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_two_processes_share_the_work_write_once_and_stop_together(files, tmp_path):
     (tmp_path / "script.py").write_text(TWO_PROCESS_SCRIPT)
     commands = [

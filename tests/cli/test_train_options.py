@@ -29,6 +29,7 @@ def table(tmp_path):
 
 
 @pytest.mark.parametrize(("model", "more"), [("base", []), ("base", ["text"]), ("textcnn", [])])
+@pytest.mark.usefixtures("full_precision")
 def test_a_model_remembers_its_columns_and_the_stock_pipeline_agrees(files, table, tmp_path, model, more):
     flags = ["--model", files / model, "--learning-rate", 0.02] if model == "base" else ["--model", model]
     flags += [*COLUMNS, *(["--text-column", *more] if more else []), "--encoder", "none", "--epochs", 4]
@@ -103,7 +104,7 @@ def test_the_test_set_is_also_scored_without_its_copies(files, tmp_path, capsys)
     metrics = json.loads((tmp_path / "model/metrics.json").read_text())
     assert (metrics["test_copied_rows"], metrics["test_without_copies_rows"]) == (10, 20)
     assert metrics["test_without_copies_accuracy"] == pytest.approx(1.5 * metrics["test_accuracy"])
-    assert metrics["test_accuracy"] > 0 and "Without 10 test rows" in capsys.readouterr().out
+    assert metrics["test_accuracy"] > 0 and "Without the 10 test rows" in capsys.readouterr().out
 
 
 def test_a_run_of_an_earlier_release_resumes_with_its_own_split(files, tmp_path, monkeypatch):
@@ -141,12 +142,12 @@ def test_rows_that_have_only_a_second_opinion_are_trained_on(files, tmp_path):
     assert metrics["train_rows"] == 300 and metrics["test_accuracy"] > 0.8
 
 
-@pytest.mark.parametrize(("has_bfloat16", "trained_in"), [(True, "bf16"), (False, None)])
+@pytest.mark.parametrize(("has_bfloat16", "trained_in"), [(True, "bf16"), (False, "no")])
 def test_saved_weights_are_float32_in_either_precision(files, tmp_path, monkeypatch, has_bfloat16, trained_in):
     monkeypatch.setattr("hf_lld.classification.training.uses_bf16", lambda _: has_bfloat16)
     assert run(*training(files, tmp_path / "model")) == 0
     metrics = read_metrics(tmp_path / "model")
-    assert metrics["settings"].get("mixed_precision") == trained_in
+    assert metrics["settings"]["mixed_precision"] == trained_in
     assert metrics["test_accuracy"] > 0.7
     assert {weight.dtype for weight in load_file(tmp_path / "model/model.safetensors").values()} == {torch.float32}
     assert pipeline("text-classification", str(tmp_path / "model")).model.dtype == torch.float32
