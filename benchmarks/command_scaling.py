@@ -1,4 +1,4 @@
-"""CPU time and peak memory of each command at 10,000 and 100,000 rows, start-up included.
+"""CPU time and peak memory of each command at 10,000 and 100,000 rows, and of its start-up alone.
 
 A two-layer BERT stands in for the default model, whose own cost would hide anything of ours that grows too fast.
 """
@@ -20,7 +20,9 @@ from hf_lld.insertion.text.sentences import split_sentences
 from hf_lld.reproduce.runs import Run
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
-SIZES = (10_000, 100_000)
+# On so few rows, nearly all the time goes into starting.
+START_UP_ROWS = 200
+SIZES = (START_UP_ROWS, 10_000, 100_000)
 TRAIN = f"train rows.csv --model {MODEL} --epochs 1"
 COMMANDS = {
     "audit --encoder none": "audit rows.csv --encoder none --output-dir words",
@@ -58,12 +60,14 @@ def cost(command: str, folder: str) -> Run:
 
 def run(command: str, rows: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        write_inputs(Path(folder), rows)
         if command == "predict":
+            write_inputs(Path(folder), START_UP_ROWS)
             cost(COMMANDS["train --method lld"], folder)
+        write_inputs(Path(folder), rows)
         return cost(COMMANDS[command], folder)
 
 
 def cost_table(runs: list[Run]) -> str:
-    cells = {f"{rows:,} rows": single("{seconds:.0f} s, {peak_gb:.1f} GB", rows=rows) for rows in SIZES}
+    headings = {rows: f"{rows:,} rows" for rows in SIZES} | {START_UP_ROWS: f"Start-up ({START_UP_ROWS} rows)"}
+    cells = {heading: single("{seconds:.0f} s, {peak_gb:.2f} GB", rows=rows) for rows, heading in headings.items()}
     return table(runs, {"Command": "`{command}`"}, cells)
