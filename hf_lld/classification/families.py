@@ -107,7 +107,7 @@ class Family:
     def adapt(self, trainer: PatchedTrainer) -> None:
         """Set up what training arguments cannot: here, the order of the rows and the kernel for attention."""
         trainer.train_sampler = LengthGroupedOrder(trainer)
-        if trainer.args.bf16 and trainer.args.device.type == "cpu":
+        if trainer.accelerator.mixed_precision == "bf16" and trainer.args.device.type == "cpu":
             # A CPU has no fused kernel for attention with dropout, and torch's substitute multiplies in float32.
             trainer.model.set_attn_implementation("eager")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -71,7 +72,7 @@ class WidenedLinear(TorchFunctionMode):
         func: Callable[..., object],
         types: object,
         args: tuple[torch.Tensor, ...] = (),
-        kwargs: dict[str, object] | None = None,
+        kwargs: dict[str, Any] | None = None,
     ) -> object:
         if func is torch.nn.functional.linear:
             return func(*(None if tensor is None else tensor.float() for tensor in args), **(kwargs or {}))

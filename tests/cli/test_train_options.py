@@ -151,3 +151,9 @@ def test_saved_weights_are_float32_in_either_precision(files, tmp_path, monkeypa
     assert metrics["test_accuracy"] > 0.7
     assert {weight.dtype for weight in load_file(tmp_path / "model/model.safetensors").values()} == {torch.float32}
     assert pipeline("text-classification", str(tmp_path / "model")).model.dtype == torch.float32
+
+
+def test_a_launchers_precision_outranks_the_switch(files, tmp_path, monkeypatch, full_precision):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    assert run(*training(files, tmp_path / "model", "--epochs", 1)) == 0
+    assert read_metrics(tmp_path / "model")["settings"]["mixed_precision"] == "bf16"
