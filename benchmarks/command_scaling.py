@@ -1,4 +1,4 @@
-"""CPU time and peak memory of each command at 10,000 and 100,000 rows, start-up included.
+"""CPU time and peak memory of each command at 10,000 and 100,000 rows, and of its start-up alone.
 
 A two-layer BERT stands in for the default model, whose own cost would hide anything of ours that grows too fast.
 """
@@ -6,15 +6,13 @@ A two-layer BERT stands in for the default model, whose own cost would hide anyt
 import csv
 import gzip
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.support.data import data_path
+from benchmarks.support.measuring import program_cost
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
 from hf_lld.corpora.loading import load_dataset
@@ -22,7 +20,9 @@ from hf_lld.insertion.text.sentences import split_sentences
 from hf_lld.reproduce.runs import Run
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
-SIZES = (10_000, 100_000)
+# On so few rows, nearly all the time goes into starting.
+START_UP_ROWS = 200
+SIZES = (START_UP_ROWS, 10_000, 100_000)
 TRAIN = f"train rows.csv --model {MODEL} --epochs 1"
 COMMANDS = {
     "audit --encoder none": "audit rows.csv --encoder none --output-dir words",
@@ -34,14 +34,6 @@ COMMANDS = {
     "train-insertion": f"train-insertion prose.csv --encoder {MODEL} --language-model none --epochs 2 --output-dir gnn",
 }
 PLANS = grid(command=COMMANDS, rows=SIZES)
-
-# A process's peak memory starts at its parent's, so a small one starts the command.
-MEASURE = """
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps({"seconds": round(used.ru_utime + used.ru_stime, 1), "peak_gb": round(used.ru_maxrss * 1024e-9, 3)}))
-"""
 
 
 def write_inputs(folder: Path, rows: int) -> None:
@@ -63,19 +55,19 @@ def write_inputs(folder: Path, rows: int) -> None:
 
 
 def cost(command: str, folder: str) -> Run:
-    with tempfile.TemporaryDirectory() as empty_cache:
-        words = [sys.executable, "-c", MEASURE, sys.executable, "-m", "hf_lld", *command.split()]
-        return json.loads(subprocess.check_output(words, cwd=folder, env={**os.environ, "HF_LLD_CACHE": empty_cache}))
+    return program_cost(["-m", "hf_lld", *command.split()], folder)
 
 
 def run(command: str, rows: int) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        write_inputs(Path(folder), rows)
         if command == "predict":
+            write_inputs(Path(folder), START_UP_ROWS)
             cost(COMMANDS["train --method lld"], folder)
+        write_inputs(Path(folder), rows)
         return cost(COMMANDS[command], folder)
 
 
 def cost_table(runs: list[Run]) -> str:
-    cells = {f"{rows:,} rows": single("{seconds:.0f} s, {peak_gb:.1f} GB", rows=rows) for rows in SIZES}
+    headings = {rows: f"{rows:,} rows" for rows in SIZES} | {START_UP_ROWS: f"Start-up ({START_UP_ROWS} rows)"}
+    cells = {heading: single("{seconds:.0f} s, {peak_gb:.2f} GB", rows=rows) for rows, heading in headings.items()}
     return table(runs, {"Command": "`{command}`"}, cells)

@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 KEY_BYTES = 16
+# Roughly how many rounded features take as long to compute as an exact one.
+SPEED_UP = 3
 
 
 def cached_features(
@@ -28,6 +30,7 @@ def cached_features(
     compute: Callable[[list[str]], Sequence[np.ndarray]],
     *,
     recipe: Mapping[str, object],
+    substitutes: Sequence[Mapping[str, object]] = (),
     chunk_size: int = 512,
     description: str = "Encoding",
 ) -> list[np.ndarray]:
@@ -39,13 +42,16 @@ def cached_features(
         items: What to compute features of. Equal items are computed once.
         compute: Maps items to one `(rows, width)` array each. `rows` may vary from item to item; `width` may not.
         recipe: JSON values naming all else that the features depend on, the model's identity included.
+        substitutes: Other recipes, whose stored features will do for items that `recipe` has none for.
         chunk_size: How many items are computed between two saves.
         description: The progress bar's title.
     """
     folder = _folder(recipe)
     keys = [_digest(item) for item in items]
     item_of = dict(zip(keys, items, strict=True))
-    features = dict(_stored_features(folder, item_of))
+    features: dict[bytes, np.ndarray] = {}
+    for source in (*map(_folder, substitutes), folder):
+        features.update(_stored_features(source, item_of))
 
     rank, world_size = rank_and_world_size()
     # Machines do not share a cache, so they first agree on what any of them lacks.
@@ -68,13 +74,29 @@ def cached_features(
 
 
 def count_missing(items: Sequence[str], recipe: Mapping[str, object]) -> int:
-    """How many distinct items this process's cache lacks."""
+    """Return how many distinct items this process's cache lacks."""
     item_of = {_digest(item): item for item in items}
     return len(item_of.keys() - {key for key, _ in _stored_features(_folder(recipe), item_of)})
 
 
+def is_quicker_in_full(items: Sequence[str], exact: Mapping[str, object], rounded: Mapping[str, object]) -> bool:
+    """Say whether the cache holds so many features of the `exact` recipe that completing those is no slower.
+
+    Within `sharing_work` all the processes of a launch must call this together, and get one answer.
+    """
+    missing = [count_missing(items, exact), count_missing(items, rounded)]
+    missing_exact, missing_rounded = np.sum(gather_from_all(missing), axis=0)
+    return bool(SPEED_UP * missing_exact <= missing_rounded)
+
+
 def model_identity(name_or_path: str) -> str:
-    """A string for a `recipe` that changes when the model's weights do: a Hub commit, or a folder's file stamps."""
+    """Return a string for a `recipe` that changes when the model's weights do.
+
+    It names a Hub commit, or the sizes and times of a folder's files.
+
+    Raises:
+        OSError: If the model is neither a folder, nor cached, nor to be found on the Hub.
+    """
     folder = Path(name_or_path)
     if folder.is_dir():
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.rglob("*"))]
@@ -98,19 +120,22 @@ def _digest(text: str) -> bytes:
 
 
 def _stored_features(folder: Path, wanted: Mapping[bytes, str]) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Yield the key and the features of each `wanted` item that a recipe's folder holds."""
     for path in sorted(folder.glob("*.safetensors")):
         try:
             with safe_open(path, framework="numpy") as shard:
                 keys = [key.tobytes() for key in shard.get_tensor("keys")]
                 hits = [position for position, key in enumerate(keys) if key in wanted]
                 if hits:
-                    values, offsets = shard.get_tensor("values"), shard.get_tensor("offsets")
+                    values = shard.get_tensor("values")
+                    offsets = shard.get_tensor("offsets")
                     yield from ((keys[hit], values[offsets[hit] : offsets[hit + 1]]) for hit in hits)
         except (SafetensorError, OSError):
             logger.debug("Ignoring the damaged cache file %s; its items are computed again.", path)
 
 
 def _store_features(folder: Path, features: Mapping[bytes, np.ndarray]) -> None:
+    """Add a file of features to a recipe's folder. A failure is only a warning, since the run can do without it."""
     if not features:
         return
     shard = {

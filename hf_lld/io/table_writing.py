@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -23,7 +23,9 @@ logger = logging.getLogger(__name__)
 
 AnyColumns = Mapping[str, Iterable[object]]
 
-FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".parquet", ".xlsx", *conll.SUFFIXES)
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+TEXT_FORMATS = (*_SEPARATORS, ".jsonl", ".json")
+FORMATS = (*TEXT_FORMATS, ".parquet", ".xlsx", *conll.SUFFIXES)
 SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 _CELL_CHARACTERS = 32_767
@@ -40,19 +42,14 @@ def write_table(path: PathLike, columns: AnyColumns, *, escape: bool = True, for
     """
     suffix = require_table_format(path)
     with atomic_path(path) as partial:
-        if suffix in (".csv", ".tsv"):
-            text = _delimited_text(columns, "," if suffix == ".csv" else "\t", escape)
-            partial.write_bytes(text.encode("utf-8-sig" if for_excel and not text.isascii() else "utf-8"))
-        elif suffix == ".jsonl":
-            lines = "\n".join(_json_records(columns))
-            partial.write_bytes(f"{lines}\n".encode())
-        elif suffix == ".json":
-            lines = ",\n".join(_json_records(columns))
-            partial.write_bytes(f"[\n{lines}\n]\n".encode())
+        if suffix in TEXT_FORMATS:
+            text = "".join(file_text([columns], suffix, escape))
+            needs_mark = for_excel and suffix in _SEPARATORS and not text.isascii()
+            partial.write_bytes(text.encode("utf-8-sig" if needs_mark else "utf-8"))
         elif suffix in conll.SUFFIXES:
             partial.write_bytes(conll.conll_text(columns).encode())
         elif suffix == ".parquet":
-            _write_parquet(partial, columns)
+            pq.write_table(parquet_table(columns), partial)
         else:
             _write_workbook(partial, columns)
 
@@ -100,11 +97,27 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _delimited_text(columns: AnyColumns, separator: str, escape: bool) -> str:
+def file_text(parts: Iterable[AnyColumns], suffix: str, escape: bool = True) -> Iterator[str]:
+    """Yield the text of a file in one of the `TEXT_FORMATS`, for one or more parts that have the same columns."""
+    for number, columns in enumerate(parts):
+        if suffix in _SEPARATORS:
+            yield _delimited_text(columns, _SEPARATORS[suffix], escape, with_header=number == 0)
+        elif suffix == ".jsonl":
+            yield "\n".join(_json_records(columns)) + "\n"
+        else:
+            yield "[\n" if number == 0 else ",\n"
+            yield ",\n".join(_json_records(columns))
+    if suffix == ".json":
+        yield "\n]\n"
+
+
+def _delimited_text(columns: AnyColumns, separator: str, escape: bool, with_header: bool) -> str:
     """Return the columns as CSV or TSV. With `escape`, no name or cell can be run as a formula."""
     written = escape_formula if escape else str
     texts = {written(name): [written(cell_text(cell)) for cell in column] for name, column in columns.items()}
-    return pd.DataFrame(texts, dtype=object).to_csv(sep=separator, index=False, lineterminator="\r\n")
+    return pd.DataFrame(texts, dtype=object).to_csv(
+        sep=separator, index=False, header=with_header, lineterminator="\r\n"
+    )
 
 
 def _json_records(columns: AnyColumns) -> list[str]:
@@ -115,8 +128,8 @@ def _json_records(columns: AnyColumns) -> list[str]:
     return [encode(dict(zip(columns, row, strict=True))) for row in zip(*typed, strict=True)]
 
 
-def _write_parquet(path: Path, columns: AnyColumns) -> None:
-    """Write a Parquet file. Columns that were read from Arrow keep their features, and their table's metadata."""
+def parquet_table(columns: AnyColumns) -> pa.Table:
+    """Return a table for Parquet. Columns that were read from Arrow keep their features, and their table's metadata."""
     arrays = {name: _parquet_array(name, column) for name, column in columns.items()}
     features = {}
     metadata: dict[bytes, bytes] = {}
@@ -128,7 +141,7 @@ def _write_parquet(path: Path, columns: AnyColumns) -> None:
     if b"pandas" in metadata:
         metadata = {**metadata, b"pandas": _pandas_metadata(metadata[b"pandas"], columns)}
     for_datasets = json.dumps({"info": {"features": features}})
-    pq.write_table(pa.table(arrays, metadata={**metadata, b"huggingface": for_datasets}), path)
+    return pa.table(arrays, metadata={**metadata, b"huggingface": for_datasets})
 
 
 def _parquet_array(name: str, column: Iterable[object]) -> pa.Array | pa.ChunkedArray:
@@ -138,8 +151,13 @@ def _parquet_array(name: str, column: Iterable[object]) -> pa.Array | pa.Chunked
         # Some types, such as an object with no keys, fail only when they are written.
         pq.write_table(pa.table({name: array[:0]}), pa.BufferOutputStream())
     except (pa.ArrowException, OverflowError):
-        return pa.array(map(cell_text, column), type=pa.string())
+        return text_array(plain_values(column))
     return array
+
+
+def text_array(values: Iterable[object]) -> pa.Array:
+    """Return values of any types as Arrow strings. A missing one stays missing."""
+    return pa.array([None if value is None else cell_text(value) for value in values], pa.string())
 
 
 def _pandas_metadata(stored: bytes, columns: AnyColumns) -> bytes:
