@@ -58,7 +58,12 @@ def texts_with_a_moved_sentence(split: str) -> Iterator[tuple[Document, str]]:
 def long_text(split: str, words: int, skip: int = 0) -> str:
     """So many words of articles, starting from one that has 5,000 by itself."""
     articles = [text for _, text in documents("wikipedia", split) if len(text.split()) >= 5000]
-    paragraphs = split_paragraphs("\n\n".join(articles[skip : skip + words // 5000 + 1]))
+    return first_words("\n\n".join(articles[skip : skip + words // 5000 + 1]), words)
+
+
+def first_words(text: str, words: int) -> str:
+    """The text up to the end of the paragraph in which it reaches so many words."""
+    paragraphs = split_paragraphs(text)
     sizes = accumulate((len(paragraph.split()) for paragraph in paragraphs), initial=0)
     return "\n\n".join(paragraph for paragraph, size in zip(paragraphs, sizes, strict=False) if size < words)
 
