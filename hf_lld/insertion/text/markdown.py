@@ -14,6 +14,7 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from hf_lld.insertion.text.document import Document, Heading, Slot
 from hf_lld.insertion.text.markup import MARKUP, markup_mask, refuse_other_formats, with_setext_titles
+from hf_lld.insertion.text.other_languages import foreign_vocabularies
 from hf_lld.insertion.text.sentences import is_finished, prose_boundaries
 
 # A line this long was not wrapped: it is a word processor's paragraph.
@@ -68,9 +69,10 @@ def parse_document(text: str, *, is_markdown: bool | None = None) -> Document:
     # A bare passage is prose however it ends.
     is_alone = len(blocks) == 1 and blocks[0].text.split() == masked.split()
     breaks_off = False
+    vocabularies = foreign_vocabularies([block.text for block in blocks])
     for number, block in enumerate(blocks):
         parts[-1] += "\n\n" * (number > 0)
-        ends = [] if block.level and not is_alone else prose_boundaries(block.text)
+        ends = [] if block.level and not is_alone else prose_boundaries(block.text, vocabularies[number])
         ends = [end for end in ends if not mask[block.offset + end] and mask[block.offset + end - 1] != MARKUP]
         # A paragraph that breaks off introduces what follows, and one that then starts in small letters goes on.
         may_open = not (block.opens_item or mask[block.offset] or (breaks_off and _CONTINUES.match(block.text)))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from hf_lld.insertion.text.other_languages import corpus_vocabulary
 from hf_lld.insertion.text.questions import Question
 from hf_lld.insertion.text.sentences import plain_text, split_paragraphs, split_sentences
 
@@ -43,20 +44,24 @@ def questions_from_prose(documents: Iterable[tuple[str, str]], *, seed: int = 0)
         documents: Pairs of an id and a text with blank lines between paragraphs.
         seed: Fixes the choice of slots and the order.
     """
+    paragraphs = list(_new_paragraphs(documents))
+    foreign = corpus_vocabulary([text for _, text in paragraphs if text])
     return _in_rounds(
         one
-        for source, text in _new_paragraphs(documents)
-        for one in drawn_questions(split_sentences(text), source, random.Random(f"{seed} {text}"))
+        for source, text in paragraphs
+        for one in drawn_questions(split_sentences(text, foreign), source, random.Random(f"{seed} {text}"))
     )
 
 
 def questions_across_breaks(documents: Iterable[tuple[str, str]], *, seed: int = 0) -> list[Question]:
     """As `questions_from_prose`, but the slots include the end of one paragraph and the start of the next."""
+    paragraphs = list(_new_paragraphs(documents))
+    foreign = corpus_vocabulary([text for _, text in paragraphs if text])
     return _in_rounds(
         one
-        for (source, first), (next_source, second) in pairwise(_new_paragraphs(documents))
+        for (source, first), (next_source, second) in pairwise(paragraphs)
         if source == next_source
-        for one in _across_a_break(split_sentences(first), split_sentences(second), source, seed)
+        for one in _across_a_break(split_sentences(first, foreign), split_sentences(second, foreign), source, seed)
     )
 
 

@@ -11,6 +11,8 @@ import regex
 if TYPE_CHECKING:
     from nltk.tokenize.punkt import PunktSentenceTokenizer
 
+    from hf_lld.insertion.text.other_languages import Vocabulary
+
 # A name or a number follows these, so a capital after one does not start a sentence.
 LEADING_ABBREVIATIONS = (
     "mr mrs ms dr prof st mt ft sr gen col lt sgt capt rev hon gov sen rep pres "
@@ -70,13 +72,18 @@ def split_paragraphs(text: str) -> list[str]:
     return [paragraph.strip() for paragraph in PARAGRAPH_BREAK.split(text) if paragraph.strip()]
 
 
-def split_sentences(text: str) -> list[str]:
-    """The sentences of a text, each with the spacing that it had inside."""
-    return [text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text)])]
+def split_sentences(text: str, foreign: "Vocabulary | None" = None) -> list[str]:
+    """Return the sentences that `sentence_ends` finds, each with the spacing that it had inside."""
+    return [text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text, foreign)])]
 
 
-def sentence_ends(text: str) -> list[int]:
-    """The offset just after each sentence. A blank line always ends one, and a single line break never does."""
+def sentence_ends(text: str, foreign: "Vocabulary | None" = None) -> list[int]:
+    """Return the offset just after each sentence. A blank line always ends one, and a single line break never does.
+
+    Args:
+        text: Prose.
+        foreign: For a text that is not English, the vocabulary that must confirm each boundary inside a paragraph.
+    """
     ends: list[int] = []
     starts = [0, *(found.end() for found in PARAGRAPH_BREAK.finditer(text)), len(text)]
     for start, stop in pairwise(starts):
@@ -86,7 +93,9 @@ def sentence_ends(text: str) -> list[int]:
         spans = list(_punkt().span_tokenize(_INITIAL_STOP.sub("!", paragraph)))
         has_case = not paragraph.islower()
         for (first, end), (following, last) in pairwise(spans):
-            if _is_boundary(paragraph[first:end], paragraph[following:last], has_case):
+            before = paragraph[first:end]
+            after = paragraph[following:last]
+            if _is_boundary(before, after, has_case) and (foreign is None or foreign.confirms_boundary(before, after)):
                 ends.append(start + end)
         ends += [start + end for _, end in spans[-1:]]
     return ends
@@ -118,12 +127,12 @@ def _is_boundary(before: str, after: str, has_case: bool) -> bool:
     return True
 
 
-def prose_boundaries(paragraph: str) -> list[int]:
-    """The offset just after each sentence and its footnote marks. The paragraph's end also ends one."""
+def prose_boundaries(paragraph: str, foreign: "Vocabulary | None" = None) -> list[int]:
+    """Return the offset just after each sentence and its footnote marks. The paragraph's end also ends one."""
     trailers = {found.start(): found.end() for found in _TRAILERS.finditer(paragraph)}
     # A small letter would hide the start of a sentence.
     bare = _CLAUSE_LABEL.sub(lambda label: label[0].upper(), _without_trailers(paragraph))
-    found = {*sentence_ends(bare), *(stop.end() for stop in _OTHER_ENDING.finditer(bare))}
+    found = {*sentence_ends(bare, foreign), *(stop.end() for stop in _OTHER_ENDING.finditer(bare))}
     last = len(paragraph.rstrip())
     ends = sorted({last, *(trailers.get(end, end) for end in found)})
     sentences = [(paragraph[start:end], end) for start, end in pairwise([0, *ends])]
