@@ -75,3 +75,20 @@ def long_questions(split: str, articles: range, each: int) -> Iterator[Question]
         indices = [index for index, sentence in document.sentences().items() if can_be_taken(sentence)]
         for index in random.Random(number).sample(indices, each):
             yield replace(taken_out(document.parts, index), answer=index - 1, shortlist=None)
+
+
+def section_questions(split: str, count: int, words: int) -> Iterator[Question]:
+    """A sentence taken out of a run of about so many words from the middle of each article."""
+    articles = [(source, text) for source, text in documents("wikipedia", split) if len(text.split()) >= 3 * words]
+    for source, text in articles[:count]:
+        generator = random.Random(source)
+        paragraphs = split_paragraphs(text)
+        rest = "\n\n".join(paragraphs[generator.randrange(len(paragraphs) // 2) :])
+        document = read_document(first_words(rest, words), is_markdown=False)
+        index = generator.choice([index for index, sentence in document.sentences().items() if can_be_taken(sentence)])
+        yield replace(taken_out(document.parts, index), answer=index - 1, shortlist=None)
+
+
+def empties_its_paragraph(question: Question) -> bool:
+    """Whether the sentence was a whole paragraph, whose empty place then shows where it was."""
+    return not question.paragraphs[question.answer][-1] and not question.paragraphs[question.answer + 1][0]
