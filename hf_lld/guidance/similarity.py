@@ -49,7 +49,7 @@ class TextSimilarity:
         if len(np.unique(labels)) < 2:
             raise InputError("Word weights compare classes, and the labels hold fewer than two. Add another class.")
         if window < 1 or smoothing <= 0:
-            raise InputError(f"window must be at least 1 and smoothing above 0; got {window} and {smoothing}.")
+            raise InputError(f"The window must be at least 1 and the smoothing above 0; got {window} and {smoothing}.")
         tokens, owners = flatten(texts)
         vocabulary_size = int(tokens.max(initial=0)) + 1
         if word_vectors is not None and len(word_vectors) < vocabulary_size:
@@ -71,7 +71,8 @@ class TextSimilarity:
         """Return the `(len(texts), len(texts))` similarities. A text with no weighted word is like no other: 0."""
         tokens, owners = flatten(texts)
         seen = tokens < len(self._weights)
-        tokens, owners = tokens[seen], owners[seen]
+        tokens = tokens[seen]
+        owners = owners[seen]
         bags = sparse.csr_array(
             (self._weights[tokens], (owners, tokens)), shape=(len(texts), len(self._weights)), dtype=np.float32
         )

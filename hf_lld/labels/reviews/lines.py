@@ -145,7 +145,8 @@ def _picked(cell: str, source: str) -> Picked:
     """Read a cell of the column `picked`, in which a blank means unknown. Any other word is refused."""
     name = cell.upper() or "UNKNOWN"
     if name not in Picked.__members__:
-        raise InputError(f"{source} has {listed([cell])} under 'picked'. Use dispute, random or hand, or a blank.")
+        names = ", ".join(way.name.lower() for way in Picked if way != Picked.UNKNOWN)
+        raise InputError(f"{source} has {listed([cell])} under 'picked'. Leave it blank, or use one of {names}.")
     return Picked[name]
 
 
@@ -164,7 +165,8 @@ def _junk_marks(table: Table, data: LabelledTexts) -> list[bool]:
     if not _is_reviewers_drop_column(table, data):
         if any(is_marked):
             logger.warning(
-                f"The column 'drop' of {table.source} may be the data's own, and is not read. Use queue.csv."
+                f"The column 'drop' of {table.source} may be the data's own, and is not read. To mark junk, use "
+                "queue.csv."
             )
         return [False] * len(table)
     for word in words:
