@@ -9,7 +9,7 @@ from transformers import pipeline
 
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
-from hf_lld.insertion.jobs.answering import SHORTLIST_SIZE, Inserter, Scores, assign, shortlist
+from hf_lld.insertion.jobs.answering import Inserter, Scores, assign
 from hf_lld.insertion.jobs.misplaced import find_misplaced
 from hf_lld.insertion.jobs.scoring import fit_features, with_foreign_sentences
 from hf_lld.insertion.registration import InsertionProcessor
@@ -145,18 +145,6 @@ def test_foreign_sentences_come_from_other_documents(prose_questions):
 def test_another_language_gets_a_notice(insert, text, language):
     assert language_of(text) == language
     assert ("not English" in " ".join(insert(context=text, sentence=text)["notices"])) == (language != "en")
-
-
-def test_the_shortlist_surrounds_the_part_that_is_like_the_sentence():
-    parts = np.random.default_rng(0).normal(size=(60, 200))
-    assert shortlist(parts, parts[40], 2) == [39, 40]
-
-
-def test_a_long_text_is_read_only_at_its_shortlist_unless_the_model_is_of_format_1(insert, tiny_config):
-    question = tiny.question(50)
-    assert np.count_nonzero(np.isfinite(insert.inserter.score([question])[0].logits)) == SHORTLIST_SIZE
-    (scores,) = Inserter(tiny.random_model(tiny_config(format_version=1))).score([question])
-    assert (np.isfinite(scores.logits).all(), scores.fit) == (True, None)
 
 
 def test_the_order_model_reads_the_neighbours_in_the_paragraph(tiny_config):

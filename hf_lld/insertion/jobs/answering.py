@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import cast
 
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
-from hf_lld.insertion.jobs.answers import Answer, Candidate, GappedAnswer
-from hf_lld.insertion.jobs.scoring import fit_features, similarities, slot_logits
+from hf_lld.insertion.jobs.answers import Answer, Candidate, GappedAnswer, percent
+from hf_lld.insertion.jobs.scoring import fit_features, slot_logits
 from hf_lld.insertion.network.modeling_insertgnn import InsertGNNForSentenceInsertion
 from hf_lld.insertion.readers.inference import within_budget
-from hf_lld.insertion.readers.processing import InsertionProcessor
+from hf_lld.insertion.readers.processing import Features, InsertionProcessor
+from hf_lld.insertion.shortlist.choice import SHORTLIST_SIZE, pooled, shortlist, slot_prior
 from hf_lld.insertion.text.document import Document
 from hf_lld.insertion.text.markdown import starts_a_block
 from hf_lld.insertion.text.markers import slot_name
@@ -31,10 +30,8 @@ ASSUMED_FIT_LOGIT = 50.0
 SLOTS_AT_ONCE = 4096
 
 CANDIDATES = 3
-SHORTLIST_SIZE = 48
-# How far a topic reaches, in sentences, and how much it counts beside the likeness of a slot's own two neighbours.
-TOPIC_REACH = 2.0
-TOPIC_WEIGHT = 1.0
+# A placement with a lower probability is more likely wrong than right, so the user is asked to look at it.
+SURE_ENOUGH = 0.5
 
 # In an exam every gap has its sentence, so a gap stays empty only for want of any that could belong. In nats.
 EMPTY_GAP_COST = 6.0
@@ -44,7 +41,12 @@ FORCED_LEAVING_OUT_COST = 1e6
 
 @dataclass(frozen=True)
 class Scores:
-    """A logit for each slot, which is minus infinity if it was not read, and the log-odds that the sentence belongs."""
+    """What a model made of one sentence.
+
+    Args:
+        logits: One for each slot. It is minus infinity where the sentence cannot go.
+        fit_logit: The log-odds that the sentence belongs in the passage at all, if the model can tell.
+    """
 
     logits: np.ndarray
     fit_logit: float | None
@@ -82,31 +84,62 @@ class Inserter:
         return cls(model, InsertionProcessor(model.config, cache=cache, dtype=dtype))
 
     def answer(self, items: Sequence[Question | GappedText], force: bool = False) -> list[Answer | GappedAnswer]:
-        """An answer for each question. A sentence that does not seem to belong is left out, unless `force` is set."""
-        scores = iter(self.score([question for item in items for question in item.questions]))
-        answers: list[Answer | GappedAnswer] = []
+        """Return an answer for each question. A sentence that does not seem to belong is left out, unless forced."""
+        all_scores = iter(self.score([question for item in items for question in item.questions]))
+        answers = []
         for item in items:
-            some = list(islice(scores, len(group := item.questions)))
-            answer = _answer(item, some[0], force) if isinstance(item, Question) else _gapped_answer(item, some, force)
-            passage, sentences = " ".join(group[0].parts), " ".join(question.sentence for question in group)
-            answer["notices"] += item.document.notices if item.document else ()
+            questions = item.questions
+            scores = list(islice(all_scores, len(questions)))
+            answer: Answer | GappedAnswer
+            if isinstance(item, Question):
+                answer = _answer(item, scores[0], force)
+            else:
+                answer = _gapped_answer(item, scores, force)
+            if item.document is not None:
+                answer["notices"] += item.document.notices
+            passage = " ".join(questions[0].parts)
+            sentences = " ".join(question.sentence for question in questions)
             answer["notices"] += self.language_notices(passage) or self.language_notices(sentences)
             answers.append(answer)
         return answers
 
     def score(self, questions: Sequence[Question], shortlist_size: int = SHORTLIST_SIZE) -> list[Scores]:
-        """Score each question's own `shortlist`, and the `shortlist_size` slots that are most like its sentence."""
-        config, scores = self.model.config, []
-        for some in within_budget(questions, SLOTS_AT_ONCE, lambda question: question.slot_count):
-            vectors = self.processor.embed(some)
-            if config.format_version > 1 and config.language_model is not None:
-                some = [_shortlisted(*pair, shortlist_size) for pair in zip(some, vectors, strict=True)]
-            rows = self.processor.features(some, vectors)
-            for question, row, logits in zip(some, rows, slot_logits(self.model, rows), strict=True):
-                logits = np.where(np.isin(np.arange(len(logits)), _open_to(question)), logits, -np.inf)
-                weights = config.fit_weights
-                scores.append(Scores(logits, None if weights is None else float(fit_features(row, logits) @ weights)))
+        """Return the scores of each question's slots.
+
+        Args:
+            questions: Passages and sentences. The slots in a question's own `shortlist` are always read.
+            shortlist_size: How many of the ranker's best slots are read, in a document that has more.
+        """
+        scores = []
+        for batch in within_budget(questions, SLOTS_AT_ONCE, lambda question: question.slot_count):
+            vectors = self.processor.embed(batch)
+            priors = [self._prior(*pair, shortlist_size) for pair in zip(batch, vectors, strict=True)]
+            asked = [_shortlisted(*pair, shortlist_size) for pair in zip(batch, priors, strict=True)]
+            rows = self.processor.features(asked, vectors)
+            logits = slot_logits(self.model, rows)
+            scores += map(self._scores, asked, rows, logits, priors)
         return scores
+
+    def _prior(self, question: Question, vectors: np.ndarray, shortlist_size: int) -> np.ndarray | None:
+        """Return the ranker's log-probabilities, or `None` if every slot is to be read."""
+        config = self.model.config
+        can_skip_slots = config.format_version > 1 and config.language_model is not None
+        # The ranker learned from sentence boundaries, and a person who marks a slot wants it read.
+        is_marked = question.document is not None and question.document.is_marked
+        if is_marked or not can_skip_slots or question.slot_count <= shortlist_size:
+            return None
+        return slot_prior(question, vectors)
+
+    def _scores(self, question: Question, row: Features, logits: np.ndarray, prior: np.ndarray | None) -> Scores:
+        if prior is not None:
+            logits = pooled(logits, prior, question.slots_to_read)
+        logits = _only_at(_open_to(question), logits)
+        weights = self.model.config.fit_weights
+        if weights is None:
+            return Scores(logits, None)
+        # Only the slots that were read have evidence of their own.
+        evidence = fit_features(row, _only_at(question.slots_to_read, logits))
+        return Scores(logits, float(evidence @ weights))
 
     def language_notices(self, text: str) -> list[str]:
         """A warning if the text is not in the language that the model was trained on."""
@@ -126,25 +159,43 @@ def load_model(name: str) -> InsertGNNForSentenceInsertion:
     return model
 
 
-def _shortlisted(question: Question, vectors: np.ndarray, size: int) -> Question:
-    slots = {*(question.shortlist or ()), *shortlist(vectors[:-1], vectors[-1], size)}
-    return replace(question, shortlist=tuple(sorted(slots)) if len(slots) < question.slot_count else None)
+def _shortlisted(question: Question, prior: np.ndarray | None, size: int) -> Question:
+    if prior is None:
+        return replace(question, shortlist=None)
+    return replace(question, shortlist=shortlist(prior, size, required=question.shortlist or ()))
+
+
+def _only_at(slots: Sequence[int], logits: np.ndarray) -> np.ndarray:
+    return np.where(np.isin(np.arange(len(logits)), slots), logits, -np.inf)
 
 
 def _open_to(question: Question) -> Sequence[int]:
-    """The slots that were read, except where a sentence like "1. Stir." would turn a paragraph into a list."""
+    """List the slots, except those where a sentence like "1. Stir." would turn a paragraph into a list."""
     document = question.document
+    every_slot = range(question.slot_count)
     if document is None or document.is_marked or not starts_a_block(question.sentence):
-        return question.slots_to_read
-    return [slot for slot in question.slots_to_read if not document.slots[slot].opens] or question.slots_to_read
+        return every_slot
+    inside_paragraphs = [slot for slot in every_slot if not document.slots[slot].opens]
+    has_been_read = not set(inside_paragraphs).isdisjoint(question.slots_to_read)
+    return inside_paragraphs if has_been_read else every_slot
 
 
 def _candidates(document: Document, scores: Scores) -> list[Candidate]:
-    candidates, probabilities = [], scores.probabilities
-    for slot in np.argsort(-scores.logits, kind="stable")[: min(CANDIDATES, np.isfinite(scores.logits).sum())].tolist():
-        offset, (after, before) = document.slots[slot].offset, document.neighbours(slot)
-        place = {"line": document.line_at(offset), "offset": offset, "after": after, "before": before}
-        candidates.append(cast(Candidate, {"slot": slot_name(slot), "probability": probabilities[slot], **place}))
+    probabilities = scores.probabilities
+    count = min(CANDIDATES, np.isfinite(scores.logits).sum())
+    candidates = []
+    for slot in np.argsort(-scores.logits, kind="stable")[:count].tolist():
+        offset = document.slots[slot].offset
+        after, before = document.neighbours(slot)
+        candidate = Candidate(
+            slot=slot_name(slot),
+            probability=probabilities[slot],
+            line=document.line_at(offset),
+            offset=offset,
+            after=after,
+            before=before,
+        )
+        candidates.append(candidate)
     return candidates
 
 
@@ -156,7 +207,7 @@ def _answer(question: Question, scores: Scores, force: bool) -> Answer:
         "candidates": _candidates(question.document, scores) if question.document else [],
         "passage": question.filled(slot),
         "fit": scores.fit,
-        "notices": _fit_notices([scores], [slot]),
+        "notices": _fit_notices([scores], [slot]) + _doubt_notices(question.document, [scores], [slot]),
     }
 
 
@@ -172,7 +223,7 @@ def _gapped_answer(text: GappedText, scores: Sequence[Scores], force: bool) -> G
         "candidates": [_candidates(text.document, one) for one in scores],
         "passage": text.document.filled(placed),
         "fit": [one.fit for one in scores],
-        "notices": _fit_notices(scores, slots),
+        "notices": _fit_notices(scores, slots) + _doubt_notices(text.document, scores, slots),
     }
 
 
@@ -187,18 +238,22 @@ def _fit_notices(scores: Sequence[Scores], slots: Sequence[int | None]) -> list[
     return notices
 
 
-def shortlist(parts: np.ndarray, sentence: np.ndarray, size: int) -> list[int]:
-    """The `size` slots whose surroundings are most like the sentence, in reading order.
+def _doubt_notices(document: Document | None, scores: Sequence[Scores], slots: Sequence[int | None]) -> list[str]:
+    """Return a notice for each sentence that is probably not in the right place of a document.
 
-    Args:
-        parts: `(slots + 1, width)`, with zeros for an empty part.
-        sentence: `(width,)`.
-        size: How many to keep.
+    Marked passages get none, because the other sentences of an exam can settle a choice that is doubtful by itself.
     """
-    likeness, has_text = similarities(parts, sentence), parts.any(axis=1).astype(float)
-    topic = gaussian_filter1d(likeness, TOPIC_REACH) / np.maximum(gaussian_filter1d(has_text, TOPIC_REACH), 1e-6)
-    scores = np.maximum(likeness[:-1], likeness[1:]) + TOPIC_WEIGHT * (topic[:-1] + topic[1:]) / 2
-    return sorted(np.argsort(-scores, kind="stable")[:size].tolist())
+    if document is None or document.is_marked:
+        return []
+    notices = []
+    for number, (one, slot) in enumerate(zip(scores, slots, strict=True), start=1):
+        if slot is None or one.probabilities[slot] >= SURE_ENOUGH:
+            continue
+        subject = "the sentence" if len(scores) == 1 else f"sentence {number}"
+        line = document.line_at(document.slots[slot].offset)
+        chance = percent(one.probabilities[slot])
+        notices.append(f"Check {subject}: its place on line {line} is only a guess ({chance}).")
+    return notices
 
 
 def assign(logits: np.ndarray, fit_logits: np.ndarray, is_exam: bool, force: bool = False) -> list[int | None]:

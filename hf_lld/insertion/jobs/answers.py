@@ -12,6 +12,8 @@ WIDTH = 88
 BAR_WIDTH = 20
 HINT_WIDTH = 44
 MOST_BARS = 12
+# Checking a suggested move takes moments, so it is worth doing at fairly long odds.
+WORTH_A_LOOK = 0.1
 
 
 class Candidate(TypedDict):
@@ -71,7 +73,7 @@ class Move(TypedDict):
     Attributes:
         sentence: As it is written.
         line: Where it starts, counted from 1.
-        probability: That the suggested place is better than the present one.
+        probability: That the sentence is misplaced, and that the suggested place is the right one.
         to_line: The line of the suggested place.
         to_offset: Its offset in the text as it stands, in characters.
         after: The sentence that it would follow, or `None` at the start of a paragraph.
@@ -103,6 +105,11 @@ def slots_of(answer: Answer | GappedAnswer) -> list[str | None]:
     return [answer["slot"]]
 
 
+def percent(probability: float) -> str:
+    """Return a probability in whole per cent, without rounding it up to a certainty."""
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def format_either(item: Question | GappedText, answer: Answer | GappedAnswer) -> str:
     """The passage with one sentence or several in place, between `>>` and `<<`, and how sure each place is."""
     if isinstance(item, Question):
@@ -120,7 +127,7 @@ def format_answer(question: Question, answer: Answer) -> str:
     shown = sorted(sorted(range(len(shares)), key=lambda slot: -shares[slot])[:MOST_BARS])
     bars = [
         f"{slot_name(slot):<{len(slot_name(shown[-1]))}} {'#' * round(shares[slot] * BAR_WIDTH):<{BAR_WIDTH}} "
-        f"{shares[slot]:4.0%}  {_hint(question.parts, slot)}"
+        f"{percent(shares[slot]):>4}  {_hint(question.parts, slot)}"
         for slot in shown
     ]
     if len(shares) > MOST_BARS and not (question.document and question.document.is_marked):
@@ -141,22 +148,31 @@ def format_placings(text: GappedText, answer: GappedAnswer) -> str:
             index = slot_index(slot)
             where = f"Slot {slot}" if document.is_marked else f"Line {document.line_at(document.slots[index].offset)}"
             place = f"{where}, {_hint(document.parts, index)}"
-            figures.insert(0, f"{shares[index]:.0%} for this place")
+            figures.insert(0, f"{percent(shares[index])} for this place")
         lines += [f"{number}. {sentence}", f"   {place}" + (f" ({', '.join(figures)})" if figures else "")]
         lines += [] if document.is_marked else _candidate_lines(answer["candidates"][number - 1], "   ")
     return "\n".join([*lines, *answer["notices"]])
 
 
 def format_moves(moves: Sequence[Move]) -> str:
-    """Each misplaced sentence, and where it would go."""
+    """Return each sentence that may be misplaced and where it would go, and say which moves are worth a look."""
+    if not moves:
+        return "No sentence would read better elsewhere."
     entries = []
     for rank, move in enumerate(moves, start=1):
         place = f"after: {_ending(move['after'])}" if move["after"] else f"before: {_opening(move['before'] or '')}"
         entries.append(
             f"{rank}. Line {move['line']}: {' '.join(move['sentence'].split())}\n"
-            f"   Better on line {move['to_line']} ({move['probability']:.0%}), {place}"
+            f"   Perhaps better on line {move['to_line']} ({percent(move['probability'])}), {place}"
         )
-    return "\n".join(entries) or "No sentence would read better elsewhere."
+    likely = sum(move["probability"] >= WORTH_A_LOOK for move in moves)
+    if likely == 0:
+        entries.append("None of these moves is likely to be right. Sound prose has such sentences too.")
+    elif likely == 1 and len(moves) > 1:
+        entries.append("Look at the first move. Those after it are unlikely to be right.")
+    elif likely < len(moves):
+        entries.append(f"Look at the first {likely} moves. Those after them are unlikely to be right.")
+    return "\n".join(entries)
 
 
 def format_accuracy(marks: Sequence[bool]) -> str:
@@ -170,7 +186,7 @@ def _candidate_lines(candidates: Sequence[Candidate], indent: str = "") -> list[
     lines = [f"{indent}The likeliest places:"]
     for one in candidates:
         neighbours = f"{_ending(one['after'] or '¶')} >><< {_opening(one['before'] or '¶')}"
-        lines.append(f"{indent}{one['probability']:4.0%}  Line {one['line']}: {neighbours}")
+        lines.append(f"{indent}{percent(one['probability']):>4}  Line {one['line']}: {neighbours}")
     return lines
 
 

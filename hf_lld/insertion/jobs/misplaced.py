@@ -1,9 +1,10 @@
 """The sentences of a document that would read better elsewhere."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logsumexp, softmax
 
 from hf_lld.errors import InputError
 from hf_lld.insertion.jobs.answering import Inserter
@@ -23,10 +24,16 @@ PLACES_TRIED = 12
 RUN_LENGTH = 8
 # Fitted to validation texts with one sentence moved. They weigh the columns of `coherence_features`.
 COHERENCE_WEIGHTS = (0.2, 0.15, 2.0, -2.0, 1.0)
+# The slope and the intercept that calibrate `evidence_of_misplacing`. `scripts/shortlist_calibration.py` fits them.
+MISPLACED_WEIGHTS = (1.0, 0.0)
 
 
 def find_misplaced(inserter: Inserter, document: Document, top: int = TOP_MOVES) -> list[Move]:
-    """At most `top` sentences that the model prefers in another place, the clearest first."""
+    """Return at most `top` sentences that the model prefers in another place, with the likeliest move first.
+
+    Raises:
+        InputError: If `top` is under 1, or the model cannot judge a sentence in its place.
+    """
     if top < 1:
         raise InputError(f"The number of sentences to list must be at least 1, not {top}.")
     if inserter.model.config.fit_weights is None:
@@ -38,25 +45,54 @@ def find_misplaced(inserter: Inserter, document: Document, top: int = TOP_MOVES)
         return []
     coherence = dict(zip(sentences, coherence_features(inserter, document) @ COHERENCE_WEIGHTS, strict=True))
     suspects = sorted(coherence, key=coherence.__getitem__)[: top + EXTRA_SUSPECTS]
-    moves = []
     questions = [taken_out(document.parts, index) for index in suspects]
+    moves = []
     for index, scores in zip(suspects, inserter.score(questions, PLACES_TRIED), strict=True):
+        present = index - 1
         best = int(scores.logits.argmax())
-        if (gain := scores.logits[best] - scores.logits[index - 1]) > 0:
+        if scores.logits[best] > scores.logits[present]:
             # With the sentence out, the two slots around it are one.
             slot = best + (best >= index)
-            after, before = document.neighbours(slot)
-            move: Move = {
-                "sentence": sentences[index],
-                "line": document.line_at(document.slots[index].offset - len(sentences[index])),
-                "probability": float(expit(gain)),
-                "to_line": document.line_at(document.slots[slot].offset),
-                "to_offset": document.slots[slot].offset,
-                "after": after,
-                "before": before,
-            }
-            moves.append(move)
+            moves.append(_move(document, index, slot, move_probability(scores.logits, present)))
     return sorted(moves, key=lambda move: -move["probability"])[:top]
+
+
+def move_probability(logits: np.ndarray, present: int, weights: Sequence[float] = MISPLACED_WEIGHTS) -> float:
+    """Return the probability that a sentence is misplaced, and that the best of the other slots is its right one.
+
+    This is Bayes' rule, with the prior that about one sentence of a document is misplaced. A longer document thus
+    needs stronger evidence, because more of its sentences read better elsewhere by chance.
+
+    Args:
+        logits: Those of the slots, with the sentence taken out.
+        present: The slot that it was taken from.
+        weights: The slope and the intercept that calibrate the evidence.
+    """
+    slope, intercept = weights
+    elsewhere = np.delete(logits, present).astype(np.float64)
+    prior_log_odds = -np.log(len(elsewhere))
+    is_misplaced = expit(prior_log_odds + slope * evidence_of_misplacing(logits, present) + intercept)
+    return float(is_misplaced * softmax(elsewhere).max())
+
+
+def evidence_of_misplacing(logits: np.ndarray, present: int) -> float:
+    """Return the log-likelihood ratio of an average other slot to the present one."""
+    elsewhere = np.delete(logits, present).astype(np.float64)
+    return float(logsumexp(elsewhere) - np.log(len(elsewhere)) - logits[present])
+
+
+def _move(document: Document, index: int, slot: int, probability: float) -> Move:
+    sentence = document.sentences()[index]
+    after, before = document.neighbours(slot)
+    return Move(
+        sentence=sentence,
+        line=document.line_at(document.slots[index].offset - len(sentence)),
+        probability=probability,
+        to_line=document.line_at(document.slots[slot].offset),
+        to_offset=document.slots[slot].offset,
+        after=after,
+        before=before,
+    )
 
 
 def taken_out(parts: tuple[str, ...], index: int) -> Question:

@@ -70,6 +70,8 @@ class InsertionProcessor:
         self._has_own_dtype = dtype is not None
         self.questions_at_once = CPU_QUESTIONS_AT_ONCE if self.device.type == "cpu" else GPU_QUESTIONS_AT_ONCE
         self._encode = TextEncoder(config.encoder, str(self.device), stable=True)
+        # A long document comes once for each of its sentences, and encoding it takes longer than reading a shortlist.
+        self._last_vectors: dict[str, np.ndarray] = {}
 
     def __call__(self, questions: Iterable[Question | Mapping[str, object]]) -> list[Features]:
         """A dictionary of arrays for each question, with `labels` if it has an answer."""
@@ -92,8 +94,10 @@ class InsertionProcessor:
         """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
         texts = [[plain_text(text) for text in (*question.parts, question.sentence)] for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
-        vectors = self._encode.cached(distinct) if self.cache else divided(distinct, self._encoded)
-        vector_of = {"": np.zeros_like(vectors[0]), **dict(zip(distinct, vectors, strict=True))}
+        new = [text for text in distinct if text not in self._last_vectors]
+        known = {**self._last_vectors, **dict(zip(new, self._vectors(new), strict=True))}
+        self._last_vectors = {text: known[text] for text in distinct}
+        vector_of = {"": np.zeros_like(known[distinct[0]]), **self._last_vectors}
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 
     def features(self, questions: Sequence[Question], vectors: Sequence[np.ndarray]) -> list[Features]:
@@ -162,6 +166,11 @@ class InsertionProcessor:
         exact = self._recipe(torch.float32)
         # Earlier releases rounded only the order model.
         return [exact, {**exact, "order precision": str(torch.bfloat16)}]
+
+    def _vectors(self, texts: list[str]) -> list[np.ndarray]:
+        if not texts:
+            return []
+        return list(self._encode.cached(texts)) if self.cache else divided(texts, self._encoded)
 
     def _encoded(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Return a vector for each text, without the cache."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.sparse import csr_array
 
-from hf_lld.insertion.shortlist.words import Words, words_of
+from hf_lld.insertion.shortlist.words import words_of
 from hf_lld.insertion.text.sentences import PARAGRAPH_BREAK, plain_text
 
 # Similarities are smoothed over about this many sentences on each side of a slot.
