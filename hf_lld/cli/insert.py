@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from hf_lld.insertion.text.files import Entry
     from hf_lld.insertion.text.questions import GappedText, Question
 
+    # An item of the input with its answer, which a broken question lacks.
+    Outcome = tuple[Entry, Answer | GappedAnswer | None]
+
 logger = logging.getLogger(__name__)
 
 TEXT_SUFFIXES = (".txt", ".md", ".markdown")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("questions", nargs="?", metavar="QUESTIONS", help="JSON Lines, a table or TOEFL text of questions")
     add("--passage", metavar="TEXT", help="mark slots with [A], [B]... or leave it to try every sentence boundary")
@@ -36,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Place the sentences, print where they went, and write the document or the answers."""
     texts = [text for text in (arguments.questions, arguments.passage, arguments.document) if text is not None]
     if len(texts) != 1 or (arguments.questions is None) == (arguments.sentence is None):
         raise InputError("Give a file of questions, both --passage and --sentence, or both --document and --sentence.")
@@ -99,35 +104,49 @@ def _entries(arguments: argparse.Namespace) -> list["Entry"]:
 
 
 def _answer_questions(entries: list["Entry"], arguments: argparse.Namespace) -> None:
-    from hf_lld.insertion.jobs.answers import format_accuracy, format_either
+    from hf_lld.insertion.jobs.answers import format_accuracy
 
-    errors, from_file = [entry.error for entry in entries if entry.error], arguments.questions is not None
+    errors = [entry.error for entry in entries if entry.error]
     if len(errors) == len(entries):
         raise InputError(errors[0])
     for error in errors:
         logger.warning(f"Skipping: {error}")
     questions = [entry.question for entry in entries if entry.question is not None]
-    answers = load_inserter(arguments, cache=from_file).answer(questions, arguments.force)
+    inserter = load_inserter(arguments, cache=arguments.questions is not None)
+    answers = inserter.answer(questions, arguments.force)
     if not is_main_process():
         return
+
     remaining = iter(answers)
-    records, marks = [], []
-    for number, entry in enumerate(entries, start=1):
-        if entry.question is None:
-            records.append(entry.record({"error": entry.error}))
-            continue
-        records.append(entry.record(answer := next(remaining)))
-        marks += entry.marks(answer)
-        if not (from_file and arguments.output):
-            shown = format_either(entry.question, answer)
-            print(f"Question {number}\n{shown}\n" if from_file else shown)
+    outcomes = [(entry, None if entry.question is None else next(remaining)) for entry in entries]
+    _print_answers(outcomes, arguments)
     if arguments.output:
-        write_text(arguments.output, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
-    if from_file and arguments.output:
-        noticed = sum(bool(record.get("notices")) for record in records)
-        print(f"Wrote {arguments.output}" + (f'. See the "notices" of {noticed} of its answers.' if noticed else ""))
+        _write_answers(outcomes, arguments)
     _offer_force(questions, answers, arguments)
+    marks = [mark for entry, answer in outcomes if answer is not None for mark in entry.marks(answer)]
     if marks:
         print(format_accuracy(marks))
     if errors:
         raise InputError(f"{len(errors)} of {len(entries)} questions went unanswered; the rest are done. {errors[0]}")
+
+
+def _print_answers(outcomes: Sequence["Outcome"], arguments: argparse.Namespace) -> None:
+    """Print each answer, unless a file of questions is being answered into another file."""
+    from hf_lld.insertion.jobs.answers import format_either
+
+    is_from_file = arguments.questions is not None
+    if is_from_file and arguments.output:
+        return
+    for number, (entry, answer) in enumerate(outcomes, start=1):
+        if entry.question is not None and answer is not None:
+            shown = format_either(entry.question, answer)
+            print(f"Question {number}\n{shown}\n" if is_from_file else shown)
+
+
+def _write_answers(outcomes: Sequence["Outcome"], arguments: argparse.Namespace) -> None:
+    records = [entry.record(answer or {"error": entry.error}) for entry, answer in outcomes]
+    write_text(arguments.output, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+    if arguments.questions is not None:
+        noticed = sum(bool(record.get("notices")) for record in records)
+        advice = f'. See the "notices" of {noticed} of its answers.' if noticed else ""
+        print(f"Wrote {arguments.output}{advice}")

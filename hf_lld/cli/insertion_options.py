@@ -8,12 +8,13 @@ if TYPE_CHECKING:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose the model and the input's encoding."""
     parser.add_argument("--model", default="fast", help="fast (default), accurate, large, a folder or a Hub id")
     parser.add_argument("--encoding", metavar="NAME", help="such as cp1254 (default: found from the bytes)")
 
 
 def load_inserter(arguments: argparse.Namespace, cache: bool = False) -> "Inserter":
-    """Imports torch, which takes seconds, so call it once the input has been checked."""
+    """Return the chosen model. This imports torch, which takes seconds, so check the input first."""
     from hf_lld.insertion.jobs.answering import Inserter
 
     return Inserter.load(arguments.model, cache=cache)

@@ -11,6 +11,7 @@ from hf_lld.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("document", metavar="FILE", help="plain text or Markdown")
     add("--output", required=True, metavar="FILE", help=".md for a worksheet, .txt for TOEFL text, .jsonl or a table")
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Make the questions, and write them with their key."""
     from hf_lld.insertion.jobs.exams import make_questions, require_exam_format, write_exam
     from hf_lld.insertion.text.files import DocumentFile
 

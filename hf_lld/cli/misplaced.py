@@ -10,14 +10,22 @@ from hf_lld.io.storage import require_own_file, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("document", metavar="FILE", help="plain text or Markdown, which is not changed")
-    add("--top", type=int, default=TOP_MOVES, metavar="N", help="list at most so many (default: %(default)s)")
+    add(
+        "--top",
+        type=int,
+        default=TOP_MOVES,
+        metavar="N",
+        help="list at most this many sentences (default: %(default)s)",
+    )
     add("--output", metavar="FILE", help="also write them as JSON Lines")
     add_model_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Print the suggested moves, and write them if `--output` asks for that."""
     from hf_lld.insertion.jobs.answers import format_moves
     from hf_lld.insertion.text.files import DocumentFile
 

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("corpus", metavar="CORPUS", help="a text file, a folder of them, a table of texts, or questions with answers")
     add("--output-dir", required=True, metavar="DIR", help="a new or empty folder for the model")
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Train and save a model, print its accuracy on validation questions, and push it if asked to."""
     from hf_lld.insertion.jobs.settings import PAPER_SCHEDULE, Schedule
     from hf_lld.insertion.jobs.training_data import read_training_questions, split_questions
 

@@ -66,10 +66,14 @@ class SentenceInsertionPipeline(Pipeline):
                 `None`, and the passage comes back without it.
             batch_size: How many questions are taken at once, and read in passes that a budget of tokens bounds. By
                 default as many as suit the device, but one from a generator. It changes no answer.
+            **kwargs: The arguments that other pipelines take, which are ignored.
 
         Returns:
             An `Answer` for each question, or a `GappedAnswer` if it has `sentences`. A list is checked whole before
             any work; a generator is answered lazily.
+
+        Raises:
+            InputError: If a question lacks a field, has no slots, has broken markers or is too long.
         """
         if inputs is None or isinstance(inputs, str):
             if document is not None and (inputs or context):
@@ -86,13 +90,21 @@ class SentenceInsertionPipeline(Pipeline):
         return self._answers(questions, size or 1, force)
 
     def misplaced(self, document: str, top: int = TOP_MOVES) -> list[Move]:
-        """At most `top` sentences of a document that would read better elsewhere, the clearest first."""
+        """Return at most `top` sentences of a document that may be misplaced, with the likeliest move first.
+
+        Raises:
+            InputError: If the text has no prose, `top` is under 1, or the model has no `fit`.
+        """
         return find_misplaced(self.inserter, read_document(document), top)
 
     def make_questions(
         self, document: str, max_questions: int | None = None, min_probability: float = MIN_PROBABILITY, seed: int = 0
     ) -> list[ExamQuestion]:
-        """TOEFL-style questions from a document's paragraphs, whose answers the model gives `min_probability`."""
+        """Return TOEFL-style questions from a document, whose answers the model gives at least `min_probability`.
+
+        Raises:
+            InputError: If a setting is out of range, or no paragraph has four sentences.
+        """
         return make_questions(self.inserter, read_document(document), max_questions, min_probability, seed)
 
     def _answers(self, questions: Iterator[Question | GappedText], size: int, force: bool) -> Iterator[AnyAnswer]:
@@ -117,5 +129,5 @@ class SentenceInsertionPipeline(Pipeline):
         self.model.save_pretrained(*args, **kwargs)
 
     def push_to_hub(self, *args: object, **kwargs: object) -> CommitInfo:
-        """Push the model, with its card."""
+        """Push the model with its card, and return the commit."""
         return self.model.push_to_hub(*args, **kwargs)

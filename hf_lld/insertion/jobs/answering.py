@@ -79,7 +79,7 @@ class Inserter:
 
     @classmethod
     def load(cls, name: str, *, cache: bool = False, dtype: torch.dtype | None = None) -> "Inserter":
-        """A model as `load_model` finds it, with its frozen models on the accelerator if there is one."""
+        """Return a model as `load_model` finds it, with its frozen models on the accelerator if there is one."""
         model = load_model(name)
         return cls(model, InsertionProcessor(model.config, cache=cache, dtype=dtype))
 
@@ -142,7 +142,7 @@ class Inserter:
         return Scores(logits, float(evidence @ weights))
 
     def language_notices(self, text: str) -> list[str]:
-        """A warning if the text is not in the language that the model was trained on."""
+        """Return a warning if the text is not in the language that the model was trained on."""
         expected = self.model.config.language
         if (found := language_of(text, expected)) == expected:
             return []
@@ -151,7 +151,11 @@ class Inserter:
 
 
 def load_model(name: str) -> InsertGNNForSentenceInsertion:
-    """Load a shipped model, a folder or a Hub repository, and refuse anything but a whole InsertGNN."""
+    """Return a shipped model, or the one in a folder or a Hub repository.
+
+    Raises:
+        InputError: If it cannot be loaded, or is not a whole InsertGNN.
+    """
     with explain_load_errors(name), loading_whole_models():
         model, report = InsertGNNForSentenceInsertion.from_pretrained(name, output_loading_info=True)
     if report["missing_keys"]:

@@ -99,7 +99,7 @@ class ExamQuestion(TypedDict):
 
 
 def slots_of(answer: Answer | GappedAnswer) -> list[str | None]:
-    """Each sentence's slot, whether the question had one sentence or several."""
+    """Return each sentence's slot, whether the question had one sentence or several."""
     if "slots" in answer:
         return cast(GappedAnswer, answer)["slots"]
     return [answer["slot"]]
@@ -111,7 +111,7 @@ def percent(probability: float) -> str:
 
 
 def format_either(item: Question | GappedText, answer: Answer | GappedAnswer) -> str:
-    """The passage with one sentence or several in place, between `>>` and `<<`, and how sure each place is."""
+    """Return the passage with one sentence or several in place, between `>>` and `<<`, and how sure each place is."""
     if isinstance(item, Question):
         return format_answer(item, cast(Answer, answer))
     answer = cast(GappedAnswer, answer)
@@ -121,7 +121,7 @@ def format_either(item: Question | GappedText, answer: Answer | GappedAnswer) ->
 
 
 def format_answer(question: Question, answer: Answer) -> str:
-    """The passage with the sentence in place, between `>>` and `<<`, and a bar for each of the likeliest slots."""
+    """Return the passage with the sentence in place, between `>>` and `<<`, and bars for the likeliest slots."""
     marked = Question(question.parts, f">> {question.sentence} <<", document=question.document)
     shares = answer["probabilities"]
     shown = sorted(sorted(range(len(shares)), key=lambda slot: -shares[slot])[:MOST_BARS])
@@ -139,7 +139,7 @@ def format_answer(question: Question, answer: Answer) -> str:
 
 
 def format_placings(text: GappedText, answer: GappedAnswer) -> str:
-    """Where each sentence went, or that it was left out. Unless the slots were marked, its likeliest places follow."""
+    """Return where each sentence went, or that it was left out. In a document its likeliest places follow."""
     lines, document = [], text.document
     entries = zip(text.sentences, answer["slots"], answer["probabilities"], answer["fit"], strict=True)
     for number, (sentence, slot, shares, fit) in enumerate(entries, start=1):
@@ -176,7 +176,7 @@ def format_moves(moves: Sequence[Move]) -> str:
 
 
 def format_accuracy(marks: Sequence[bool]) -> str:
-    """The share of sentences that went where the key has them."""
+    """Return the share of sentences that went where the key has them."""
     low, high = wilson_interval(sum(marks), len(marks))
     share = sum(marks) / len(marks)
     return f"Accuracy: {share:.1%} ({sum(marks)} of {len(marks)}; 95% interval {low:.1%} to {high:.1%})"

@@ -33,7 +33,7 @@ def make_questions(
     min_probability: float = MIN_PROBABILITY,
     seed: int = 0,
 ) -> list[ExamQuestion]:
-    """At most one question from each paragraph, since two would give each other away.
+    """Return at most one question from each paragraph, since two would give each other away.
 
     Args:
         inserter: Answers each question without seeing the key.
@@ -41,6 +41,9 @@ def make_questions(
         max_questions: Where to stop. By default, at the end of the document.
         min_probability: What the model must give the author's own order.
         seed: Fixes the choice of slots.
+
+    Raises:
+        InputError: If a setting is out of range, or no paragraph is long enough.
     """
     groups = _candidate_questions(document, max_questions, min_probability, seed)
     for notice in inserter.language_notices(" ".join(document.parts)):
@@ -93,7 +96,11 @@ def _reads_back(question: Question) -> bool:
 
 
 def require_exam_format(path: PathLike) -> None:
-    """Refuse, before long work starts, a name that tells `write_exam` no format."""
+    """Check, before long work starts, that a file's name tells `write_exam` a format.
+
+    Raises:
+        InputError: If it tells none.
+    """
     if Path(path).suffix.lower() not in (".md", ".txt"):
         try:
             require_table_format(path)

@@ -96,12 +96,12 @@ def _move(document: Document, index: int, slot: int, probability: float) -> Move
 
 
 def taken_out(parts: tuple[str, ...], index: int) -> Question:
-    """The question of where a part goes, in which its present slot is always read."""
+    """Return the question of where a part goes, in which its present slot is always read."""
     return Question((*parts[:index], *parts[index + 1 :]), parts[index], shortlist=(index - 1,))
 
 
 def coherence_features(inserter: Inserter, document: Document) -> np.ndarray:
-    """A row for each sentence, about how well it sits where it is.
+    """Return a row for each sentence, about how well it sits where it is.
 
     The columns are how much the text before predicts it, how much it predicts the text after, its likeness to its
     closer neighbour, theirs to each other, and the order model's score.

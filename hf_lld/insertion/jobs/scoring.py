@@ -26,13 +26,13 @@ INVERSE_PENALTY = 3.0
 
 
 def similarities(parts: np.ndarray, sentence: np.ndarray) -> np.ndarray:
-    """The sentence's cosine with each part, or 0 with an empty one."""
+    """Return the sentence's cosine with each part, or 0 with an empty one."""
     return parts @ sentence / np.maximum(np.linalg.norm(parts, axis=1) * np.linalg.norm(sentence), 1e-12)
 
 
 @torch.inference_mode()
 def slot_logits(model: PreTrainedModel, rows: Sequence[Features], batch_size: int = 32) -> list[np.ndarray]:
-    """The model's logits for each question's slots."""
+    """Return the model's logits for each question's slots."""
     model.eval()
     logits = []
     for start in range(0, len(rows), batch_size):
@@ -43,24 +43,24 @@ def slot_logits(model: PreTrainedModel, rows: Sequence[Features], batch_size: in
 
 
 def plain_scores(evidence: np.ndarray) -> np.ndarray:
-    """The language model's own score for each slot: log p(sentence, following | before) - log p(following | before)."""
+    """Return the language model's own score: log p(sentence, following | before) - log p(following | before)."""
     return evidence[:, PLAIN].sum(axis=1)
 
 
 def measure_accuracy(scores: Sequence[np.ndarray], answers: Sequence[int | None], name: str = "") -> Result:
-    """The counts of `questions` and `correct` ones, the `accuracy` and its 95% `interval`."""
+    """Return the counts of `questions` and `correct` ones, the `accuracy` and its 95% `interval`."""
     correct = sum(int(row.argmax()) == answer for row, answer in zip(scores, answers, strict=True))
     interval = list(wilson_interval(correct, count := len(answers)))
     return Result(name=name, questions=count, correct=correct, accuracy=correct / count, interval=interval)
 
 
 def log_loss(logits: Sequence[np.ndarray], answers: Sequence[int]) -> float:
-    """The mean negative log-probability of the right slots."""
+    """Return the mean negative log-probability of the right slots."""
     return float(np.mean([logsumexp(row) - row[answer] for row, answer in zip(logits, answers, strict=True)]))
 
 
 def fit_temperature(logits: Sequence[np.ndarray], answers: Sequence[int]) -> float:
-    """The divisor of the logits that makes the right slots most likely."""
+    """Return the divisor of the logits that makes the right slots most likely."""
 
     def cost(log_temperature: float) -> float:
         scaled = [row.astype(np.float64) / np.exp(log_temperature) for row in logits]
@@ -70,7 +70,7 @@ def fit_temperature(logits: Sequence[np.ndarray], answers: Sequence[int]) -> flo
 
 
 def fit_features(row: Features, logits: np.ndarray) -> np.ndarray:
-    """What `fit_weights` multiply.
+    """Return what `fit_weights` multiply.
 
     These are how much the text before predicts the sentence, how much the sentence predicts the text after, how like
     the sentence is to its closer neighbour, each averaged over the slots by their probability, and a constant.
@@ -93,7 +93,7 @@ def calibrate_fit(model: PreTrainedModel, own: Sequence[Features], foreign: Sequ
 
 
 def with_foreign_sentences(questions: Sequence[Question], donors: Sequence[Question]) -> list[Question]:
-    """Each passage with the sentence of a donor from another document."""
+    """Return each passage with the sentence of a donor from another document."""
     foreign = []
     for number, question in enumerate(questions):
         turns = (donors[(number + step) % len(donors)] for step in range(1, len(donors) + 1))

@@ -81,7 +81,7 @@ def train_and_save(
 
 
 def evaluate_network(model: InsertGNNForSentenceInsertion, rows: Sequence[Features], name: str) -> Result:
-    """A line of a model card's results."""
+    """Return a line of a model card's results."""
     answers = [row["labels"] for row in rows]
     result = measure_accuracy(slot_logits(model, rows), answers, name)
     if model.config.language_model is not None:
@@ -101,6 +101,9 @@ def fit_network(
 
     Returns:
         The model, and the mean loss of each epoch.
+
+    Raises:
+        InputError: If training diverges.
     """
     set_seed(schedule.seed)
     model = InsertGNNForSentenceInsertion(config)
@@ -129,7 +132,7 @@ def fit_network(
 
 
 def sized_for(config: InsertGNNConfig, train: Sequence[Features]) -> InsertGNNConfig:
-    """A copy of `config` with the widths that its frozen models really have, and a penalty to suit the data's size."""
+    """Return a copy of `config` with its frozen models' real widths, and a penalty to suit the data's size."""
     changes = {"embedding_size": len(train[0]["sentence_embedding"]), "state_penalty": STATE_PENALTY / len(train)}
     if config.state_size:
         changes["state_size"] = train[0]["states"].shape[1] // config.state_depths

@@ -30,13 +30,16 @@ PROSE_SUFFIXES = (".txt", ".md")
 def read_training_questions(
     source: PathLike, *, encoding: str | None = None, seed: int = 0, across_breaks: bool = False
 ) -> list[Question]:
-    """Read questions with answers, or make them from prose.
+    """Return the questions of a file that has answers, or make them from prose.
 
     Args:
         source: A file of questions, a text file, a folder of text files, or a table of texts.
         encoding: That of the files.
         seed: Fixes the questions that are made.
         across_breaks: Whether some of them are to span two paragraphs.
+
+    Raises:
+        InputError: If a question is broken or has no answer, or if the prose gives no questions.
     """
     if documents := _text_documents(Path(source), encoding, across_breaks):
         return _from_prose(documents, source, seed, across_breaks)
@@ -109,12 +112,15 @@ def _from_prose(documents: list[tuple[str, str]], source: PathLike, seed: int, a
 def split_questions(
     questions: Sequence[Question], share: float, seed: int = 0
 ) -> tuple[list[Question], list[Question]]:
-    """Training and held-out questions. Those with the same source, sentence or finished passage stay together.
+    """Return training and held-out questions. Those that share a source, sentence or passage stay together.
 
     Args:
         questions: Questions with answers.
         share: About what share to hold out. Each side gets at least one question.
         seed: Fixes the choice.
+
+    Raises:
+        InputError: If `share` is not between 0 and 1, or there is nothing to hold out.
     """
     if not 0 < share < 1:
         raise InputError(f"The validation share must be between 0 and 1, not {share}.")

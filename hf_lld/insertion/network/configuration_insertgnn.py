@@ -38,7 +38,7 @@ PRESETS: dict[str, dict[str, object]] = {
 
 
 def is_local(model: str) -> bool:
-    """Whether a frozen model is named by a path and not by a Hub id. Its folder may have been moved since."""
+    """Say whether a frozen model is named by a path and not by a Hub id. Its folder may have been moved since."""
     return os.path.exists(model) or os.path.isabs(model) or model.startswith(".") or model.count("/") > 1
 
 
@@ -161,7 +161,7 @@ class InsertGNNConfig(PreTrainedConfig):
         return 0 if self.order_model is None else self.order_hidden_size
 
     def without_local_paths(self) -> Self:
-        """A copy to show to others, in which a frozen model that is a folder has only the folder's name."""
+        """Return a copy to show to others, in which a frozen model that is a folder has only the folder's name."""
         shown = copy.deepcopy(self)
         for setting in ("encoder", "language_model", "order_model"):
             model = getattr(self, setting)
@@ -189,7 +189,11 @@ class InsertGNNConfig(PreTrainedConfig):
 
     @classmethod
     def from_preset(cls, name: str, **changes: object) -> Self:
-        """The settings of `"fast"`, `"accurate"`, `"large"` or `"paper"`, with any `changes`."""
+        """Return the settings of `"fast"`, `"accurate"`, `"large"` or `"paper"`, with any `changes`.
+
+        Raises:
+            ValueError: If there is no such preset.
+        """
         if name not in PRESETS:
             raise ValueError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
         return cls(**{**PRESETS[name], **changes})

@@ -36,11 +36,12 @@ class DirectPath(nn.Module):
         return scores
 
     def order_scores(self, order_states: Tensor) -> Tensor:
+        """Return the score of each of the order model's states."""
         assert self.order_weights is not None
         return _weighed(order_states, self.order_weights, self.order_scales)
 
     def penalty(self) -> Tensor | float:
-        """The mean square of the weights that read each kind of state."""
+        """Return the mean square of the weights that read each kind of state."""
         return sum(
             weights.square().mean() for weights in (self.state_weights, self.order_weights) if weights is not None
         )
@@ -54,7 +55,7 @@ class DirectPath(nn.Module):
 
 
 def centred(values: Tensor, mask: Tensor) -> Tensor:
-    """Each masked slot's difference from its question's mean, and zeros elsewhere."""
+    """Return each masked slot's difference from its question's mean, and zeros elsewhere."""
     values = values.float() * mask[..., None]
     means = values.sum(dim=1, keepdim=True) / mask.sum(dim=1).clamp(min=1)[:, None, None]
     return (values - means) * mask[..., None]

@@ -27,6 +27,7 @@ class SlotGraph:
 
     @classmethod
     def from_mask(cls, slot_mask: Tensor) -> "SlotGraph":
+        """Return the graph of a batch, given which of its slots are real."""
         part_mask = functional.pad(slot_mask, (1, 0), value=True)
         node_of_part = part_mask.flatten().cumsum(0).view_as(part_mask) - 1
         before = node_of_part[:, :-1][slot_mask]
@@ -38,18 +39,18 @@ class SlotGraph:
         return self.triples[:, 1]
 
     def edges(self, bidirectional: bool) -> Tensor:
-        """Sources and targets: edges into slots, out of slots, past slots, and then perhaps all of them reversed."""
+        """Return sources and targets: edges into slots, out of slots, past slots, and perhaps all reversed."""
         edges = triangle_edges(self.triples)
         return torch.cat([edges, edges.flip(0)], dim=1) if bidirectional else edges
 
     def edge_features(self, into_slots: Tensor, out_of_slots: Tensor, bidirectional: bool) -> Tensor:
-        """For each of `edges`: the evidence about its join, then which kind of edge it is."""
+        """Return, for each of `edges`, the evidence about its join and then which kind of edge it is."""
         joins = torch.cat([into_slots, out_of_slots, torch.zeros_like(into_slots)] * (2 if bidirectional else 1))
         kinds = torch.eye(len(joins) // len(into_slots), dtype=joins.dtype, device=joins.device)
         return torch.cat([joins, kinds.repeat_interleave(len(into_slots), dim=0)], dim=1)
 
     def average_over_triples(self, values: Tensor) -> Tensor:
-        """From a value for each member of each triple, `(all slots, 3, width)`, to each node's mean value."""
+        """Return each node's mean, given values of shape `(all slots, 3, width)` for the triples' members."""
         members = self.triples.flatten()
         counts = members.bincount()
         totals = values.new_zeros(len(counts), values.shape[-1]).index_add(0, members, values.flatten(0, 1))
@@ -78,6 +79,6 @@ def comparisons(parts: Tensor, sentence: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def triangle_edges(triples: Tensor) -> Tensor:
-    """The three edges among the nodes before, at and after each slot."""
+    """Return the three edges among the nodes before, at and after each slot."""
     before, slot, after = triples.T
     return torch.stack([torch.cat([before, slot, before]), torch.cat([slot, after, after])])

@@ -11,12 +11,15 @@ POOLED_SHAPE = (4, 4)
 
 
 def scoring_layer(config: InsertGNNConfig, input_size: int) -> nn.Linear:
-    """A softmax ignores a bias. Its gradient would be rounding error alone, which Adam would turn into steps."""
+    """Return the layer that gives a slot its score.
+
+    A softmax ignores a bias. Its gradient would be rounding error alone, which Adam would turn into steps.
+    """
     return nn.Linear(input_size, 1, bias=config.slot_loss == "binary")
 
 
 def average_pooled(values: Tensor) -> Tensor:
-    """`adaptive_avg_pool2d` to `POOLED_SHAPE`, which Apple's GPUs refuse unless the sizes divide."""
+    """Return `adaptive_avg_pool2d` to `POOLED_SHAPE`, which Apple's GPUs refuse unless the sizes divide."""
     rows, columns = (
         _averaging_matrix(*sizes).to(values) for sizes in zip(values.shape[-2:], POOLED_SHAPE, strict=True)
     )

@@ -73,7 +73,7 @@ not text, and needs `torch-geometric`.
 
 
 def weights_digest(model: PreTrainedModel) -> str:
-    """A fingerprint that ties measured results to the weights that earned them."""
+    """Return a fingerprint that ties measured results to the weights that earned them."""
     digest = hashlib.sha256()
     for _, tensor in sorted(model.state_dict().items()):
         digest.update(tensor.detach().float().cpu().numpy().tobytes())
@@ -93,6 +93,7 @@ def write_card(folder: str | os.PathLike[str], model: PreTrainedModel) -> None:
 
 
 def render_card(model: PreTrainedModel, tags: list[str]) -> str:
+    """Return the model card as Markdown. It lists results only if they were measured on these very weights."""
     config = model.config.without_local_paths()
     report = config.training_report or {}
     results = report.get("results", []) if report.get("weights") == weights_digest(model) else []

@@ -100,7 +100,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         labels: Tensor | None = None,
         order_states: Tensor | None = None,
     ) -> SentenceInsertionOutput:
-        """Score each slot, and compute the loss if there are labels.
+        """Return a logit for each slot, and the loss if there are labels.
 
         Args:
             part_embeddings: `(questions, slots + 1, embedding_size)`, with zeros for an empty part.
@@ -130,7 +130,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
 
     @torch.inference_mode()
     def order_score(self, order_state: np.ndarray) -> float:
-        """How well the order model finds a sentence to sit in one slot, on the scale of the logits."""
+        """Return how well the order model finds a sentence to sit in one slot, on the scale of the logits."""
         return self.direct_path.order_scores(torch.from_numpy(order_state).to(self.device)).item()
 
     def _check_inputs(
@@ -198,7 +198,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
     def from_pretrained(
         cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: object
     ) -> Self:
-        """Load a folder, a Hub repository, or a model that ships with hf_lld: `"fast"`, `"accurate"` or `"large"`."""
+        """Return the model in a folder or a Hub repository, or the shipped `"fast"`, `"accurate"` or `"large"`."""
         name = pretrained_model_name_or_path
         if name in SHIPPED_PRESETS and not Path(name, "config.json").is_file():
             name = SHIPPED_MODELS / name
@@ -233,7 +233,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
         max_shard_size: int | str = "50GB",
         tags: list[str] | None = None,
     ) -> CommitInfo:
-        """Upload the model with its card, which the parent's method would replace with a blank form.
+        """Upload the model and its card, which the parent's method would leave blank, and return the commit.
 
         A new repository is private unless `private=False`. A frozen model that is a local folder is named there
         without its path.
@@ -257,7 +257,7 @@ class InsertGNNForSentenceInsertion(PreTrainedModel):
 
 
 def slot_losses(logits: Tensor, mask: Tensor, labels: Tensor, kind: str) -> Tensor:
-    """Each question's cross-entropy: of a `"softmax"` over its slots, or the mean of a `"binary"` one for each slot."""
+    """Return each question's cross-entropy: of a `"softmax"` over its slots, or the mean of `"binary"` ones."""
     if kind == "softmax":
         return functional.cross_entropy(logits.masked_fill(~mask, -torch.inf), labels, reduction="none")
     targets = (torch.arange(mask.shape[1], device=mask.device) == labels[:, None]).float()

@@ -70,7 +70,7 @@ class TokenTree:
         return len(self.tokens)
 
     def visibility(self, length: int) -> np.ndarray:
-        """Which nodes each node attends to: itself and its ancestors. Padding up to `length` sees only itself."""
+        """Return which nodes each node attends to: itself and its ancestors. Padding sees only itself."""
         visible = np.eye(length, dtype=bool)
         for (parent, _), node in self._nodes.items():
             if parent >= 0:
@@ -78,7 +78,7 @@ class TokenTree:
         return visible
 
     def branches(self) -> list["TokenTree"]:
-        """The same requests in trees that do not fork, which any causal model can read."""
+        """Return the same requests in trees that do not fork, which any causal model can read."""
         groups: list[list[Request]] = []
         for request in sorted(self.requests, key=lambda request: -len(request.inputs)):
             inputs = request.inputs
@@ -90,7 +90,7 @@ class TokenTree:
 
 
 def joined_trees(groups: Iterable[list[Request]]) -> list[TokenTree]:
-    """A tree for each group of requests, or one for consecutive groups that start with the same passage."""
+    """Return a tree for each group of requests, or one for consecutive groups that start with the same passage."""
     trees: list[TokenTree] = []
     for tree in map(TokenTree, groups):
         if trees and len(trees[-1]) < MAX_JOINED_TOKENS and _shared_tokens(trees[-1], tree) >= MIN_SHARED_TOKENS:
@@ -122,7 +122,11 @@ class CausalModel:
 
     @classmethod
     def load(cls, name: str, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32) -> "CausalModel":
-        """Load a Hub id or a folder, and refuse a model that is not causal."""
+        """Return the model with this Hub id or in this folder.
+
+        Raises:
+            InputError: If it cannot be loaded, or is not a causal model.
+        """
         # A checkpoint in bfloat16 is used as it lies on the disk, without a copy in float32 of twice the size.
         loaded_dtype = "auto" if dtype == torch.bfloat16 else torch.float32
         with explain_load_errors(name), loading_whole_models():
@@ -133,7 +137,7 @@ class CausalModel:
         return loaded
 
     def read(self, trees: Sequence[TokenTree]) -> dict[Request, Reading]:
-        """A reading for each request of the trees."""
+        """Return a reading for each request of the trees."""
         packed = [tree for tree in trees if self._can_pack(tree)]
         plain = [branch for tree in trees if not self._can_pack(tree) for branch in tree.branches()]
         readings = {}

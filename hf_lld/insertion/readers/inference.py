@@ -19,7 +19,7 @@ def tokens_per_pass(device: torch.device, dtype: torch.dtype) -> int:
 
 
 def within_budget(items: Iterable[T], budget: int, length: Callable[..., int] = len) -> Iterator[list[T]]:
-    """Consecutive batches whose padded size is within the budget, or that hold one item alone."""
+    """Yield consecutive batches whose padded size is within the budget, or that hold one item alone."""
     batch: list[T] = []
     widest = 0
     for item in items:

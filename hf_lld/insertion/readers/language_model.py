@@ -49,20 +49,21 @@ class SlotReader:
 
     @classmethod
     def from_config(cls, config: InsertGNNConfig, device: torch.device, dtype: torch.dtype) -> "SlotReader":
+        """Return a reader with the language model that the config names."""
         name = str(config.language_model)
         model = CausalModel.load(name, device, dtype)
         with explain_load_errors(name):
             return cls(model, AutoTokenizer.from_pretrained(name), config.lookahead, config.format_version)
 
     def read(self, questions: Sequence[Question]) -> list[list[SlotReading]]:
-        """For each question, a reading for each of its `slots_to_read`."""
+        """Return, for each question, a reading for each of its `slots_to_read`."""
         windows = [list(self.windows(question)) for question in questions]
         groups = [list(chain.from_iterable(window)) for window in chain.from_iterable(windows)]
         found = self.model.read(joined_trees(groups))
         return [[SlotReading(*(found[request] for request in slot)) for slot in chain(*some)] for some in windows]
 
     def windows(self, question: Question) -> Iterator[list[tuple[Request, ...]]]:
-        """Groups of slots, each small enough for one pass, with the requests that make a slot's `SlotReading`."""
+        """Yield groups of slots that fit one pass, with the requests that make each slot's `SlotReading`."""
         parts = [self._joined(paragraphs) for paragraphs in question.paragraphs]
         sentence = self._tokens(plain_text(question.sentence))[: self._room // 2]
         passage = (*chain.from_iterable(parts), *self._paragraph_end)

@@ -53,15 +53,15 @@ class OrderReader:
         self.tokens_per_pass = tokens_per_pass(device, dtype) // 4
 
     def read(self, slots: Sequence[tuple[Question, int]]) -> np.ndarray:
-        """For each slot, the mean of its pairs' first output vectors, or zeros if it has no neighbour."""
+        """Return, for each slot, the mean of its pairs' first output vectors, or zeros if it has no neighbour."""
         pairs = [self._pairs(question, slot) for question, slot in slots]
         distinct = sorted({pair for some in pairs for pair in some}, key=lambda pair: (len(pair), pair))
         vectors: dict[Tokens, np.ndarray] = {}
         for batch in within_budget(distinct, self.tokens_per_pass):
             vectors.update(zip(batch, self._first_vectors(batch), strict=True))
         states = np.zeros((len(slots), self.model.config.hidden_size), dtype=np.float32)
-        for state, some in zip(states, pairs, strict=True):
-            state += sum(vectors[pair] for pair in some) / max(len(some), 1)
+        for row, some in enumerate(pairs):
+            states[row] = sum(vectors[pair] for pair in some) / max(len(some), 1)
         return states
 
     def _pairs(self, question: Question, slot: int) -> list[Tokens]:

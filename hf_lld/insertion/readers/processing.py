@@ -74,13 +74,17 @@ class InsertionProcessor:
         self._last_vectors: dict[str, np.ndarray] = {}
 
     def __call__(self, questions: Iterable[Question | Mapping[str, object]]) -> list[Features]:
-        """A dictionary of arrays for each question, with `labels` if it has an answer."""
+        """Return a dictionary of arrays for each question, with `labels` if it has an answer.
+
+        Raises:
+            InputError: If a question is broken, or a frozen model cannot be loaded.
+        """
         parsed = [question_from_record(item, name=f"Question {n}") for n, item in enumerate(questions, start=1)]
         return self.features(parsed, self.embed(parsed)) if parsed else []
 
     @staticmethod
     def collate(rows: Sequence[Features]) -> dict[str, torch.Tensor]:
-        """Pad questions with any numbers of slots into one batch."""
+        """Return one padded batch of questions, which may have any numbers of slots."""
         names = ("part_embeddings", "sentence_embedding", "evidence", "states", "order_states")
         columns = {name: [torch.as_tensor(row.get(name)).float() for row in rows] for name in names if name in rows[0]}
         batch = {name: pad_sequence(column, batch_first=True) for name, column in columns.items()}
@@ -91,7 +95,7 @@ class InsertionProcessor:
         return batch
 
     def embed(self, questions: Sequence[Question]) -> list[np.ndarray]:
-        """For each question, a vector for each part, zero if it is empty, and then one for the sentence."""
+        """Return, for each question, a vector for each part, zero if it is empty, and then one for the sentence."""
         texts = [[plain_text(text) for text in (*question.parts, question.sentence)] for question in questions]
         distinct = list(dict.fromkeys(text for group in texts for text in group if text))
         new = [text for text in distinct if text not in self._last_vectors]
@@ -101,7 +105,7 @@ class InsertionProcessor:
         return [np.stack([vector_of[text] for text in group]).astype(np.float32) for group in texts]
 
     def features(self, questions: Sequence[Question], vectors: Sequence[np.ndarray]) -> list[Features]:
-        """The features of questions that are already embedded. A slot that is not read gets the others' mean."""
+        """Return the features of questions that are already embedded. A slot that is not read gets the others' mean."""
         rows: list[Features] = [{"part_embeddings": some[:-1], "sentence_embedding": some[-1]} for some in vectors]
         if self.config.language_model is not None:
             for row, question, summary in zip(rows, questions, self.read(questions), strict=True):
@@ -118,7 +122,7 @@ class InsertionProcessor:
         return rows
 
     def read(self, questions: Sequence[Question]) -> list[np.ndarray]:
-        """For each question, a row for each slot that is read: evidence, hidden state, and the order model's state."""
+        """Return for each question a row for each slot that is read: evidence, hidden state and order state."""
         if self.config.format_version == 1:  # It sees no paragraph breaks.
             questions = [replace(question, parts=tuple(map(plain_text, question.parts))) for question in questions]
         if not self.cache:

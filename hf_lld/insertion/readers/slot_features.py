@@ -52,7 +52,7 @@ class SlotReading:
 
 
 def summarise(readings: Sequence[SlotReading], flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each slot's evidence, and how the hidden state with the sentence there differs from the slots' mean.
+    """Return each slot's evidence, and how the hidden state with the sentence there differs from the slots' mean.
 
     Args:
         readings: One for each slot of a question.
@@ -81,7 +81,7 @@ def summarise(readings: Sequence[SlotReading], flags: np.ndarray) -> tuple[np.nd
 
 
 def top_slots(evidence: np.ndarray, count: int, margin: float) -> np.ndarray:
-    """The `count` likeliest slots by a rough score, without those that are more than `margin` nats behind."""
+    """Return the `count` likeliest slots by a rough score, without those that are more than `margin` nats behind."""
     scores = evidence[:, SENTENCE_BANDS.start : OPENS_PASSAGE + 1] @ ROUGH_WEIGHTS
     best = np.argsort(-scores, kind="stable")[:count]
     return best[scores[best] > scores.max() - margin]
@@ -106,7 +106,7 @@ def _slot_state(inserted: np.ndarray, original: np.ndarray, sentence_length: int
 
 
 def slot_flags(question: Question, format_version: int) -> np.ndarray:
-    """Where each slot that is read lies, and whether the words on its sides point back. Format 1 has two columns."""
+    """Return where each read slot lies, and whether the words beside it point back. Format 1 has two columns."""
     sentence_points, rows = bool(POINTS_BACK.search(plain_text(question.sentence))), []
     for slot in question.slots_to_read:
         before, after = question.paragraphs[slot : slot + 2]

@@ -48,7 +48,7 @@ class Document:
     notices: tuple[str, ...] = ()
 
     def filled(self, sentences: Mapping[int, str]) -> str:
-        """The text with a sentence in some slots. Nothing is added but each sentence and its one space."""
+        """Return the text with a sentence in some slots. Nothing is added but each sentence and its one space."""
         pieces, position = [], 0
         for index in sorted(sentences):
             slot, sentence = self.slots[index], sentences[index]
@@ -61,7 +61,7 @@ class Document:
         return "".join(pieces) + self.text[position:]
 
     def sentences(self) -> dict[int, str]:
-        """Each sentence that has a slot on both sides, as it is written, by the index of its part."""
+        """Return each sentence that has a slot on both sides, as it is written, by the index of its part."""
         return {
             index: self.text[self.slots[index - 1].offset : self.slots[index].offset].strip()
             for index in range(1, len(self.slots))
@@ -69,12 +69,16 @@ class Document:
         }
 
     def neighbours(self, slot: int) -> tuple[str | None, str | None]:
-        """The words between a slot and the ones on its two sides, as far as they are in its paragraph."""
+        """Return the words between a slot and the ones on its two sides, as far as they are in its paragraph."""
         before, after = PARAGRAPH_BREAK.split(self.parts[slot])[-1], PARAGRAPH_BREAK.split(self.parts[slot + 1])[0]
         return " ".join(before.split()) or None, " ".join(after.split()) or None
 
     def section(self, title: str) -> "Document":
-        """The same text with only the slots under a heading. `"Setup > Linux"` names a heading inside a section."""
+        """Return the same text with only the slots under a heading. `"Setup > Linux"` names a heading inside a section.
+
+        Raises:
+            InputError: If no heading or more than one has this title, or if the section has no prose.
+        """
         same = [one for one in self.headings if _words(one.title) == _words(title)]
         same = same or [one for one in self.headings if _words(one.title, False) == _words(title, False)]
         outer, _, inner = title.rpartition(">")
@@ -94,7 +98,7 @@ class Document:
         return replace(self, slots=slots, parts=parts, headings=tuple(one for one in later if one.offset < end))
 
     def line_at(self, offset: int) -> int:
-        """The line that an offset is on, counted from 1."""
+        """Return the line that an offset is on, counted from 1."""
         before = self.text[:offset]
         return 1 + before.count("\n") + before.count("\r") - before.count("\r\n")
 

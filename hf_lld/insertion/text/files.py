@@ -40,7 +40,11 @@ class DocumentFile:
 
     @classmethod
     def read(cls, path: PathLike, encoding: str | None = None, section: str | None = None) -> "DocumentFile":
-        """A file whose name tells no format is Markdown, unless that leaves it without a slot."""
+        """Return a file's document. One whose name tells no format is Markdown, unless that leaves it no slot.
+
+        Raises:
+            InputError: If the file cannot be read, is in another format, or has no prose.
+        """
         with naming(path):
             is_markdown = is_markdown_file(Path(path))
         text, encoding = decode_exactly(read_bytes(path), str(path), encoding)
@@ -48,6 +52,11 @@ class DocumentFile:
             return cls(read_document(text, is_markdown=is_markdown, section=section), encoding)
 
     def encode(self, text: str) -> bytes:
+        """Return a text's bytes in the document's encoding.
+
+        Raises:
+            InputError: If the encoding lacks one of the text's characters.
+        """
         try:
             return text.encode(self.encoding)
         except UnicodeEncodeError as error:
@@ -70,14 +79,14 @@ class Entry:
     id: str | None = None
 
     def record(self, answer: Mapping[str, object]) -> dict[str, object]:
-        """A line of the answers file, with the item's `id` and key if it has them."""
+        """Return a line of the answers file, with the item's `id` and key if it has them."""
         record = {**({} if self.id is None else {"id": self.id}), **answer}
         if key := self._key():
             record.update({"answer": key[0]} if isinstance(self.question, Question) else {"answers": key})
         return record
 
     def marks(self, answer: Mapping[str, object]) -> list[bool]:
-        """Whether each sentence went where the key has it. Without a key, there are none."""
+        """Return whether each sentence went where the key has it. Without a key, the list is empty."""
         slots = cast(list[str | None], answer.get("slots", [answer.get("slot")]))
         return [slot == right for slot, right in zip(slots, self._key(), strict=False)]
 
@@ -88,7 +97,11 @@ class Entry:
 
 
 def read_questions(source: PathLike, *, encoding: str | None = None) -> list[Entry]:
-    """Read JSON Lines, TOEFL's format or a table with `context` and `sentence`. A broken item spoils no other."""
+    """Return the items of a file of JSON Lines, TOEFL text or a table. A broken item spoils no other.
+
+    Raises:
+        InputError: If the file cannot be read, or holds no questions.
+    """
     entries = [_entry(name, record) for name, record in _records(source, encoding)]
     if not entries:
         raise InputError(f"{source} holds no questions.")
@@ -126,7 +139,7 @@ def _records(source: PathLike, encoding: str | None) -> Iterator[tuple[str, obje
 
 
 def text_of(source: PathLike, encoding: str | None) -> str:
-    """The text of a text file, and nothing for folders, datasets, Parquet and spreadsheets."""
+    """Return the text of a text file, and nothing for folders, datasets, Parquet and spreadsheets."""
     if not os.path.exists(source) or os.path.isdir(source):
         return ""
     content = read_bytes(source)
@@ -135,6 +148,7 @@ def text_of(source: PathLike, encoding: str | None) -> str:
 
 
 def holds_questions(text: str) -> bool:
+    """Say whether a text is questions in TOEFL's format or in JSON Lines, and not prose."""
     return _is_toefl(text) or _is_json_lines(text)
 
 
@@ -163,12 +177,20 @@ def _json_lines(text: str) -> Iterator[tuple[str, object]]:
 
 
 def parse_toefl(text: str) -> list[Question]:
-    """All the questions of a file in TOEFL's format. Raises an `InputError` that names the first broken one."""
+    """Return all the questions of a text in TOEFL's format.
+
+    Raises:
+        InputError: If a question is broken. The message names the first such one.
+    """
     return [question_from_record(record, name=name) for name, record in toefl_records(text)]
 
 
 def toefl_records(text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each question's name for errors, and its unchecked fields. A title is skipped, and a field may span lines."""
+    """Yield each question's name for errors, and its unchecked fields, which may span lines.
+
+    Raises:
+        InputError: If the text is not in TOEFL's format.
+    """
     title, *pieces = _TOEFL_FIELD.split(re.sub(r"\r\n?", "\n", text))
     if not pieces:
         raise InputError('No line starts with "Context:", so this is not TOEFL\'s format.')

@@ -46,7 +46,7 @@ class _Block:
 
 
 def parse_document(text: str, *, is_markdown: bool | None = None) -> Document:
-    """Find the slots between a text's sentences of prose, and at both ends of its paragraphs.
+    """Return a text with its slots, which lie between sentences of prose and at both ends of paragraphs.
 
     Headings, code, tables and whatever `markup_mask` finds have none, nor have the insides of links and emphasis.
 
@@ -94,7 +94,7 @@ def parse_document(text: str, *, is_markdown: bool | None = None) -> Document:
 
 
 def starts_a_block(sentence: str) -> bool:
-    """Whether a paragraph that began with this would be a list, a heading or anything else."""
+    """Say whether a paragraph that began with this would be a list, a heading or anything else."""
     return not _parser(True).render(f"{sentence} Text.").startswith("<p>")
 
 

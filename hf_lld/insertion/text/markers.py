@@ -35,21 +35,24 @@ Marker = re.Match[str]
 
 
 def slot_name(slot: int) -> str:
-    """`A` to `Z`, then `AA`, `AB`... like a spreadsheet's columns."""
+    """Return `A` to `Z`, and then `AA`, `AB` and so on, like a spreadsheet's columns."""
     rounds, letter = divmod(slot, len(ascii_uppercase))
     return (slot_name(rounds - 1) if rounds else "") + ascii_uppercase[letter]
 
 
 def slot_index(name: str) -> int:
-    """The inverse of `slot_name`."""
+    """Return the index of the slot that `slot_name` gave this name."""
     rounds = slot_index(name[:-1]) + 1 if len(name) > 1 else 0
     return rounds * len(ascii_uppercase) + ascii_uppercase.index(name[-1])
 
 
 def marked_document(passage: str, is_gapped: bool = False) -> Document | None:
-    """The passage without its markers and with a slot in place of each, or `None` if it has none.
+    """Return the passage without its markers and with a slot in place of each, or `None` if it has none.
 
     If it `is_gapped`, a complete series of bracketed capitals counts even in the middle of sentences.
+
+    Raises:
+        InputError: If the markers are out of order, of mixed styles, or too few.
     """
     if not (markers := _find_markers(passage, is_gapped)):
         return None
@@ -67,7 +70,7 @@ def marked_document(passage: str, is_gapped: bool = False) -> Document | None:
 
 
 def unused_markers(text: str) -> tuple[str, ...]:
-    """A notice for each bracketed capital that is still in a gapped text, unless it starts a word, as in "[T]he"."""
+    """Return a notice for each bracketed capital left in a gapped text, unless it starts a word like "[T]he"."""
     left = dict.fromkeys(re.findall(r"\[\s*[A-Z]\s*\](?![a-z])", text))
     return tuple(f"{one} was read as text. Gaps run [A], [B], [C]... once each and in order." for one in left)
 

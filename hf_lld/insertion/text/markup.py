@@ -78,7 +78,11 @@ INSIDE_WORDS, MARKUP = 1, 2
 
 
 def is_markdown_file(path: Path) -> bool | None:
-    """False for plain text, and `None` if the name does not tell. Any other format is refused."""
+    """Return whether a file is Markdown or plain text, or `None` if its name does not tell.
+
+    Raises:
+        InputError: If the name tells any other format.
+    """
     if (suffix := path.suffix.lower()) in (*PLAIN_SUFFIXES, *MARKDOWN_SUFFIXES):
         return suffix in MARKDOWN_SUFFIXES
     names = [name for name, (suffixes, _) in OTHER_FORMATS.items() if suffix in suffixes.split()]
@@ -88,7 +92,11 @@ def is_markdown_file(path: Path) -> bool | None:
 
 
 def refuse_other_formats(text: str) -> None:
-    """Raise if the text, apart from its fenced examples, is in a format that Markdown's rules would misread."""
+    """Check that the text, apart from its fenced examples, is in no format that Markdown's rules would misread.
+
+    Raises:
+        InputError: If it is in such a format.
+    """
     text = regex.sub(_FENCE, "", text, flags=regex.MULTILINE)
     for name, (_, signature) in OTHER_FORMATS.items():
         if regex.search(signature, text, regex.MULTILINE):
@@ -96,12 +104,12 @@ def refuse_other_formats(text: str) -> None:
 
 
 def with_setext_titles(text: str) -> str:
-    """The text with Markdown's `=` for any other sign that underlines a title along its whole length."""
+    """Return the text with Markdown's `=` for any other sign that underlines a title along its whole length."""
     return _UNDERLINE.sub(lambda rule: rule[0] if len(rule[0]) < len(rule[2].strip()) else "=" * len(rule[0]), text)
 
 
 def markup_mask(text: str) -> bytearray:
-    """For each offset: `MARKUP`, `INSIDE_WORDS` that belong to a sentence but must stay together, or else 0."""
+    """Return for each offset `MARKUP`, `INSIDE_WORDS` for words that must stay together, or else 0."""
     mask = bytearray(len(text) + 1)
     closed = {"html", *_CLOSING_TAG.findall(text)}
     for found in regex.finditer(_MARKUP, text, regex.MULTILINE | regex.VERBOSE, closed=sorted(closed)):

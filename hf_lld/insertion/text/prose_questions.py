@@ -34,7 +34,7 @@ POINTS_BACK = re.compile(
 
 
 def questions_from_prose(documents: Iterable[tuple[str, str]], *, seed: int = 0) -> list[Question]:
-    """Take sentences out of paragraphs, and offer four consecutive slots for each.
+    """Return questions that take a sentence out of a paragraph, and offer four consecutive slots for it.
 
     Questions come in rounds of four, one for each answer, whose passages agree in whether text precedes the first
     slot and follows the last. So position gives nothing away in any prefix of the list. Those that most resemble a
@@ -54,7 +54,7 @@ def questions_from_prose(documents: Iterable[tuple[str, str]], *, seed: int = 0)
 
 
 def questions_across_breaks(documents: Iterable[tuple[str, str]], *, seed: int = 0) -> list[Question]:
-    """As `questions_from_prose`, but the slots include the end of one paragraph and the start of the next."""
+    """Return questions whose four slots include the end of one paragraph and the start of the next."""
     paragraphs = list(_new_paragraphs(documents))
     foreign = corpus_vocabulary([text for _, text in paragraphs if text])
     return _in_rounds(
@@ -66,7 +66,7 @@ def questions_across_breaks(documents: Iterable[tuple[str, str]], *, seed: int =
 
 
 def interleaved(main: Sequence[Question], others: Sequence[Question]) -> list[Question]:
-    """A round of `others` after each few rounds of `main`, so that any prefix has its share of both."""
+    """Return a round of `others` after each few rounds of `main`, so that any prefix has its share of both."""
     step = ROUNDS_PER_BREAK * SLOTS
     return [
         question
@@ -97,25 +97,25 @@ def _in_rounds(candidates: Iterable[Draw]) -> list[Question]:
 
 
 def take_out(sentences: Sequence[str], taken: int, slots: Sequence[int], source: str = "") -> Question:
-    """The question that removes one sentence. `slots` count the remaining sentences before each, and hold `taken`."""
+    """Return the question that removes one sentence. `slots` count the other sentences before each slot."""
     remaining = [*sentences[:taken], *sentences[taken + 1 :]]
     parts = tuple(" ".join(remaining[start:end]) for start, end in zip([0, *slots], [*slots, None], strict=True))
     return Question(parts, sentences[taken], slots.index(taken), source)
 
 
 def source_fraction(source: str, seed: int = 0) -> float:
-    """A fixed number in [0, 1) for a document, so that its split does not depend on the other documents."""
+    """Return a fixed number in [0, 1) for a document, so that its split does not depend on the other documents."""
     return random.Random(f"{seed} split {source}").random()
 
 
 def is_prose(paragraph: str) -> bool:
-    """False for tables, formulas and lists of dates, and for text that would be read as a marker."""
+    """Say whether a text is prose, and not a table, a formula, a list of dates or something with a marker."""
     letters = sum(character.isalpha() or character == " " for character in paragraph)
     return letters >= MIN_LETTER_SHARE * len(paragraph) > 0 and not re.search(r"[$\\■]|\[[A-Z]\]", paragraph)
 
 
 def drawn_questions(sentences: Sequence[str], source: str, generator: random.Random) -> Iterator[Draw]:
-    """A paragraph's questions on four consecutive slots."""
+    """Return a paragraph's questions on four consecutive slots."""
     if len(sentences) < SLOTS:
         return
     first = generator.randrange(len(sentences) - SLOTS + 1)
@@ -151,4 +151,5 @@ def _waiting_time(sentences: Sequence[str], taken: int, generator: random.Random
 
 
 def can_be_taken(sentence: str) -> bool:
+    """Say whether a sentence is finished, and of a length that makes a fair question."""
     return len(sentence.split()) in SENTENCE_WORDS and sentence.rstrip("\"')”’")[-1:] in ".!?"

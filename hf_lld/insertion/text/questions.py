@@ -64,12 +64,12 @@ class Question:
         return _reflowed([*marked, self.parts[-1]])
 
     def to_record(self) -> dict[str, str | None]:
-        """The question as a line of a questions file: `context`, `sentence` and `answer` (a letter)."""
+        """Return the question as a line of a questions file: `context`, `sentence` and `answer` (a letter)."""
         answer = None if self.answer is None else slot_name(self.answer)
         return {"context": self.context, "sentence": self.sentence, "answer": answer}
 
     def filled(self, slot: int | None) -> str:
-        """The passage with the sentence in a slot, or without the sentence if the slot is `None`."""
+        """Return the passage with the sentence in a slot, or without the sentence if the slot is `None`."""
         if self.document is not None:
             return self.document.filled({} if slot is None else {slot: self.sentence})
         if slot is None:
@@ -98,7 +98,11 @@ class GappedText:
 
 
 def question_from_record(record: object, *, name: str = "The question") -> Question:
-    """As `read_record`, for a question that must have one sentence."""
+    """Return what `read_record` does, for a question that must have one sentence.
+
+    Raises:
+        InputError: If the record is broken, or has several sentences.
+    """
     question = read_record(record, name=name)
     if isinstance(question, GappedText):
         raise InputError(f'{name}: here each question needs one "sentence", not "sentences".')
@@ -106,13 +110,16 @@ def question_from_record(record: object, *, name: str = "The question") -> Quest
 
 
 def read_record(record: object, *, name: str = "The question", section: str | None = None) -> Question | GappedText:
-    """Read a mapping, whose keys may be in any letter case.
+    """Return the question in a mapping, whose keys may be in any letter case.
 
     Args:
         record: Has `context` (or `passage`), or else `document`, in which nothing is a marker. Has `sentence` and
             optionally `answer`, or else `sentences` and optionally `answers`. A `document` may have a `section`.
         name: What errors call this question.
         section: The heading to search under, unless the record names its own.
+
+    Raises:
+        InputError: If a field is missing or cannot be used.
     """
     if isinstance(record, Question | GappedText):
         return record
@@ -132,7 +139,11 @@ def naming(name: object) -> Iterator[None]:
 
 
 def read_document(text: object, *, is_markdown: bool | None = None, section: object = None) -> Document:
-    """Check a text and find its slots, or those under the heading `section`."""
+    """Return a text with its slots, or with only those under the heading `section`.
+
+    Raises:
+        InputError: If the text is empty, too long or without prose, or if it has no such section.
+    """
     checked = _checked_text(text, "passage", MAX_PASSAGE_CHARACTERS)
     return _checked_slots(parse_document(checked, is_markdown=is_markdown), section)
 
@@ -193,7 +204,11 @@ def _checked_text(text: object, what: str, limit: int) -> str:
 
 
 def checked_sentence(sentence: object) -> str:
-    """On one line, since a line end in it could start a new block of Markdown."""
+    """Return a sentence on one line, since a line end in it could start a new block of Markdown.
+
+    Raises:
+        InputError: If it is empty, too long or not text.
+    """
     lines = _checked_text(sentence, "sentence", MAX_SENTENCE_CHARACTERS).splitlines()
     return " ".join(filter(None, map(str.strip, lines)))
 

@@ -63,12 +63,12 @@ _UNSPACED = regex.compile(rf"(?r)([。！？]{CLOSERS}|[(\[“‘])\Z")
 
 
 def plain_text(text: str) -> str:
-    """The text as models should read it, whatever wrapping, quotes, ligatures and spaces it was pasted with."""
+    """Return the text as models should read it, whatever wrapping, quotes, ligatures and spaces it was pasted with."""
     return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_STRAIGHT_QUOTES).split())
 
 
 def split_paragraphs(text: str) -> list[str]:
-    """The paragraphs between blank lines."""
+    """Return the paragraphs between blank lines."""
     return [paragraph.strip() for paragraph in PARAGRAPH_BREAK.split(text) if paragraph.strip()]
 
 
@@ -144,12 +144,12 @@ def prose_boundaries(paragraph: str, foreign: "Vocabulary | None" = None) -> lis
 
 
 def is_finished(text: str) -> bool:
-    """Whether the text ends as a sentence does, unlike a title or a label."""
+    """Say whether the text ends as a sentence does, unlike a title or a label."""
     return bool(_FINISHED.match(_without_trailers(text)))
 
 
 def space_after(sentence: str) -> str:
-    """What follows a text: a space, or nothing in Chinese and Japanese or after a bracket opens."""
+    """Return what follows a text: a space, or nothing in Chinese and Japanese or after a bracket opens."""
     return "" if _UNSPACED.match(sentence) else " "
 
 
