@@ -1,6 +1,6 @@
 """What each part of the default insertion model adds, and how the baselines do, on held-out prose."""
 
-from benchmarks.support.insertion import held_out_questions, quick_features, trained
+from benchmarks.support.insertion import held_out_questions, preset_features, trained
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import mean, spread, table
 from hf_lld.insertion.jobs.scoring import log_loss, measure_accuracy, slot_logits
@@ -27,7 +27,7 @@ def run(method: str, seed: int) -> Run:
     if method in BASELINES:
         scores = coherence_scores(BASELINES[method], InsertGNNConfig.encoder, questions)
         return {"accuracy": measure_accuracy(scores, answers)["accuracy"]}
-    rows = quick_features("fast", questions)
+    rows = preset_features("fast", questions)
     logits = slot_logits(trained("fast", seed, **NETWORKS[method]), rows)
     return {"accuracy": measure_accuracy(logits, answers)["accuracy"], "log_loss": log_loss(logits, answers)}
 

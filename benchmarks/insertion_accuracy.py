@@ -3,7 +3,13 @@
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.support.insertion import held_out_questions, quick_features, toefl_questions, trained
+from benchmarks.support.insertion import (
+    calibration_error,
+    held_out_questions,
+    preset_features,
+    toefl_questions,
+    trained,
+)
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import mean, single, spread, table
 from hf_lld.insertion.jobs.scoring import slot_logits
@@ -20,11 +26,10 @@ PLANS = [
 
 def run(model: str, name: str, seed: int) -> Run:
     network = trained(model, seed)
-    rows = quick_features(model, QUESTIONS[name]())
+    rows = preset_features(model, QUESTIONS[name]())
     probabilities = softmax(np.stack(slot_logits(network, rows)).astype(float), axis=1)
     confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == [row["labels"] for row in rows]
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - is_right)
-    return {**evaluate_network(network, rows, name), "calibration_error": np.abs(gaps).sum() / len(rows)}
+    return {**evaluate_network(network, rows, name), "calibration_error": calibration_error(confidence, is_right)}
 
 
 def accuracy_table(runs: list[Run]) -> str:

@@ -1,57 +1,77 @@
-"""Each shipped insertion model's memory, and its CPU time for a question, beside format 1, and for long documents."""
+"""Each shipped insertion model's CPU time, memory and answers, in bfloat16 and in float32."""
 
+import os
 from statistics import mean
 
+import numpy as np
 from transformers import Pipeline, pipeline
 
-from benchmarks.support.insertion import held_out_questions, toefl_questions
+from benchmarks.support.insertion import held_out_questions
 from benchmarks.support.insertion_texts import long_text
 from benchmarks.support.measuring import cpu_seconds, peak_bytes
 from benchmarks.support.runner import grid
-from benchmarks.support.tables import markdown
-from hf_lld.insertion.network.configuration_insertgnn import SHIPPED_PRESETS
-from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion
+from benchmarks.support.tables import markdown, single, table, where
+from hf_lld.errors import InputError
+from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
 from hf_lld.insertion.text.questions import read_document
+from hf_lld.precision import SWITCH, cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
 
-QUESTIONS, DOCUMENTS = 24, 1
-PLANS = grid(model=SHIPPED_PRESETS)
+QUESTIONS = {"fast": 200, "accurate": 48, "large": 24}
+DOCUMENT_WORDS = 5000
+PLANS = grid(model=QUESTIONS, precision=["bfloat16", "float32"])
 FRESH_PROCESS = True
 
 
-def seconds(insert: Pipeline, **question: str) -> float:
-    return cpu_seconds(lambda: insert(**question))
+def document_seconds(insert: Pipeline) -> float:
+    text = long_text("test", DOCUMENT_WORDS)
+    sentence = list(read_document(text).sentences().values())[100]
+    return cpu_seconds(lambda: insert(document=text.replace(sentence, ""), sentence=sentence))
 
 
-def warmed_up(network: InsertGNNForSentenceInsertion) -> Pipeline:
-    insert = pipeline("sentence-insertion", network, device="cpu")
-    insert(held_out_questions()[-2:])
-    return insert
-
-
-def run(model: str) -> Run:
-    insert = warmed_up(InsertGNNForSentenceInsertion.from_pretrained(model))
-    memory = peak_bytes()  # before the second pipeline adds its own
-    # The weights do not affect the time.
-    format_1 = warmed_up(InsertGNNForSentenceInsertion(InsertGNNConfig(format_version=1)))
-    pipelines = {"Held-out question": insert, "The same, with a model of format 1": format_1}
-    times = {name: [] for name in (*pipelines, "TOEFL question")}
-    # In turns, so that other work on the machine slows them alike.
-    for question in held_out_questions()[:QUESTIONS]:
-        for name, one in pipelines.items():
-            times[name].append(seconds(one, context=question.context, sentence=question.sentence))
-    for number in range(DOCUMENTS):
-        for question in toefl_questions()[number::16]:
-            times["TOEFL question"].append(seconds(insert, context=question.context, sentence=question.sentence))
-        for words in (5_000, 50_000):
-            text = long_text("test", words, number)
-            sentence = list(read_document(text).sentences().values())[100]
-            taken = seconds(insert, document=text.replace(sentence, ""), sentence=sentence)
-            times.setdefault(f"Document of {words:,} words", []).append(taken)
-    return {"seconds": {name: round(mean(values), 3) for name, values in times.items()}, "peak_bytes": memory}
+def run(model: str, precision: str) -> Run:
+    if precision == "bfloat16" and not cpu_has_bfloat16():
+        raise InputError("This CPU has no instructions for bfloat16. Add --only precision=float32.")
+    os.environ[SWITCH] = str(int(precision == "float32"))
+    insert = pipeline("sentence-insertion", InsertGNNForSentenceInsertion.from_pretrained(model), device="cpu")
+    # The first question loads the language model, and the order model is loaded with it.
+    insert(held_out_questions()[-1:])
+    questions = held_out_questions()[: QUESTIONS[model]]
+    answers = []
+    seconds = cpu_seconds(lambda: answers.extend(insert(question) for question in questions))
+    probabilities = [answer["probabilities"] for answer in answers]
+    chances = [row[question.answer] for row, question in zip(probabilities, questions, strict=True)]
+    return {
+        "question_seconds": round(seconds / len(questions), 3),
+        "document_seconds": document_seconds(insert),
+        "peak_gigabytes": round(peak_bytes() / 1e9, 2),
+        "choices": "".join(str(np.argmax(row)) for row in probabilities),
+        "key": "".join(str(question.answer) for question in questions),
+        "probability_of_the_right_slot": round(mean(chances), 4),
+    }
 
 
 def speed_table(runs: list[Run]) -> str:
-    rows = [[name, *(f"{run['seconds'][name]:.2f}" for run in runs)] for name in runs[0]["seconds"]]
-    memory = ["Peak memory, GB", *(f"{run['peak_bytes'] / 1e9:.1f}" for run in runs)]
-    return markdown(["CPU seconds", *(f"`{run['model']}`" for run in runs)], [*rows, memory])
+    cells = {
+        "A question with four slots": single("{question_seconds:.2f} s"),
+        "A sentence in 5,000 words": single("{document_seconds:.0f} s"),
+        "Peak memory": single("{peak_gigabytes:.1f} GB"),
+    }
+    return table(runs, {"Model": "`{model}`", "Precision": "{precision}"}, cells)
+
+
+def precision_table(runs: list[Run]) -> str:
+    rows = []
+    for rounded in where(runs, precision="bfloat16"):
+        for exact in where(runs, model=rounded["model"], precision="float32"):
+            count = len(exact["key"])
+            changed = count - matches(exact["choices"], rounded["choices"])
+            right = [str(matches(run["choices"], run["key"])) for run in (exact, rounded)]
+            chances = [f"{run['probability_of_the_right_slot']:.1%}" for run in (exact, rounded)]
+            rows.append([f"`{exact['model']}`", str(count), str(changed), *right, " and ".join(chances)])
+    header = ["Model", "Questions", "Answers that differ", "Right in float32", "Right in bfloat16"]
+    return markdown([*header, "Mean probability of the right slot in each"], rows)
+
+
+def matches(first: str, second: str) -> int:
+    return sum(one == other for one, other in zip(first, second, strict=True))

@@ -10,7 +10,7 @@ Run: BENCHMARK_DATA=DIR python -m scripts.insertion_weights [PRESET...]
 import sys
 from pathlib import Path
 
-from benchmarks.support.insertion import SIZES, learning_features, learning_questions, quick_features, trained
+from benchmarks.support.insertion import SIZES, learning_features, learning_questions, preset_features, trained
 from benchmarks.support.runner import Benchmark
 from benchmarks.support.tables import where
 from hf_lld.insertion.jobs.scoring import calibrate_fit, with_foreign_sentences
@@ -42,7 +42,7 @@ NOTES = {
 def ship(preset: str) -> None:
     model, (_, rows), (train, validation) = trained(preset, 0), learning_features(preset), learning_questions(preset)
     foreign = with_foreign_sentences(validation[: len(validation) // 3], train)
-    calibrate_fit(model, rows, quick_features(preset, foreign))
+    calibrate_fit(model, rows, preset_features(preset, foreign))
     runs = where(Benchmark("insertion_accuracy").runs(), model=preset, seed=0)
     results = [evaluate_network(model, rows, "Validation prose")]
     results += [{field: run[field] for field in Result.__annotations__} for run in runs]

@@ -121,7 +121,13 @@ def test_the_api_page_lists_the_public_names():
     assert all(getattr(hf_lld, name).__name__ == name for name in listed)
 
 
-@pytest.mark.parametrize("command", ["review", "audit", "clean", "compare", "train", "predict"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("review", "audit", "clean", "compare", "train", "predict"),
+        *("insert", "misplaced", "make-questions", "train-insertion"),
+    ],
+)
 def test_the_commands_page_names_every_flag(command, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([command, "--help"])

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import cache
 
-import torch
+import numpy as np
 
 from benchmarks.support.data import data_path
 from benchmarks.support.insertion_transfer import fine_tuned, transferred
@@ -33,8 +33,6 @@ SIZES = {
     "large": {"train": 512, "validation": 480},
 }
 HELD_OUT_QUESTIONS = 1008
-# Questions are read in this precision. A CPU with instructions for bfloat16 takes half the time in it.
-QUICK = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 # Longer paragraphs cost more to score and teach no more.
 MAX_PARAGRAPH_WORDS = 150
 # Paragraphs thick with names are mostly chronicles and credits, whose order a reader cannot work out.
@@ -70,8 +68,8 @@ def training_questions() -> list[Question]:
     return interleaved(prose_split("train"), questions_across_breaks(articles))
 
 
-def quick_features(preset: str, questions: Sequence[Question], **changes: object) -> list[Features]:
-    return InsertionProcessor(InsertGNNConfig.from_preset(preset, **changes), dtype=QUICK)(questions)
+def preset_features(preset: str, questions: Sequence[Question], **changes: object) -> list[Features]:
+    return InsertionProcessor(InsertGNNConfig.from_preset(preset, **changes))(questions)
 
 
 def learning_questions(preset: str) -> tuple[list[Question], list[Question]]:
@@ -91,7 +89,7 @@ def toefl_questions() -> list[Question]:
 @cache
 def learning_features(preset: str) -> tuple[list[Features], list[Features]]:
     train, validation = learning_questions(preset)
-    return quick_features(preset, train), quick_features(preset, validation)
+    return preset_features(preset, train), preset_features(preset, validation)
 
 
 @cache
@@ -112,8 +110,14 @@ def moved(source: str, config: InsertGNNConfig, preset: str) -> InsertGNNForSent
     config.state_penalty = teacher.config.state_penalty
     # Only the teacher's hidden states are needed, and no other run has `fast` read these questions.
     changes = {"order_model": None} if source == "fast" else {}
-    teacher_rows = quick_features(source, learning_questions(preset)[0], **changes)
+    teacher_rows = preset_features(source, learning_questions(preset)[0], **changes)
     return transferred(teacher, teacher_rows, config, learning_features(preset)[0])
+
+
+def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
+    """The expected calibration error of the first choices, over ten bins of equal width."""
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - is_right)
+    return float(np.abs(gaps).sum() / len(confidence))
 
 
 def is_expository(paragraph: str) -> bool:

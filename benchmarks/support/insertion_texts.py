@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from benchmarks.support.insertion import documents, is_expository
@@ -14,6 +14,15 @@ from hf_lld.insertion.text.sentences import plain_text, split_paragraphs, split_
 
 GAPS, SPARE_SENTENCES = 5, 2
 GAPPED_TEXT_SENTENCES, MOVED_TEXT_SENTENCES = 15, 20
+
+
+@dataclass(frozen=True)
+class MovedText:
+    """A document in which one sentence was moved, and that sentence's true neighbours within its paragraph."""
+
+    document: Document
+    sentence: str
+    neighbours: tuple[str | None, str | None]
 
 
 def excerpts(split: str, length: int) -> Iterator[tuple[list[str], list[str]]]:
@@ -40,11 +49,12 @@ def gapped_texts(split: str, spares_from: str) -> Iterator[GappedText]:
         yield read_record({"context": context.strip(), "sentences": asked})
 
 
-def texts_with_a_moved_sentence(split: str) -> Iterator[tuple[Document, str]]:
-    """A text in which one sentence was moved past two others or more, and the sentence."""
+def texts_with_a_moved_sentence(split: str) -> Iterator[MovedText]:
+    """A text in which one sentence was moved past two others or more."""
     for sentences, _ in excerpts(split, MOVED_TEXT_SENTENCES):
         generator = random.Random(sentences[0])
         number = generator.choice([n for n, one in enumerate(sentences) if can_be_taken(one.strip())])
+        original = read_document("".join(sentences).strip(), is_markdown=False)
         sentence = sentences.pop(number)
         if number and sentence.endswith("\n"):
             sentences[number - 1] = sentences[number - 1].strip() + "\n\n"
@@ -52,7 +62,26 @@ def texts_with_a_moved_sentence(split: str) -> Iterator[tuple[Document, str]]:
         starts = [*accumulate(map(len, sentences), initial=0)]
         low, high = starts[max(number - 1, 0)] - 2, starts[min(number + 1, len(sentences))]
         slot = generator.choice([n for n, slot in enumerate(rest.slots) if not low <= slot.offset <= high])
-        yield read_document(rest.filled({slot: sentence.strip()}), is_markdown=False), sentence.strip()
+        yield moved_text(original, rest, sentence.strip(), slot)
+
+
+def long_texts_with_a_moved_sentence(split: str, articles: range) -> Iterator[MovedText]:
+    """A 5,000-word text in which one sentence was moved to a slot that was drawn at random."""
+    for number in articles:
+        generator = random.Random(number)
+        original = read_document(long_text(split, 5000, number), is_markdown=False)
+        sentence = generator.choice([one for one in original.sentences().values() if can_be_taken(one)])
+        rest = read_document(original.text.replace(sentence, "", 1), is_markdown=False)
+        yield moved_text(original, rest, sentence, generator.randrange(len(rest.slots)))
+
+
+def moved_text(original: Document, rest: Document, sentence: str, slot: int) -> MovedText:
+    """The `rest` of an `original` text, with the sentence that it lacks put in another slot."""
+    start = original.text.index(sentence)
+    slots_before = sum(one.offset <= start for one in original.slots)
+    after, _ = original.neighbours(slots_before - 1)
+    _, before = original.neighbours(slots_before)
+    return MovedText(read_document(rest.filled({slot: sentence}), is_markdown=False), sentence, (after, before))
 
 
 def long_text(split: str, words: int, skip: int = 0) -> str:

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from hf_lld.metrics.intervals import wilson_interval
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.summaries import mean_and_spread
 
@@ -27,6 +28,16 @@ def table(runs: Iterable[Run], labels: Mapping[str, str | Callable[[Run], str]],
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(line)} |" for line in (header, *rows)]
     return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+
+
+def shares_table(runs: Iterable[Run]) -> str:
+    """A row for each of the runs' `counts`, which map a name to the number of hits and of tries."""
+    rows = [
+        [name, f"{hits / count:.1%} of {count:,}", "{:.1%} to {:.1%}".format(*wilson_interval(hits, count))]
+        for run in runs
+        for name, (hits, count) in run["counts"].items()
+    ]
+    return markdown(["", "How often", "95% interval"], rows)
 
 
 def where(runs: Iterable[Run], **fields: object) -> list[Run]:

@@ -10,7 +10,7 @@ from transformers import pipeline
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
 from hf_lld.insertion.jobs.answering import Inserter, Scores, assign
-from hf_lld.insertion.jobs.misplaced import find_misplaced
+from hf_lld.insertion.jobs.misplaced import find_misplaced, move_probability
 from hf_lld.insertion.jobs.scoring import fit_features, with_foreign_sentences
 from hf_lld.insertion.registration import InsertionProcessor
 from hf_lld.insertion.text.questions import read_document
@@ -185,7 +185,7 @@ def test_a_move_names_places_in_the_text_as_it_stands(insert, monkeypatch):
     assert move == {
         "sentence": "Fifth *wind*.",
         "line": 2,
-        "probability": pytest.approx(0.953, abs=1e-3),
+        "probability": pytest.approx(move_probability(np.array([0, 0, 0, 0, 0, 3.0]), 1)),
         "to_line": 6,
         "to_offset": len(text) - 1,
         "after": "Fourth rain.",

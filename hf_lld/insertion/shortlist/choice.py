@@ -9,9 +9,10 @@ from hf_lld.insertion.shortlist.features import DocumentIndex
 from hf_lld.insertion.shortlist.ranker import shipped_ranker
 from hf_lld.insertion.text.questions import Question
 
-SHORTLIST_SIZE = 24
+# Reading 24 slots takes a quarter longer, and gains one point of accuracy on validation articles.
+SHORTLIST_SIZE = 16
 # The weights of the network's logit and of the ranker's. `scripts/shortlist_calibration.py` fits them.
-POOLING_WEIGHTS = (1.0, 1.0)
+POOLING_WEIGHTS = (1.11, 0.58)
 
 
 def slot_prior(question: Question, vectors: np.ndarray) -> np.ndarray:
