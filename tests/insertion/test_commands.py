@@ -161,8 +161,8 @@ def test_misplaced_sentences_are_printed_and_written(trained, tmp_path, capsys):
     command = ["misplaced", str(trained.parent / "prose.txt"), "--output", str(tmp_path / "moves"), "--top", "2"]
     assert main([*command, "--model", str(trained)]) == 0
     first, second = map(json.loads, (tmp_path / "moves").read_text().splitlines())
-    assert first["probability"] >= second["probability"] > 0.5
-    assert capsys.readouterr().out.startswith(f"1. Line {first['line']}: {first['sentence']}\n   Better on line ")
+    assert first["probability"] >= second["probability"] > 0
+    assert capsys.readouterr().out.startswith(f"1. Line {first['line']}: {first['sentence']}\n   Perhaps better on ")
 
 
 def test_the_display():

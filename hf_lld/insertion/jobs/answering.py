@@ -110,7 +110,7 @@ class Inserter:
             questions: Passages and sentences. The slots in a question's own `shortlist` are always read.
             shortlist_size: How many of the ranker's best slots are read, in a document that has more.
         """
-        scores = []
+        scores: list[Scores] = []
         for batch in within_budget(questions, SLOTS_AT_ONCE, lambda question: question.slot_count):
             vectors = self.processor.embed(batch)
             priors = [self._prior(*pair, shortlist_size) for pair in zip(batch, vectors, strict=True)]

@@ -217,8 +217,8 @@ def _units_since(mentions: np.ndarray) -> np.ndarray:
 def _date_features(own: tuple[int, ...], of_units: Sequence[tuple[int, ...]], layout: Layout) -> np.ndarray:
     """Whether the sentence's first date continues the story: how it stands to the nearest date on each side."""
     columns = []
-    dated = np.flatnonzero([len(dates) for dates in of_units])
-    if not own or not len(dated):
+    dated = [unit for unit, dates in enumerate(of_units) if dates]
+    if not own or not dated:
         return np.zeros((len(layout.units_before), 9))
     dated_before = np.searchsorted(dated, layout.units_before)
     last_dates = np.array([np.nan, *(of_units[unit][-1] for unit in dated)])
