@@ -81,7 +81,8 @@ def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) 
     )
     differing = int(np.count_nonzero((is_corrected != is_flagged) | (is_corrected & has_other_suggestion)))
     corrected = int(np.count_nonzero(is_corrected))
-    logger.info(f"Training corrects the labels of {corrected:,} of its {counted(len(rows), 'row')}.")
+    if trained.data.is_labelled.any():
+        logger.info(f"Training corrects the labels of {corrected:,} of its {counted(len(rows), 'row')}.")
 
     finding = trained.summary["finding"]
     pattern = trained.summary["pattern"]

@@ -66,7 +66,7 @@ def _read_like(
     classifier, plain texts are split into words.
     """
     table = source if isinstance(source, Table) else read_table(source, encoding=options.encoding, split=split)
-    options = _without_absent_annotators(with_trained_columns(options, table, trained_on, kind), table)
+    options = _without_absent_labels(with_trained_columns(options, table, trained_on, kind), table)
     rows = table_rows(table, options, need_labels=True, kind=kind)
     if kind is WordTask and not isinstance(rows.task, WordTask):
         rows = replace(rows, task=split_texts(rows.texts))
@@ -106,12 +106,13 @@ def with_trained_columns(
     return options
 
 
-def _without_absent_annotators(options: ReadingOptions, table: Table) -> ReadingOptions:
-    """Drop the annotators from the options if the table lacks their columns, as a test set usually does."""
+def _without_absent_labels(options: ReadingOptions, table: Table) -> ReadingOptions:
+    """Drop the columns of labels that only the training rows have, such as annotators' or a language model's."""
     if all(find_field(table, name) for name in (*options.label_column, *options.annotator_column)):
         return options
     present = [name for name in options.label_column if find_field(table, name)]
-    lacks_annotators_columns = len(options.label_column) > 1 and len(present) < 2
-    if options.annotator_column or lacks_annotators_columns:
+    if len(options.label_column) == 1 and not present:
+        logger.info(f"{table.source} has no column {listed(options.label_column)}, so its own labels are looked for.")
+    if options.annotator_column or len(present) < 2:
         return replace(options, label_column=present, annotator_column=())
     return options

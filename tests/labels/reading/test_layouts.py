@@ -11,6 +11,7 @@ from hf_lld.errors import InputError
 from hf_lld.io.tables import read_table
 from hf_lld.labels.options import ReadingOptions
 from hf_lld.labels.reading.held_out import read_test_set
+from hf_lld.labels.reading.tables import read_labelled
 from tests.cli.commands import read_csv, run, write_csv
 from tests.labels.exports import INPUTS, LABELS, TEXTS
 from tests.labels.kinds.test_spans import read
@@ -130,3 +131,11 @@ def test_a_file_that_fills_the_memory_is_not_blamed_on_a_model(tmp_path, monkeyp
 def test_a_missing_second_opinion_names_its_own_flag():
     with pytest.raises(InputError, match=r"Choose one with --second-opinion\.$"):
         read(INPUTS / "plain.csv", second_opinion="model")
+
+
+def test_a_test_set_need_not_have_the_label_column_that_was_trained_on(tmp_path):
+    (tmp_path / "train.csv").write_text("text,llm_label\nA refund,billing\nA parcel,delivery\n")
+    (tmp_path / "test.csv").write_text("text,label\nA courier,delivery\nAn invoice,billing\n")
+    options = ReadingOptions(label_column=["llm_label"])
+    test = read_test_set(tmp_path / "test.csv", read_labelled(tmp_path / "train.csv", options), options)
+    assert [test.classes[label] for label in test.given] == ["delivery", "billing"]
