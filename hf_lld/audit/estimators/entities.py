@@ -69,7 +69,7 @@ class EntityProblem:
             scores = [each for scorer in scorers for each in scorer(believed)]
             field = RandomField.of(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
             likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS)
-            start = start or Fit(np.zeros(field.size), np.full(len(SpanRates._fields), FIRST_RATE))
+            start = start or Fit(field.first_weights(given), np.full(len(SpanRates._fields), FIRST_RATE))
             free, fit = policy.list_fits(likelihood, start, "entities by counts" if by_counts else "entities")
             start = free
             free_field = field.of_all_words(free.weights)

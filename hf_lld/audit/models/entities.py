@@ -232,6 +232,6 @@ class _EntityCost:
             tag_gradient += 2 * entropy_weight * (prior.tags - squared.tags) * self.prior_weights[:, None]
             pair_gradient += 2 * entropy_weight * (prior.pairs - squared.pairs)
 
-        weight_gradient = self.field.gradient(tag_gradient, pair_gradient, self.inputs)
+        weight_gradient = self.field.gradient(tag_gradient, pair_gradient, self.inputs, potentials)
         rate_gradient = -self.noise.gradient(rates, self.in_situation @ true_counts)
         return cost, weight_gradient, rate_gradient

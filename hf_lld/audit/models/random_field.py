@@ -15,6 +15,7 @@ from hf_lld.audit.models.span_noise import BEGIN, INSIDE
 from hf_lld.labels.kinds import iob
 
 MAX_LOGIT = 20
+LEAST_POTENTIAL, MOST_POTENTIAL = np.exp(np.array([-MAX_LOGIT, MAX_LOGIT], dtype=np.float32))
 MAX_ADJOINING_LOGIT = 5.0
 # Scores also count on a logarithmic scale, down to about this size.
 SMALL_SCORE = 0.05
@@ -78,6 +79,18 @@ class RandomField:
         """The lengths of the four parts of a vector of weights. The features for prefixes include a constant."""
         return [2 * (len(self.mean) + 1), len(self.type_scales), self.tags // 2, 1]
 
+    def first_weights(self, given: np.ndarray) -> np.ndarray:
+        """Return the weights under which every word is as likely to be in an entity as the `given` tags are.
+
+        At weights of zero nearly every word would be in one. An optimiser's first steps from there are so long that
+        it can end where the logits are clipped, and never come back.
+        """
+        odds_for_each_tag = (np.count_nonzero(given > 0) + 1) / (np.count_nonzero(given == 0) + 1) / (self.tags - 1)
+        weights = np.zeros(self.size)
+        # The first two are the constants for B- and I-.
+        weights[:2] = np.log(odds_for_each_tag)
+        return weights
+
     def inputs(self, words: np.ndarray | slice) -> FieldInputs:
         """Return some words' scaled features. The first of those for prefixes is the constant 1."""
         unscaled = _unscaled_inputs(self.scores, self.shapes, words)
@@ -107,9 +120,13 @@ class RandomField:
         factors = np.where(self.adjoins, np.exp(adjoining_logit), 1)
         return np.where(self.may_follow, factors, 0).astype(np.float32)
 
-    def gradient(self, tag_gradient: np.ndarray, pair_gradient: np.ndarray, inputs: FieldInputs) -> np.ndarray:
+    def gradient(
+        self, tag_gradient: np.ndarray, pair_gradient: np.ndarray, inputs: FieldInputs, potentials: np.ndarray
+    ) -> np.ndarray:
         """Turn a cost's gradients by the log potentials and by the log transitions into its gradient by the weights."""
-        prefix_gradient, type_gradient = _sums_by_prefix_and_type(tag_gradient)
+        # A logit that was clipped does not follow the weights.
+        is_clipped = (potentials <= LEAST_POTENTIAL) | (potentials >= MOST_POTENTIAL)
+        prefix_gradient, type_gradient = _sums_by_prefix_and_type(np.where(is_clipped, np.float32(0), tag_gradient))
         parts = [
             (inputs.for_prefixes.T @ prefix_gradient).ravel(),
             inputs.for_types.reshape(len(inputs.for_types), -1) @ type_gradient.ravel(),
