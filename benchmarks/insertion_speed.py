@@ -17,7 +17,7 @@ from hf_lld.insertion.text.questions import read_document
 from hf_lld.precision import SWITCH, cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
 
-QUESTIONS = {"fast": 200, "accurate": 48, "large": 24}
+QUESTIONS = {"fast": 120, "accurate": 32, "large": 16}
 DOCUMENT_WORDS = 5000
 PLANS = grid(model=QUESTIONS, precision=["bfloat16", "float32"])
 FRESH_PROCESS = True

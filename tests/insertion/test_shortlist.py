@@ -7,7 +7,7 @@ from hf_lld.insertion.jobs.answering import Inserter, Scores
 from hf_lld.insertion.jobs.answers import format_moves, percent
 from hf_lld.insertion.jobs.misplaced import move_probability
 from hf_lld.insertion.jobs.scoring import slot_logits
-from hf_lld.insertion.shortlist.choice import SHORTLIST_SIZE, pooled, shortlist, slot_prior
+from hf_lld.insertion.shortlist.choice import SHORTLIST_SIZE, PoolingWeights, pooled, shortlist, slot_prior
 from hf_lld.insertion.shortlist.features import DocumentIndex, tf_idf
 from hf_lld.insertion.shortlist.ranker import Ranker
 from hf_lld.insertion.text.questions import Question, read_record
@@ -67,11 +67,21 @@ def test_the_shortlist_has_the_best_slots_and_the_required_ones():
     assert shortlist(np.log([0.1, 0.4, 0.2, 0.3]), size=2, required=[0, 1]) == (0, 1, 3)
 
 
-def test_the_slots_that_were_read_share_what_the_ranker_gave_them():
+def test_the_pooled_probabilities_by_hand():
     prior = np.log([0.2, 0.6, 0.15, 0.05])
-    logits = np.log([81.0, 1.0, 1000.0, 1000.0])
-    # The first two have 0.8 between them, in the ratio of 9 * 0.2 to 1 * 0.6.
-    assert np.exp(pooled(logits, prior, [0, 1], weights=(0.5, 1.0))) == pytest.approx([0.6, 0.2, 0.15, 0.05])
+    logits = np.log([9.0, 1.0, 1000.0, 1000.0])
+    plain_scores = np.log([3.0, 1.0, 1000.0, 1000.0])
+    weights = PoolingWeights(network=0.5, language_model=1.0, ranker=1.0, ranker_odds=1.0, entropy=0.0, intercept=0.0)
+    # The first two have 0.8 between them, in the ratio of 3 * 3 * 0.2 to 0.6.
+    assert np.exp(pooled(logits, plain_scores, prior, [0, 1], weights)) == pytest.approx([0.6, 0.2, 0.15, 0.05])
+    assert np.exp(pooled(logits[:2], plain_scores[:2], prior[:2], [0, 1], weights)) == pytest.approx([0.75, 0.25])
+
+
+def test_when_no_slot_that_was_read_stands_out_the_others_become_likelier():
+    prior = np.log([0.4, 0.4, 0.2])
+    weights = PoolingWeights(network=1.0, language_model=0.0, ranker=1.0, ranker_odds=1.0, entropy=-1.0, intercept=0.0)
+    # A tie has an entropy of log 2, which halves the ranker's odds of 4 to 1.
+    assert np.exp(pooled(np.zeros(3), np.zeros(3), prior, [0, 1], weights)) == pytest.approx([1 / 3, 1 / 3, 1 / 3])
 
 
 def test_a_long_text_is_read_only_at_its_shortlist_and_no_slot_is_impossible(inserter, monkeypatch):
@@ -81,7 +91,8 @@ def test_a_long_text_is_read_only_at_its_shortlist_and_no_slot_is_impossible(ins
     unread = np.setdiff1d(range(50), read)
     assert len(read) == SHORTLIST_SIZE
     assert prior[read].min() >= prior[unread].max()
-    assert np.array(scores.probabilities)[unread] == pytest.approx(np.exp(prior[unread]))
+    assert softmax(scores.logits[unread]) == pytest.approx(softmax(prior[unread]))
+    assert np.exp(scores.logits).sum() == pytest.approx(1)
 
 
 def test_a_model_of_format_1_reads_every_slot(tiny_config, monkeypatch):

@@ -13,7 +13,7 @@ from hf_lld.distributed import loading_whole_models
 from hf_lld.errors import InputError
 from hf_lld.features.language import language_of
 from hf_lld.insertion.jobs.answers import Answer, Candidate, GappedAnswer, percent
-from hf_lld.insertion.jobs.scoring import fit_features, slot_logits
+from hf_lld.insertion.jobs.scoring import fit_features, plain_scores, slot_logits
 from hf_lld.insertion.network.modeling_insertgnn import InsertGNNForSentenceInsertion
 from hf_lld.insertion.readers.inference import within_budget
 from hf_lld.insertion.readers.processing import Features, InsertionProcessor
@@ -132,7 +132,7 @@ class Inserter:
 
     def _scores(self, question: Question, row: Features, logits: np.ndarray, prior: np.ndarray | None) -> Scores:
         if prior is not None:
-            logits = pooled(logits, prior, question.slots_to_read)
+            logits = pooled(logits, plain_scores(row["evidence"]), prior, question.slots_to_read)
         logits = _only_at(_open_to(question), logits)
         weights = self.model.config.fit_weights
         if weights is None:

@@ -25,7 +25,7 @@ RUN_LENGTH = 8
 # Fitted to validation texts with one sentence moved. They weigh the columns of `coherence_features`.
 COHERENCE_WEIGHTS = (0.2, 0.15, 2.0, -2.0, 1.0)
 # The slope and the intercept that calibrate `evidence_of_misplacing`. `scripts/shortlist_calibration.py` fits them.
-MISPLACED_WEIGHTS = (1.04, 0.34)
+MISPLACED_WEIGHTS = (1.0, 0.3)
 
 
 def find_misplaced(inserter: Inserter, document: Document, top: int = TOP_MOVES) -> list[Move]:
