@@ -12,7 +12,7 @@ from hf_lld.audit.options import DEFAULT_ENCODER
 from hf_lld.io.table_writing import write_table
 from hf_lld.reproduce.runs import Run
 
-SIZES = [("trec", 500), ("trec", 4_791), ("agnews", 2_000), ("imdb-rules", 300)]
+SIZES = [("trec", 500), ("trec", 4_791), ("agnews", 5_000), ("imdb-rules", 300)]
 PLANS = [{"dataset": dataset, "rows": rows} for dataset, rows in SIZES]
 
 STOCK = f"""

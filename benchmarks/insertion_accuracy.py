@@ -1,44 +1,44 @@
-"""The accuracy of the insertion presets on held-out prose and on TOEFL. Seed 0 is the shipped model."""
+"""The accuracy of the shipped insertion models on held-out prose and on TOEFL, in bfloat16 and in float32."""
+
+import os
 
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.support.insertion import (
-    calibration_error,
-    held_out_questions,
-    preset_features,
-    toefl_questions,
-    trained,
-)
+from benchmarks.support.insertion import calibration_error, held_out_questions, preset_features, toefl_questions
 from benchmarks.support.runner import grid
-from benchmarks.support.tables import mean, single, spread, table
+from benchmarks.support.tables import single, table
+from hf_lld.errors import InputError
 from hf_lld.insertion.jobs.scoring import slot_logits
 from hf_lld.insertion.jobs.training import evaluate_network
+from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
+from hf_lld.precision import SWITCH, cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
 
 QUESTIONS = {"Held-out prose": held_out_questions, "TOEFL": toefl_questions}
-PLANS = [
-    *grid(model=["fast"], name=QUESTIONS, seed=[0, 1, 2]),
-    # They descend from the shipped `fast`, and their own training draws no random numbers.
-    *grid(model=["accurate", "large"], name=QUESTIONS, seed=[0]),
-]
+PLANS = grid(model=["fast", "accurate", "large"], name=QUESTIONS, precision=["bfloat16", "float32"])
+FRESH_PROCESS = True
 
 
-def run(model: str, name: str, seed: int) -> Run:
-    network = trained(model, seed)
+def run(model: str, name: str, precision: str) -> Run:
+    if precision == "bfloat16" and not cpu_has_bfloat16():
+        raise InputError("This CPU has no instructions for bfloat16. Add --only precision=float32.")
+    os.environ[SWITCH] = str(int(precision == "float32"))
+    network = InsertGNNForSentenceInsertion.from_pretrained(model)
     rows = preset_features(model, QUESTIONS[name]())
     probabilities = softmax(np.stack(slot_logits(network, rows)).astype(float), axis=1)
-    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == [row["labels"] for row in rows]
+    confidence = probabilities.max(axis=1)
+    is_right = probabilities.argmax(axis=1) == [row["labels"] for row in rows]
     return {**evaluate_network(network, rows, name), "calibration_error": calibration_error(confidence, is_right)}
 
 
 def accuracy_table(runs: list[Run]) -> str:
     cells = {
-        "Accuracy, %": spread("accuracy", scale=100),
-        "The shipped seed, with its 95% interval": single(
-            "{accuracy:.1%} ({interval[0]:.1%} to {interval[1]:.1%})", seed=0
+        "Accuracy, with its 95% interval": single(
+            "{accuracy:.1%} ({interval[0]:.1%} to {interval[1]:.1%})", precision="bfloat16"
         ),
-        "Its language model alone, %": mean("language_model_alone", scale=100),
-        "Calibration error": mean("calibration_error", ".2f"),
+        "In float32": single("{accuracy:.1%}", precision="float32"),
+        "Its language model alone": single("{language_model_alone:.1%}", precision="bfloat16"),
+        "Calibration error": single("{calibration_error:.2f}", precision="bfloat16"),
     }
     return table(runs, {"Model": "`{model}`", "Questions": "{name}, {questions:,}"}, cells)
