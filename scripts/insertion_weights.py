@@ -1,8 +1,7 @@
 """Train the shipped insertion models, and write their weights and cards.
 
-Seed 0 is shipped, whatever the others score. The cards take their held-out results from the record of the
-`insertion_accuracy` benchmark, which trains the same networks, so run that first. The others start from the shipped
-`fast`, so measure and ship `fast` before them.
+Seed 0 is shipped, whatever the others score. The larger models start from the shipped `fast`, so ship that one first.
+The shipped models were trained and scored with `HF_LLD_FULL_PRECISION=1`.
 
 Run: BENCHMARK_DATA=DIR python -m scripts.insertion_weights [PRESET...]
 """
@@ -10,12 +9,10 @@ Run: BENCHMARK_DATA=DIR python -m scripts.insertion_weights [PRESET...]
 import sys
 from pathlib import Path
 
+from benchmarks.insertion_accuracy import QUESTIONS
 from benchmarks.support.insertion import SIZES, learning_features, learning_questions, preset_features, trained
-from benchmarks.support.runner import Benchmark
-from benchmarks.support.tables import where
 from hf_lld.insertion.jobs.scoring import calibrate_fit, with_foreign_sentences
 from hf_lld.insertion.jobs.training import evaluate_network
-from hf_lld.insertion.network.configuration_insertgnn import Result
 from hf_lld.insertion.network.model_card import weights_digest
 from hf_lld.insertion.network.modeling_insertgnn import SHIPPED_MODELS
 from hf_lld.io.storage import write_text
@@ -43,9 +40,9 @@ def ship(preset: str) -> None:
     model, (_, rows), (train, validation) = trained(preset, 0), learning_features(preset), learning_questions(preset)
     foreign = with_foreign_sentences(validation[: len(validation) // 3], train)
     calibrate_fit(model, rows, preset_features(preset, foreign))
-    runs = where(Benchmark("insertion_accuracy").runs(), model=preset, seed=0)
     results = [evaluate_network(model, rows, "Validation prose")]
-    results += [{field: run[field] for field in Result.__annotations__} for run in runs]
+    for name, questions in QUESTIONS.items():
+        results.append(evaluate_network(model, preset_features(preset, questions()), name))
     data = DATA.format(**SIZES["fast"]) + ("" if preset == "fast" else TRANSFER.format(**SIZES[preset]))
     model.config.training_report = {"data": data, "results": results, "weights": weights_digest(model)}
     folder = SHIPPED_MODELS / preset

@@ -54,7 +54,7 @@ class EntityProblem:
         Args:
             believed: `(words, tags)`: the probabilities that the sources first learn from.
             sampled: Each word's reviewed tag, or -1.
-            start: An earlier fit to start from.
+            start: The fit without reviews, once there is one.
             is_fixed: Marks the words whose given tag must stay.
             policy: What decides.
         """
@@ -64,14 +64,14 @@ class EntityProblem:
         weights = np.where(is_checked, np.float32(REVIEWED_WORD_WEIGHT), self.weights)
         by_counts = all(source.is_literal for source in self.sources)
         scorers = [source.word_scorer(weights) for source in self.sources]
+        free = None
         for _ in range(ROUNDS if is_checked.any() else 1):
             believed = np.where(is_checked[:, None], model.one_hot(sampled), believed)
             scores = [each for scorer in scorers for each in scorer(believed)]
             field = RandomField.of(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
-            likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS)
             start = start or Fit(field.first_weights(given), np.full(len(SpanRates._fields), FIRST_RATE))
-            free, fit = policy.list_fits(likelihood, start, "entities by counts" if by_counts else "entities")
-            start = free
+            likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS, start)
+            free, fit = policy.list_fits(likelihood, free or start, "entities by counts" if by_counts else "entities")
             free_field = field.of_all_words(free.weights)
             unconfirmed = self._unconfirmed(model.chains.expected(*free_field).tags, sampled, policy)
             is_kept = is_fixed | ((given > 0) & unconfirmed[iob.type_of(given)])

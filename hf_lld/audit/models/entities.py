@@ -25,6 +25,9 @@ LONGEST_CHAIN = 100
 LEAST_CHANCE = np.float32(1e-9)
 # A word is no name if its other uses are tagged O over this many times as often as they are tagged as an entity.
 NO_NAME_ODDS = 4
+# This is the standard deviation of the prior on how far reviews move a weight of the field. Each review counts for many
+# given sentences, so without that prior the accidents of a few reviewed sentences would decide the whole fit.
+REVIEW_SHIFT = 0.3
 
 
 def false_leads(given: np.ndarray, spellings: Spellings) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +103,7 @@ class EntityNoise:
         """Return `(words, tags)` with a 1 for each word's tag. A word with the tag -1 gets only zeros."""
         return np.eye(self.tags + 1, self.tags, dtype=np.float32)[tags]
 
-    def likelihood(self, field: RandomField, sampled: np.ndarray, hidden_errors: float) -> Likelihood:
+    def likelihood(self, field: RandomField, sampled: np.ndarray, hidden_errors: float, start: Fit) -> Likelihood:
         """Return the likelihood of the given tags and of any reviewed ones, as a function of weights and rates.
 
         Args:
@@ -108,8 +111,9 @@ class EntityNoise:
             sampled: Each word's reviewed tag, or -1.
             hidden_errors: How often a rule is supposed to miss, mistype and break entities, relative to how often it
                 is `misled`. That sets the lowest value of those rates.
+            start: If there are reviews, this is the fit without them, from which they move the weights.
         """
-        cost = _EntityCost.of(self, field, sampled)
+        cost = _EntityCost.of(self, field, sampled, start.weights)
         hidden = hidden_errors * min(self.misled, 0.5)
         least_rates = SpanRates(
             missing=hidden, mistyped=hidden, broken=hidden, stray=0, misled=min(self.misled, MOST_RATE), overrun=0
@@ -156,6 +160,7 @@ class _EntityCost:
         prior_weights: 1 for a fitted word, and 0 for a reviewed one, for which the field's normaliser cancels out.
         review_weight: How many given sentences a reviewed one counts for.
         reviewed: The reviewed words, if there are any.
+        unreviewed_weights: The field's weights before any review, which are the mean of their prior after one.
     """
 
     field: RandomField
@@ -168,9 +173,10 @@ class _EntityCost:
     prior_weights: np.ndarray
     review_weight: float
     reviewed: _Reviewed | None
+    unreviewed_weights: np.ndarray
 
     @classmethod
-    def of(cls, model: EntityNoise, field: RandomField, sampled: np.ndarray) -> Self:
+    def of(cls, model: EntityNoise, field: RandomField, sampled: np.ndarray, unreviewed_weights: np.ndarray) -> Self:
         """Gather the `model`'s fitted words, followed by those that have a reviewed tag in `sampled`."""
         reviewed_words = np.flatnonzero(sampled >= 0)
         reviewed = None
@@ -198,6 +204,7 @@ class _EntityCost:
             prior_weights=np.where(is_fitted, 1, 0).astype(np.float32),
             review_weight=weight,
             reviewed=reviewed,
+            unreviewed_weights=unreviewed_weights,
         )
 
     def with_gradients(
@@ -234,4 +241,9 @@ class _EntityCost:
 
         weight_gradient = self.field.gradient(tag_gradient, pair_gradient, self.inputs, potentials)
         rate_gradient = -self.noise.gradient(rates, self.in_situation @ true_counts)
+        if self.reviewed is not None:
+            shift = weights - self.unreviewed_weights
+            precision = self.review_weight / REVIEW_SHIFT**2
+            cost += precision * (shift @ shift) / 2
+            weight_gradient = weight_gradient + precision * shift
         return cost, weight_gradient, rate_gradient
