@@ -93,10 +93,8 @@ def compare_audits(reported: LabelAudit, trained: LabelAudit, rows: np.ndarray) 
     elif differing > DIFFERING_SHARE * len(rows):
         logger.warning(
             "Training uses a second audit, which has not seen the validation rows. It differs from the report on "
-            f"{counted(differing, 'row')}. Its finding is {finding!r}, and it corrects {corrected:,} of the training "
-            f"rows. The report's finding is {reported.summary['finding']!r}, and it flags "
-            f"{np.count_nonzero(is_flagged):,} of them. To train on the report's corrections, pass "
-            "--validation-share 0."
+            f"{counted(differing, 'row')}: it corrects {corrected:,} of the training rows, and the report flags "
+            f"{np.count_nonzero(is_flagged):,}. To train on the report's corrections, pass --validation-share 0."
         )
     return {
         "flagged_rows": reported.summary["flagged_rows"],

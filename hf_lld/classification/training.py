@@ -189,10 +189,9 @@ def _fingerprint(data: LabelledTexts) -> str:
 def _describe_rows(recipe: Recipe, data: LabelledTexts, split: Split) -> None:
     """Tell the user how many rows are trained on, held out and left out."""
     validation_rows = len(split.validation_rows(data))
-    logger.info(
-        f"Training on {counted(len(split.train), 'row')} and validating on {validation_rows:,}, "
-        f"with {len(data.classes)} {kind_of(data).wording.outputs}."
-    )
+    validation = f"and validating on {validation_rows:,}" if validation_rows else "without a validation set"
+    outputs = f"{len(data.classes)} {kind_of(data).wording.outputs}"
+    logger.info(f"Training on {counted(len(split.train), 'row')} {validation}, with {outputs}.")
     junk = int(np.count_nonzero(data.dropped))
     if junk:
         logger.info(f"Left out {counted(junk, 'row')} that a review marked as junk.")

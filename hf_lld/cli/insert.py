@@ -87,7 +87,7 @@ def _offer_force(
         spare = max(len(slots) - item.questions[0].slot_count, 0)
         unplaced += slots.count(None) - spare
     if unplaced and not arguments.force:
-        print(f"Add --force to place the {counted(unplaced, 'sentence')} left out.")
+        print(f"Left out {counted(unplaced, 'sentence')}. Add --force to insert every sentence anyway.")
 
 
 def _entries(arguments: argparse.Namespace) -> list["Entry"]:

@@ -129,7 +129,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(summary)
     print(f"Saved the model in {arguments.output_dir}")
     if METHODS[arguments.method].audits:
-        print(f"See the suspect labels in {arguments.output_dir.rstrip('/')}/report.html")
+        print(f"See the report on the labels in {arguments.output_dir.rstrip('/')}/report.html")
     options.push(arguments, leave_out=AUDIT_FILES)
 
 

@@ -113,7 +113,7 @@ def test_a_passage_is_left_alone_unless_the_sentence_is_forced(doubter, capsys, 
     assert main([*command, "--force"] if force else command) == 0
     printed = capsys.readouterr().out
     assert (">> Second. <<" in printed) == force
-    assert ("Add --force to place the 1 sentence left out." in printed) != force
+    assert ("Left out 1 sentence. Add --force to insert every sentence anyway." in printed) != force
 
 
 def test_a_section_is_searched_and_its_likeliest_places_are_shown(trained, tmp_path, capsys):

@@ -68,8 +68,8 @@ def notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     """Say each further finding in a sentence or two. A model card may quote them, so they hold none of the texts."""
     if audit.estimate.finding == Finding.UNLABELLED:
         return [
-            "Label rows in the order of the review queue. `hf-lld clean --fill` (apply(..., fill=True) in Python) "
-            "and `hf-lld train` then predict the labels of the others."
+            "`hf-lld clean --fill` and `hf-lld train` predict the labels of the other rows. In Python, use "
+            "apply(..., fill=True). To improve those predictions, label more rows in the order of the queue."
         ]
     sentences = pattern_notes(audit, summary)
     sentences += _list_notes(audit, summary)
@@ -95,8 +95,8 @@ def pattern_notes(audit: AuditResult, summary: dict[str, Any]) -> list[str]:
     basis = "The second opinion suggests" if audit.data.second_opinion else "The texts suggest"
     rows = listed(example["row"] for example in pattern["examples"])
     described = (
-        f"{basis} a pattern of errors in {counted(pattern['rows'], 'row')}, such as rows {rows}. Most often, "
-        f"{counted(change['rows'], noun)} labelled {label} look like {other}."
+        f"{basis} a pattern of errors in {counted(pattern['rows'], 'row')}, such as rows {rows}. "
+        f"Among them, {counted(change['rows'], noun)} labelled {label} look like {other}."
     )
     return [described, _verdict_note(pattern)]
 
@@ -192,7 +192,7 @@ def sample_notes(audit: AuditResult) -> list[str]:
         sentences.append(f"{more} would probably raise that by {100 * progress.next_gain:.1f} percentage points.")
     if audit.error_rate and not audit.error_rate.representative:
         sentences.append(
-            "Few of the reviewed rows were drawn at random, so these figures are partly the audit's guess."
+            "Most reviews so far were of doubtful rows, so the error rate of the other rows is still partly a guess."
         )
     return sentences
 

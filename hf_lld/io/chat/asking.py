@@ -99,7 +99,8 @@ class Chat:
             # The first goes alone, so that a wrong address or setting costs one text.
             for_each(self._ask_first, prompts[:1], 1, self._stopped)
             for_each(self._ask, prompts[1:], self._concurrency, self._stopped)
-        logger.info(f"The server counted {counted(self._tokens, 'token')}.")
+        if self._tokens:
+            logger.info(f"The server counted {counted(self._tokens, 'token')}.")
 
     def _ask_first(self, prompt: str) -> None:
         """Ask, and give up settings until the server takes the request or the text proves to be at fault."""

@@ -15,7 +15,7 @@ function renderFigures() {
   const figures = [];
   if (hasGivenLabels) {
     const corrected = findings.reviews.filter(({ row }) => findings.rows.flagged[row]).length;
-    const caption = corrected ? `flagged, ${formatCount(corrected)} of them by review` : "flagged";
+    const caption = corrected ? `flagged, including ${formatCount(corrected)} changed by reviews` : "flagged";
     figures.push(figure(summary.flagged_rows, caption), figure(findings.disputedRows, "disputed"));
   }
   figures.push(figure(summary.rows, "rows"), figure(findings.kinds.length, task.kindsName));

@@ -28,8 +28,8 @@ def _answer_without_figures(summary: dict[str, Any]) -> str:
         return "Yes. Every row has been reviewed."
     if not summary["labelled_rows"]:
         return (
-            "Stop when the guesses are mostly right. The queue asks about the hardest rows, so the others are "
-            "probably guessed better, but nothing here measures that."
+            "This page cannot measure how many guesses are right, because it shows you the hardest rows. "
+            "If even those are mostly guessed right, you can probably stop. To be sure, score a model on a test set."
         )
     return f"Not yet. Review at least {MIN_SAMPLE} rows from the start of the queue, and skip few."
 
