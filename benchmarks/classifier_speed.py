@@ -13,10 +13,10 @@ import pandas as pd
 
 from benchmarks.support.data import data_path
 from benchmarks.support.measuring import program_cost
-from benchmarks.support.runner import grid
+from benchmarks.support.runner import FOLDER, grid
 from benchmarks.support.tables import markdown, where
 from hf_lld.audit.options import DEFAULT_ENCODER
-from hf_lld.precision import SWITCH
+from hf_lld.precision import SWITCH, cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
 from hf_lld.reproduce.summaries import mean_and_spread
 
@@ -55,18 +55,22 @@ def run(measure: str, seed: int = 0) -> Run:
         return speed(folder) if measure == "speed" else accuracy(folder, seed)
 
 
-def command(words: str, folder: str, *, in_float32: bool = False) -> float:
-    environment = {**os.environ, SWITCH: "1" if in_float32 else "0"}
-    return program_cost(["-m", "hf_lld", *words.split()], folder, environment)["seconds"]
-
-
 def speed(folder: str) -> Run:
-    train = {"ours": command("train train.csv --epochs 1 --output-dir model", folder)}
-    predict = {"ours": command("predict model train.csv --output ours.csv", folder)}
-    for dtype in ("float32", "bfloat16"):
-        predict[dtype] = program_cost(["-c", STOCK_PIPELINE, dtype], folder)["seconds"]
-        train[dtype] = program_cost(["-c", STOCK_TRAINER, dtype], folder)["seconds"]
+    def seconds(*arguments: str) -> float:
+        return program_cost(arguments, folder)["seconds"]
+
+    train = {"ours": seconds("-m", "hf_lld", "train", "train.csv", "--epochs", "1", "--output-dir", "model")}
+    predict = {"ours": seconds("-m", "hf_lld", "predict", "model", "train.csv", "--output", "ours.csv")}
+    for dtype in ("float32", "bfloat16") if cpu_has_bfloat16() else ("float32",):
+        predict[dtype] = seconds("-c", STOCK_PIPELINE, dtype)
+        train[dtype] = seconds("-c", STOCK_TRAINER, dtype)
     return {"train": train, "predict": predict}
+
+
+def command(words: str, folder: str, *, in_float32: bool) -> None:
+    environment = {**os.environ, SWITCH: str(int(in_float32)), "PYTHONPATH": str(FOLDER.parent)}
+    program = "hf_lld" if in_float32 else "benchmarks.support.rounding"
+    program_cost(["-m", program, *words.split()], folder, environment)
 
 
 def accuracy(folder: str, seed: int) -> Run:
@@ -75,14 +79,12 @@ def accuracy(folder: str, seed: int) -> Run:
         return pd.read_csv(Path(folder, "predicted.csv")).predicted_label
 
     train = f"train train.csv --epochs 1 --seed {seed} --output-dir"
-    seconds = command(f"{train} rounded", folder)
-    exact_seconds = command(f"{train} exact", folder, in_float32=True)
+    command(f"{train} rounded", folder, in_float32=False)
+    command(f"{train} exact", folder, in_float32=True)
     truth = pd.read_csv(Path(folder, "test.csv")).label
     rounded = predicted("rounded", in_float32=False)
     exact = predicted("exact", in_float32=True)
     return {
-        "seconds": seconds,
-        "exact_seconds": exact_seconds,
         "accuracy": (rounded == truth).mean(),
         "exact_accuracy": (exact == truth).mean(),
         "changed_by_prediction": (predicted("exact", in_float32=False) != exact).mean(),
@@ -95,10 +97,12 @@ def speed_table(runs: list[Run]) -> str:
     rows = []
     for run in where(runs, measure="speed"):
         for name, stock in (("train", "Trainer"), ("predict", "pipeline")):
-            ours = run[name]["ours"]
-            others = [f"{run[name][dtype]:.0f} s ({run[name][dtype] / ours:.1f}×)" for dtype in ("float32", "bfloat16")]
-            rows.append([f"`{name}`, beside `{stock}`", f"{ours:.0f} s", *others])
-    return markdown(["", "Ours", "Stock, with its defaults", "Stock, in bfloat16"], rows)
+            seconds = dict(run[name])
+            ours = seconds.pop("ours")
+            for dtype, theirs in seconds.items():
+                times = [f"{ours:.0f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}"]
+                rows.append([f"`{name}`, beside `{stock}` in {dtype}", *times])
+    return markdown(["", "Ours", "Stock", "Times as fast"], rows)
 
 
 def accuracy_table(runs: list[Run]) -> str:

@@ -5,14 +5,14 @@ import os
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.support.insertion import calibration_error, held_out_questions, preset_features, toefl_questions
+from benchmarks.support.insertion import calibration_error, held_out_questions, toefl_questions
+from benchmarks.support.rounding import ensure_bfloat16
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
-from hf_lld.errors import InputError
 from hf_lld.insertion.jobs.scoring import slot_logits
 from hf_lld.insertion.jobs.training import evaluate_network
-from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
-from hf_lld.precision import SWITCH, cpu_has_bfloat16
+from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
+from hf_lld.precision import SWITCH
 from hf_lld.reproduce.runs import Run
 
 QUESTIONS = {"Held-out prose": held_out_questions, "TOEFL": toefl_questions}
@@ -21,11 +21,12 @@ FRESH_PROCESS = True
 
 
 def run(model: str, name: str, precision: str) -> Run:
-    if precision == "bfloat16" and not cpu_has_bfloat16():
-        raise InputError("This CPU has no instructions for bfloat16. Add --only precision=float32.")
+    if precision == "bfloat16":
+        ensure_bfloat16()
     os.environ[SWITCH] = str(int(precision == "float32"))
     network = InsertGNNForSentenceInsertion.from_pretrained(model)
-    rows = preset_features(model, QUESTIONS[name]())
+    # The cache would answer a run in bfloat16 with the readings of a run in float32.
+    rows = InsertionProcessor(InsertGNNConfig.from_preset(model), cache=False)(QUESTIONS[name]())
     probabilities = softmax(np.stack(slot_logits(network, rows)).astype(float), axis=1)
     confidence = probabilities.max(axis=1)
     is_right = probabilities.argmax(axis=1) == [row["labels"] for row in rows]
@@ -35,10 +36,10 @@ def run(model: str, name: str, precision: str) -> Run:
 def accuracy_table(runs: list[Run]) -> str:
     cells = {
         "Accuracy, with its 95% interval": single(
-            "{accuracy:.1%} ({interval[0]:.1%} to {interval[1]:.1%})", precision="bfloat16"
+            "{accuracy:.1%} ({interval[0]:.1%} to {interval[1]:.1%})", precision="float32"
         ),
-        "In float32": single("{accuracy:.1%}", precision="float32"),
-        "Its language model alone": single("{language_model_alone:.1%}", precision="bfloat16"),
-        "Calibration error": single("{calibration_error:.2f}", precision="bfloat16"),
+        "Its language model alone": single("{language_model_alone:.1%}", precision="float32"),
+        "Calibration error": single("{calibration_error:.2f}", precision="float32"),
+        "Accuracy in bfloat16": single("{accuracy:.1%}", precision="bfloat16"),
     }
     return table(runs, {"Model": "`{model}`", "Questions": "{name}, {questions:,}"}, cells)

@@ -1,16 +1,14 @@
-"""Each shipped insertion model's CPU time, memory and answers, in bfloat16 and in float32."""
+"""Each shipped insertion model's CPU time and memory, in bfloat16 and in float32."""
 
 import os
-from statistics import mean
 
-import numpy as np
 from transformers import Pipeline, pipeline
 
 from benchmarks.support.insertion import held_out_questions
 from benchmarks.support.insertion_texts import long_text
 from benchmarks.support.measuring import cpu_seconds, peak_bytes
 from benchmarks.support.runner import grid
-from benchmarks.support.tables import markdown, single, table, where
+from benchmarks.support.tables import single, table
 from hf_lld.errors import InputError
 from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
 from hf_lld.insertion.text.questions import read_document
@@ -37,17 +35,11 @@ def run(model: str, precision: str) -> Run:
     # The first question loads the language model, and the order model is loaded with it.
     insert(held_out_questions()[-1:])
     questions = held_out_questions()[: QUESTIONS[model]]
-    answers = []
-    seconds = cpu_seconds(lambda: answers.extend(insert(question) for question in questions))
-    probabilities = [answer["probabilities"] for answer in answers]
-    chances = [row[question.answer] for row, question in zip(probabilities, questions, strict=True)]
+    seconds = cpu_seconds(lambda: [insert(question) for question in questions])
     return {
         "question_seconds": round(seconds / len(questions), 3),
         "document_seconds": document_seconds(insert),
         "peak_gigabytes": round(peak_bytes() / 1e9, 2),
-        "choices": "".join(str(np.argmax(row)) for row in probabilities),
-        "key": "".join(str(question.answer) for question in questions),
-        "probability_of_the_right_slot": round(mean(chances), 4),
     }
 
 
@@ -58,20 +50,3 @@ def speed_table(runs: list[Run]) -> str:
         "Peak memory": single("{peak_gigabytes:.1f} GB"),
     }
     return table(runs, {"Model": "`{model}`", "Precision": "{precision}"}, cells)
-
-
-def precision_table(runs: list[Run]) -> str:
-    rows = []
-    for rounded in where(runs, precision="bfloat16"):
-        for exact in where(runs, model=rounded["model"], precision="float32"):
-            count = len(exact["key"])
-            changed = count - matches(exact["choices"], rounded["choices"])
-            right = [str(matches(run["choices"], run["key"])) for run in (exact, rounded)]
-            chances = [f"{run['probability_of_the_right_slot']:.1%}" for run in (exact, rounded)]
-            rows.append([f"`{exact['model']}`", str(count), str(changed), *right, " and ".join(chances)])
-    header = ["Model", "Questions", "Answers that differ", "Right in float32", "Right in bfloat16"]
-    return markdown([*header, "Mean probability of the right slot in each"], rows)
-
-
-def matches(first: str, second: str) -> int:
-    return sum(one == other for one, other in zip(first, second, strict=True))

@@ -1,4 +1,4 @@
-"""CPU time of the model that reads pairs of texts, in the default precision and in float32."""
+"""CPU time of the model that reads pairs of texts, and how far bfloat16 moves its vectors."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.support.data import data_path
 from benchmarks.support.measuring import cpu_seconds
+from benchmarks.support.rounding import ensure_bfloat16
 from benchmarks.support.tables import single, table
 from hf_lld.audit.options import PAIR_ENCODER
 from hf_lld.features.instructed import decoder_states
@@ -36,8 +37,10 @@ def run(pairs: int) -> Run:
     rows = pd.read_csv(data_path("annotators/rte-crowd/pairs.csv")).sample(pairs, random_state=0)
     # The first call also pays for the imports.
     timed_states(rows[:2], in_float32=False)
-    seconds, rounded = timed_states(rows, in_float32=False)
+    seconds, _ = timed_states(rows, in_float32=False)
     exact_seconds, exact = timed_states(rows, in_float32=True)
+    ensure_bfloat16()
+    _, rounded = timed_states(rows, in_float32=False)
     rounded -= rounded.mean(axis=0)
     exact -= exact.mean(axis=0)
     cosines = (rounded * exact).sum(axis=1) / np.linalg.norm(rounded, axis=1) / np.linalg.norm(exact, axis=1)
@@ -46,8 +49,8 @@ def run(pairs: int) -> Run:
 
 def speed_table(runs: list[Run]) -> str:
     cells = {
-        "bfloat16": single("{seconds:.0f} s"),
-        "float32": single("{exact_seconds:.0f} s"),
-        "Cosine of the centred vectors": single("{cosine:.4f}"),
+        "By default": single("{seconds:.0f} s"),
+        "In float32": single("{exact_seconds:.0f} s"),
+        "Cosine of the centred vectors in bfloat16 and in float32": single("{cosine:.4f}"),
     }
     return table(runs, {"Pairs": "{pairs:,}"}, cells)

@@ -43,10 +43,15 @@ def peak_bytes() -> int:
 
 def hardware() -> str:
     """The processor, the threads that a run may use, and the GPU if this process has used one."""
-    listing = Path("/proc/cpuinfo")
-    models = re.findall(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else []
+    path = Path("/proc/cpuinfo")
+    listing = path.read_text() if path.exists() else ""
+    models = re.findall(r"model name\s*: (.*)", listing)
+    processor = models[0] if models else machine()
+    # A virtual machine gives several generations of a processor the same name, and they differ most in this.
+    if listing:
+        processor += " with bfloat16" if "bf16" in listing else " without bfloat16"
     threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
-    parts = [models[0] if models else machine(), f"{threads} thread{'s' * (threads > 1)}"]
+    parts = [processor, f"{threads} thread{'s' * (threads > 1)}"]
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         parts.append(torch.cuda.get_device_name())
     return ", ".join(parts)

@@ -64,14 +64,16 @@ class EntityProblem:
         weights = np.where(is_checked, np.float32(REVIEWED_WORD_WEIGHT), self.weights)
         by_counts = all(source.is_literal for source in self.sources)
         scorers = [source.word_scorer(weights) for source in self.sources]
-        free = None
+        earlier = None
         for _ in range(ROUNDS if is_checked.any() else 1):
             believed = np.where(is_checked[:, None], model.one_hot(sampled), believed)
             scores = [each for scorer in scorers for each in scorer(believed)]
             field = RandomField.of(scores, self.spellings.shapes, model.fitted[given[model.fitted] > 0])
             start = start or Fit(field.first_weights(given), np.full(len(SpanRates._fields), FIRST_RATE))
             likelihood = model.likelihood(field, sampled, 0.0 if by_counts else HIDDEN_ERRORS, start)
-            free, fit = policy.list_fits(likelihood, free or start, "entities by counts" if by_counts else "entities")
+            kind = "entities by counts" if by_counts else "entities"
+            free, fit = policy.list_fits(likelihood, earlier or start, kind)
+            earlier = free
             free_field = field.of_all_words(free.weights)
             unconfirmed = self._unconfirmed(model.chains.expected(*free_field).tags, sampled, policy)
             is_kept = is_fixed | ((given > 0) & unconfirmed[iob.type_of(given)])
