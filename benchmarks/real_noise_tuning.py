@@ -8,6 +8,7 @@ import transformers
 from datasets import Dataset
 
 from benchmarks.support.data import TITLES, data_path
+from benchmarks.support.rounding import ensure_bfloat16
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import spread, table, where
 from hf_lld import ConsensusTrainer
@@ -44,6 +45,7 @@ def split_rows(dataset):
 
 
 def run(dataset, seed, method):
+    ensure_bfloat16()
     parts = split_rows(dataset)
     names = sorted(set(pd.concat(parts).label))
     tokenizer = transformers.AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
