@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.support.data import data_path
-from benchmarks.support.measuring import program_cost
+from benchmarks.support.measuring import hardware, program_cost
 from benchmarks.support.runner import FOLDER, grid
-from benchmarks.support.tables import markdown, where
+from benchmarks.support.tables import markdown, processor, where
 from hf_lld.audit.options import DEFAULT_ENCODER
 from hf_lld.precision import SWITCH, cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
@@ -22,7 +22,7 @@ from hf_lld.reproduce.summaries import mean_and_spread
 
 TRAINING_ROWS = {"speed": 5_000, "accuracy": 2_000}
 TEST_ROWS = 2_000
-PLANS = [*grid(measure=["speed"]), *grid(measure=["accuracy"], seed=[1, 2, 3])]
+PLANS = [*grid(measure=["speed"], hardware=[hardware()]), *grid(measure=["accuracy"], seed=[1, 2, 3])]
 
 STOCK_TRAINER = f"""
 import sys
@@ -101,8 +101,8 @@ def speed_table(runs: list[Run]) -> str:
             ours = seconds.pop("ours")
             for dtype, theirs in seconds.items():
                 times = [f"{ours:.0f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}"]
-                rows.append([f"`{name}`, beside `{stock}` in {dtype}", *times])
-    return markdown(["", "Ours", "Stock", "Times as fast"], rows)
+                rows.append([processor(run), f"`{name}`, beside `{stock}` in {dtype}", *times])
+    return markdown(["Processor", "Job", "Ours", "Stock", "Times as fast"], rows)
 
 
 def accuracy_table(runs: list[Run]) -> str:

@@ -7,13 +7,14 @@ import tempfile
 import time
 
 from benchmarks.support.data import TITLES, real_set
-from benchmarks.support.tables import single, table
+from benchmarks.support.measuring import hardware
+from benchmarks.support.tables import processor, single, table
 from hf_lld.audit.options import DEFAULT_ENCODER
 from hf_lld.io.table_writing import write_table
 from hf_lld.reproduce.runs import Run
 
 SIZES = [("trec", 500), ("trec", 4_791), ("agnews", 5_000), ("imdb-rules", 300)]
-PLANS = [{"dataset": dataset, "rows": rows} for dataset, rows in SIZES]
+PLANS = [{"dataset": dataset, "rows": rows, "hardware": hardware()} for dataset, rows in SIZES]
 
 STOCK = f"""
 import pandas
@@ -47,6 +48,12 @@ def run(dataset: str, rows: int) -> Run:
 
 
 def speed_table(runs: list[Run]) -> str:
-    labels = {"Data": lambda run: TITLES[run["dataset"]], "Rows": "{rows:,}", "Words a text": "{words}"}
+    labels = {
+        "Processor": processor,
+        "Data": lambda run: TITLES[run["dataset"]],
+        "Rows": "{rows:,}",
+        "Words a text": "{words}",
+    }
     templates = {"Stock": "{stock:.0f} s", "`hf-lld audit`": "{ours:.0f} s", "Times as fast": "{speed_up:.1f}"}
-    return table(runs, labels, {heading: single(template) for heading, template in templates.items()})
+    cells = {heading: single(template) for heading, template in templates.items()}
+    return table(sorted(runs, key=processor), labels, cells)

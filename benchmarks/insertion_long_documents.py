@@ -1,20 +1,25 @@
 """How often the default insertion model finds the right slot in a 5,000-word article, and how well it knows."""
 
+import os
+
 import numpy as np
 
 from benchmarks.support.insertion import calibration_error
 from benchmarks.support.insertion_texts import empties_its_paragraph, long_questions
+from benchmarks.support.rounding import ensure_bfloat16
 from benchmarks.support.runner import grid
-from benchmarks.support.tables import markdown, shares_table
+from benchmarks.support.tables import markdown, share, single, table
 from hf_lld.insertion.jobs.answering import CANDIDATES, SURE_ENOUGH, Inserter
 from hf_lld.insertion.shortlist.choice import shortlist, slot_prior
 from hf_lld.insertion.text.questions import Question
+from hf_lld.precision import SWITCH
 from hf_lld.reproduce.runs import Run
 
 # The first six long articles were looked at while the settings were chosen.
 ARTICLES = range(6, 46)
 SENTENCES_FROM_EACH = 5
-PLANS = grid(model=["fast"])
+PLANS = grid(model=["fast"], precision=["float32", "bfloat16"])
+FRESH_PROCESS = True
 
 
 def outcome(inserter: Inserter, question: Question) -> dict[str, float]:
@@ -33,8 +38,11 @@ def outcome(inserter: Inserter, question: Question) -> dict[str, float]:
     }
 
 
-def run(model: str) -> Run:
-    inserter = Inserter.load(model, cache=True)
+def run(model: str, precision: str) -> Run:
+    if precision == "bfloat16":
+        ensure_bfloat16()
+    os.environ[SWITCH] = str(int(precision == "float32"))
+    inserter = Inserter.load(model)
     outcomes = [outcome(inserter, question) for question in long_questions("test", ARTICLES, SENTENCES_FROM_EACH)]
     found = {name: np.array([one[name] for one in outcomes]) for name in outcomes[0]}
     is_first = found["is_first"]
@@ -53,14 +61,17 @@ def run(model: str) -> Run:
         "sentences_that_were_whole_paragraphs": int(found["leaves_a_trace"].sum()),
         "mean_confidence": found["confidence"].mean(),
         "calibration_error": calibration_error(found["confidence"], is_first),
-        "precision": str(inserter.processor.dtype).removeprefix("torch."),
     }
 
 
 def placing_table(runs: list[Run]) -> str:
-    return shares_table(runs)
+    rows = [[name, *("{} ({})".format(*share(*run["counts"][name])) for run in runs)] for name in runs[0]["counts"]]
+    return markdown(["", *(f"In {run['precision']}, with the 95% interval" for run in runs)], rows)
 
 
 def calibration_table(runs: list[Run]) -> str:
-    rows = [[f"`{run['model']}`", f"{run['mean_confidence']:.1%}", f"{run['calibration_error']:.3f}"] for run in runs]
-    return markdown(["Model", "Mean probability of the first slot", "Calibration error"], rows)
+    cells = {
+        "Mean probability of the first slot": single("{mean_confidence:.1%}"),
+        "Calibration error": single("{calibration_error:.3f}"),
+    }
+    return table(runs, {"Precision": "{precision}"}, cells)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.support.data import data_path
-from benchmarks.support.measuring import cpu_seconds
+from benchmarks.support.measuring import cpu_seconds, hardware
 from benchmarks.support.rounding import ensure_bfloat16
-from benchmarks.support.tables import single, table
+from benchmarks.support.tables import processor, single, table
 from hf_lld.audit.options import PAIR_ENCODER
 from hf_lld.features.instructed import decoder_states
 from hf_lld.precision import SWITCH
 from hf_lld.reproduce.runs import Run
 
-PLANS = [{"pairs": 300}]
+PLANS = [{"pairs": 300, "hardware": hardware()}]
 QUESTION = "Does the first text entail the second?"
 
 
@@ -53,4 +53,4 @@ def speed_table(runs: list[Run]) -> str:
         "In float32": single("{exact_seconds:.0f} s"),
         "Cosine of the centred vectors in bfloat16 and in float32": single("{cosine:.4f}"),
     }
-    return table(runs, {"Pairs": "{pairs:,}"}, cells)
+    return table(runs, {"Processor": processor, "Pairs": "{pairs:,}"}, cells)

@@ -48,9 +48,16 @@ class Benchmark:
         return plans
 
     def runs(self) -> list[Run]:
-        """The latest run of each plan that has one, in the order of the plans."""
+        """The latest run of each plan that has one, in the order of the plans.
+
+        A plan that names this machine's hardware stands for one plan on each hardware in the record.
+        """
         recorded = read_runs(self.record)[::-1]
-        found = (next((run for run in recorded if plan.items() <= run.items()), None) for plan in self.plans())
+        machines = sorted({run["hardware"] for run in recorded if "hardware" in run})
+        plans = []
+        for plan in self.plans():
+            plans += [{**plan, "hardware": machine} for machine in machines] if "hardware" in plan else [plan]
+        found = (next((run for run in recorded if plan.items() <= run.items()), None) for plan in plans)
         return list({id(run): run for run in found if run}.values())
 
     def forget(self, plans: Sequence[Run]) -> None:
@@ -92,6 +99,7 @@ def _run_plans(name: str, record: Path, plans: Sequence[Run]) -> None:
     logger.handlers, logger.level = [logging.StreamHandler()], logging.INFO
 
     def measured(**plan: object) -> Run:
+        plan.pop("hardware", None)
         results = importlib.import_module(f"benchmarks.{name}").run(**plan)
         if taken := results.keys() & {"format_version", "hardware", "hf_lld"}:
             raise InputError(f"The record keeps {listed(taken)} for itself. Rename that result in {results}.")

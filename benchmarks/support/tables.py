@@ -32,12 +32,18 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def shares_table(runs: Iterable[Run]) -> str:
     """A row for each of the runs' `counts`, which map a name to the number of hits and of tries."""
-    rows = [
-        [name, f"{hits / count:.1%} of {count:,}", "{:.1%} to {:.1%}".format(*wilson_interval(hits, count))]
-        for run in runs
-        for name, (hits, count) in run["counts"].items()
-    ]
+    rows = [[name, *share(hits, count)] for run in runs for name, (hits, count) in run["counts"].items()]
     return markdown(["", "How often", "95% interval"], rows)
+
+
+def share(hits: int, count: int) -> tuple[str, str]:
+    """A share and its 95% interval, in words."""
+    return f"{hits / count:.1%} of {count:,}", "{:.1%} to {:.1%}".format(*wilson_interval(hits, count))
+
+
+def processor(run: Run) -> str:
+    """The first part of a run's hardware."""
+    return run["hardware"].partition(",")[0]
 
 
 def where(runs: Iterable[Run], **fields: object) -> list[Run]:

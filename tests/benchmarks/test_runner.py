@@ -67,6 +67,16 @@ def test_the_later_of_two_equal_runs_counts_and_runs_of_no_plan_do_not(squares, 
     assert Benchmark("squares", tmp_path).runs() == [{"sign": "+", "number": 1, "square": 1}]
 
 
+def test_a_plan_that_names_the_hardware_runs_once_on_each_machine(squares, tmp_path):
+    sys.modules["benchmarks.squares"].PLANS = grid(sign=["+"], number=[2], hardware=[runner.hardware()])
+    (tmp_path / "squares.jsonl").write_text('{"sign": "+", "number": 2, "square": 5, "hardware": "An abacus"}\n')
+    assert squares() == ["+2"]
+    assert squares() == []
+    assert squares("--again") == ["+2"]
+    found = {run["hardware"]: run["square"] for run in Benchmark("squares", tmp_path).runs()}
+    assert found == {"An abacus": 5, runner.hardware(): 4}
+
+
 def test_a_table_has_a_row_for_each_label():
     runs = [{"data": "a", "seed": 1, "x": 1}, {"data": "a", "seed": 2, "x": 3}, {"data": "b", "seed": 1, "x": 5}]
     cells = {"All": spread("x"), "Scaled": mean("x", ".0f", 10), "Second": single("{x} s", seed=2)}
