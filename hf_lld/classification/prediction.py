@@ -9,7 +9,6 @@ from transformers import AutoConfig, PretrainedConfig, PreTrainedTokenizerBase
 from hf_lld.classification.models import Classifier, load_trained_classifier, ready_to_predict
 from hf_lld.distributed import is_main_process
 from hf_lld.errors import InputError
-from hf_lld.features.inference import limit_kernel_caches
 from hf_lld.io.hub import explain_load_errors
 from hf_lld.io.parts.reading import read_in_parts, without_notices
 from hf_lld.io.parts.writing import FORMATS_IN_PARTS, write_parts
@@ -41,7 +40,6 @@ def predict_file(
         config = AutoConfig.from_pretrained(model_name)
     kind = kind_of_saved_model(config)
     probability_columns = _probability_columns(config, kind, model_name) if probabilities else []
-    limit_kernel_caches()
     model, tokenizer = load_trained_classifier(model_name, kind.model_class)
 
     parts = read_in_parts(source, encoding=reading.encoding, split=split) if is_written_in_parts else None

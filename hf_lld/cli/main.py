@@ -31,6 +31,8 @@ COMMANDS = (
 )
 _DATA = ("FILE", "TEXT", "REPO_ID")
 INTERRUPTED = 130
+# This is enough for the few kernels that the layers of one pass share.
+CACHED_KERNELS = 64
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def work() -> int | None:
         show_only_our_notices()
+        limit_kernel_caches()
         with sharing_work():
             return arguments.run(arguments)
 
@@ -71,6 +74,16 @@ def show_only_our_notices() -> None:
     logger = logging.getLogger("hf_lld")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
+
+
+def limit_kernel_caches() -> None:
+    """Keep few of oneDNN's compiled kernels, unless the user chose a number. Call it before any model has run.
+
+    Each new shape of a batch gets kernels of its own. By default, oneDNN and torch keep 1,024 each, so a long run
+    would slowly take some hundreds of megabytes more. The limit holds for the whole process, so only commands set it.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(CACHED_KERNELS))
 
 
 def _hide_short_progress_bars() -> None:

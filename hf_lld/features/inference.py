@@ -1,15 +1,11 @@
 """Running a frozen model in the precision that `hf_lld.precision` chose, with the quickest kernels of the CPU."""
 
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
-
-# This is enough for the few kernels that the layers of one pass share.
-CACHED_KERNELS = 64
 
 
 def set_weight_precision(model: torch.nn.Module, dtype: torch.dtype, part: torch.nn.Module | None = None) -> None:
@@ -46,16 +42,6 @@ def inference_precision(device: torch.device, dtype: torch.dtype) -> AbstractCon
     suits = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
     # The operator is that of torch's own compiler, and some builds lack it.
     return OneDNNLinear() if suits and hasattr(torch.ops.mkldnn, "_linear_pointwise") else nullcontext()
-
-
-def limit_kernel_caches() -> None:
-    """Keep few of oneDNN's compiled kernels, unless the user chose a number. Call it before any model has run.
-
-    Each new shape of a batch gets kernels of its own. By default, oneDNN and torch keep 1,024 each, so a long run in
-    bfloat16 would slowly take some hundreds of megabytes more.
-    """
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, str(CACHED_KERNELS))
 
 
 class OneDNNLinear(TorchFunctionMode):
