@@ -1,18 +1,15 @@
 """The accuracy of the shipped insertion models on held-out prose and on TOEFL, in bfloat16 and in float32."""
 
-import os
-
 import numpy as np
 from scipy.special import softmax
 
 from benchmarks.support.insertion import calibration_error, held_out_questions, toefl_questions
-from benchmarks.support.rounding import ensure_bfloat16
+from benchmarks.support.rounding import use_precision
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
 from hf_lld.insertion.jobs.scoring import slot_logits
 from hf_lld.insertion.jobs.training import evaluate_network
 from hf_lld.insertion.registration import InsertGNNConfig, InsertGNNForSentenceInsertion, InsertionProcessor
-from hf_lld.precision import SWITCH
 from hf_lld.reproduce.runs import Run
 
 QUESTIONS = {"Held-out prose": held_out_questions, "TOEFL": toefl_questions}
@@ -21,9 +18,7 @@ FRESH_PROCESS = True
 
 
 def run(model: str, name: str, precision: str) -> Run:
-    if precision == "bfloat16":
-        ensure_bfloat16()
-    os.environ[SWITCH] = str(int(precision == "float32"))
+    use_precision(precision)
     network = InsertGNNForSentenceInsertion.from_pretrained(model)
     # The cache would answer a run in bfloat16 with the readings of a run in float32.
     rows = InsertionProcessor(InsertGNNConfig.from_preset(model), cache=False)(QUESTIONS[name]())

@@ -1,18 +1,15 @@
 """How often the default insertion model finds the right slot in a 5,000-word article, and how well it knows."""
 
-import os
-
 import numpy as np
 
 from benchmarks.support.insertion import calibration_error
 from benchmarks.support.insertion_texts import empties_its_paragraph, long_questions
-from benchmarks.support.rounding import ensure_bfloat16
+from benchmarks.support.rounding import use_precision
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import markdown, share, single, table
 from hf_lld.insertion.jobs.answering import CANDIDATES, SURE_ENOUGH, Inserter
 from hf_lld.insertion.shortlist.choice import shortlist, slot_prior
 from hf_lld.insertion.text.questions import Question
-from hf_lld.precision import SWITCH
 from hf_lld.reproduce.runs import Run
 
 # The first six long articles were looked at while the settings were chosen.
@@ -39,9 +36,7 @@ def outcome(inserter: Inserter, question: Question) -> dict[str, float]:
 
 
 def run(model: str, precision: str) -> Run:
-    if precision == "bfloat16":
-        ensure_bfloat16()
-    os.environ[SWITCH] = str(int(precision == "float32"))
+    use_precision(precision)
     inserter = Inserter.load(model)
     outcomes = [outcome(inserter, question) for question in long_questions("test", ARTICLES, SENTENCES_FROM_EACH)]
     found = {name: np.array([one[name] for one in outcomes]) for name in outcomes[0]}
@@ -65,8 +60,14 @@ def run(model: str, precision: str) -> Run:
 
 
 def placing_table(runs: list[Run]) -> str:
-    rows = [[name, *("{} ({})".format(*share(*run["counts"][name])) for run in runs)] for name in runs[0]["counts"]]
-    return markdown(["", *(f"In {run['precision']}, with the 95% interval" for run in runs)], rows)
+    def cell(run: Run, name: str) -> str:
+        hits, count = run["counts"][name]
+        how_often, interval = share(hits, count)
+        return f"{how_often} ({interval})"
+
+    headings = [f"In {run['precision']}, with the 95% interval" for run in runs]
+    rows = [[name, *(cell(run, name) for run in runs)] for name in runs[0]["counts"]]
+    return markdown(["", *headings], rows)
 
 
 def calibration_table(runs: list[Run]) -> str:

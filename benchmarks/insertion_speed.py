@@ -1,18 +1,17 @@
 """Each shipped insertion model's CPU time and memory, in bfloat16 and in float32."""
 
-import os
-
 from transformers import Pipeline, pipeline
 
 from benchmarks.support.insertion import held_out_questions
 from benchmarks.support.insertion_texts import long_text
 from benchmarks.support.measuring import cpu_seconds, peak_bytes
+from benchmarks.support.rounding import use_precision
 from benchmarks.support.runner import grid
 from benchmarks.support.tables import single, table
 from hf_lld.errors import InputError
 from hf_lld.insertion.registration import InsertGNNForSentenceInsertion
 from hf_lld.insertion.text.questions import read_document
-from hf_lld.precision import SWITCH, cpu_has_bfloat16
+from hf_lld.precision import cpu_has_bfloat16
 from hf_lld.reproduce.runs import Run
 
 QUESTIONS = {"fast": 120, "accurate": 32, "large": 16}
@@ -30,7 +29,7 @@ def document_seconds(insert: Pipeline) -> float:
 def run(model: str, precision: str) -> Run:
     if precision == "bfloat16" and not cpu_has_bfloat16():
         raise InputError("This CPU has no instructions for bfloat16. Add --only precision=float32.")
-    os.environ[SWITCH] = str(int(precision == "float32"))
+    use_precision(precision)
     insert = pipeline("sentence-insertion", InsertGNNForSentenceInsertion.from_pretrained(model), device="cpu")
     # The first question loads the language model, and the order model is loaded with it.
     insert(held_out_questions()[-1:])

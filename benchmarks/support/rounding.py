@@ -3,6 +3,7 @@
 As a program, this runs `hf-lld` with that rounding.
 """
 
+import os
 from collections.abc import Callable
 
 import torch
@@ -12,6 +13,13 @@ from hf_lld.cli.main import main
 
 # torch drops a library's kernels when the library is garbage collected.
 KERNELS = torch.library.Library("aten", "IMPL")
+
+
+def use_precision(name: str) -> None:
+    """Make this process multiply in `"bfloat16"` or in `"float32"`, on any CPU."""
+    if name == "bfloat16":
+        ensure_bfloat16()
+    os.environ[precision.SWITCH] = str(int(name == "float32"))
 
 
 def ensure_bfloat16() -> None:

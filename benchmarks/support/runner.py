@@ -56,7 +56,10 @@ class Benchmark:
         machines = sorted({run["hardware"] for run in recorded if "hardware" in run})
         plans = []
         for plan in self.plans():
-            plans += [{**plan, "hardware": machine} for machine in machines] if "hardware" in plan else [plan]
+            if "hardware" in plan:
+                plans += [{**plan, "hardware": machine} for machine in machines]
+            else:
+                plans.append(plan)
         found = (next((run for run in recorded if plan.items() <= run.items()), None) for plan in plans)
         return list({id(run): run for run in found if run}.values())
 
@@ -99,6 +102,7 @@ def _run_plans(name: str, record: Path, plans: Sequence[Run]) -> None:
     logger.handlers, logger.level = [logging.StreamHandler()], logging.INFO
 
     def measured(**plan: object) -> Run:
+        # The hardware only tells the records of a plan apart, so the benchmark is not given it.
         plan.pop("hardware", None)
         results = importlib.import_module(f"benchmarks.{name}").run(**plan)
         if taken := results.keys() & {"format_version", "hardware", "hf_lld"}:

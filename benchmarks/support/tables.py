@@ -42,7 +42,7 @@ def share(hits: int, count: int) -> tuple[str, str]:
 
 
 def processor(run: Run) -> str:
-    """The first part of a run's hardware."""
+    """The name of a run's processor, which comes first in its hardware."""
     return run["hardware"].partition(",")[0]
 
 
