@@ -19,7 +19,9 @@ def use_precision(name: str) -> None:
     """Make this process multiply in `"bfloat16"` or in `"float32"`, on any CPU."""
     if name == "bfloat16":
         ensure_bfloat16()
-    os.environ[precision.SWITCH] = str(int(name == "float32"))
+        os.environ[precision.SWITCH] = "0"
+    else:
+        os.environ[precision.SWITCH] = "1"
 
 
 def ensure_bfloat16() -> None:

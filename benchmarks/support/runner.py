@@ -11,6 +11,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.support.measuring import hardware
+from benchmarks.support.tables import where
 from hf_lld.errors import InputError
 from hf_lld.io.storage import write_text
 from hf_lld.reproduce.runs import Run, missing_plans, read_runs, run_missing
@@ -60,8 +61,12 @@ class Benchmark:
                 plans += [{**plan, "hardware": machine} for machine in machines]
             else:
                 plans.append(plan)
-        found = (next((run for run in recorded if plan.items() <= run.items()), None) for plan in plans)
-        return list({id(run): run for run in found if run}.values())
+        latest: list[Run] = []
+        for plan in plans:
+            matching = where(recorded, **plan)
+            if matching and matching[0] not in latest:
+                latest.append(matching[0])
+        return latest
 
     def forget(self, plans: Sequence[Run]) -> None:
         kept = [run for run in read_runs(self.record) if not any(plan.items() <= run.items() for plan in plans)]
