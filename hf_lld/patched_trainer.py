@@ -1,11 +1,15 @@
 """The faults of the stock `Trainer` that we work round. Each has a test that fails once it is fixed upstream."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import torch
+from huggingface_hub import CommitInfo
 from transformers import PreTrainedModel, Trainer
+from transformers.trainer import TRAINING_ARGS_NAME
+from transformers.utils.hub import hf_api
 
 IGNORED = -100
 
@@ -76,3 +80,31 @@ class PatchedTrainer(Trainer):
             return super()._save(*args, **kwargs)
         finally:
             del self.model.save_pretrained
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> CommitInfo:
+        """Push as `Trainer.push_to_hub` does, without `training_args.bin`, and return the commit."""
+        with _uploads_without_arguments():
+            return super().push_to_hub(*args, **kwargs)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        with _uploads_without_arguments():
+            super()._push_from_checkpoint(checkpoint_folder)
+
+
+@contextmanager
+def _uploads_without_arguments() -> Iterator[None]:
+    """Keep `training_args.bin` out of the Trainer's uploads, since it holds `hub_token` and local paths.
+
+    The Trainer has no option for the files that it leaves out, so the pattern is added on the client that it uses.
+    """
+    client = hf_api()
+    upload_folder = client.upload_folder
+
+    def upload_without_arguments(*, ignore_patterns: Iterable[str] = (), **options: Any) -> object:
+        return upload_folder(ignore_patterns=[*ignore_patterns, TRAINING_ARGS_NAME], **options)
+
+    client.upload_folder = upload_without_arguments
+    try:
+        yield
+    finally:
+        del client.upload_folder
